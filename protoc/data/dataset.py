@@ -1,0 +1,37 @@
+"""Rows of raw readings with their labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`x` is float32, as on the chip. `y` holds each row's label as text, if there are labels."""
+
+    x: np.ndarray
+    y: np.ndarray | None = None
+    feature_names: tuple[str, ...] | None = None
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def take(self, rows: np.ndarray | slice) -> "Dataset":
+        return Dataset(self.x[rows], None if self.y is None else self.y[rows], self.feature_names)
+
+    def labels(self) -> tuple[str, ...]:
+        """The distinct labels in index order: by value if all are numbers, else alphabetical."""
+        names = [] if self.y is None else np.unique(self.y).tolist()
+        try:
+            return tuple(sorted(names, key=float))
+        except ValueError:
+            return tuple(names)
+
+    def classes(self, labels: Sequence[str]) -> np.ndarray:
+        """Each row's index into `labels`, or −1 where its label is not among them."""
+        if self.y is None:
+            return np.full(len(self), -1)
+        index = {label: i for i, label in enumerate(labels)}
+        names, rows = np.unique(self.y, return_inverse=True)
+        return np.array([index.get(name, -1) for name in names])[rows]

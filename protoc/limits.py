@@ -1,0 +1,26 @@
+"""What a model is allowed to cost, and how sizes are written."""
+
+import re
+from dataclasses import dataclass
+
+from protoc.errors import InputError
+
+KB = 1024
+DEFAULT_BUDGET = 32 * KB
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The limits that a model was trained for. `compile` inherits them."""
+
+    budget: int = DEFAULT_BUDGET
+    board: str | None = None
+    max_ms: float | None = None
+
+
+def parse_size(size: str | int) -> int:
+    """Bytes in a size such as `8kB`, `1.5 kB` or `2000`."""
+    match = re.fullmatch(r"(\d+(?:\.\d*)?|\.\d+)\s*(k|kb|kib|b|)", str(size).strip().lower())
+    if not match:
+        raise InputError(f'"{size}" is not a size. Write it as 8kB, or in bytes, as 8192.')
+    return int(float(match[1]) * (KB if match[2].startswith("k") else 1))

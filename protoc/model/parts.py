@@ -1,0 +1,66 @@
+"""The float stages that follow the scaling: embed, search, vote."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """`weights · x + bias`, with one row of weights per output.
+
+    A layer trained for quantization records its grid: row j holds multiples of `steps[j]`, from
+    `−2^(bits−1)` to `2^(bits−1) − 1` of them.
+    """
+
+    weights: np.ndarray
+    bias: np.ndarray
+    bits: int | None = None
+    steps: np.ndarray | None = None
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return x @ self.weights.T + self.bias
+
+
+@dataclass(frozen=True, eq=False)
+class Prototypes:
+    """The stored points, one per row.
+
+    Points trained for quantization record their grid, which all dimensions share: the `2^bits`
+    values `(k + ½) · step` that lie evenly around zero. The chip clips a query to `±2^(bits−1) ·
+    step`, and so does this class. Bits are 7 (stored as a byte), 4 or 2.
+    """
+
+    points: np.ndarray
+    bits: int | None = None
+    step: float | None = None
+
+    def __call__(self, queries: np.ndarray) -> np.ndarray:
+        """Squared distances from each query to each point."""
+        if self.bits and self.step:
+            edge = 2 ** (self.bits - 1) * self.step
+            queries = queries.clip(-edge, edge)
+        return cdist(queries, self.points, "sqeuclidean")
+
+
+@dataclass(frozen=True, eq=False)
+class Vote:
+    """Each prototype adds its ballot to the scores, weighted by `exp(−gamma² · distance)`.
+
+    `ballots` holds a class index per prototype, or a row of scores per prototype (ProtoNN's Z).
+    Only the `neighbors` nearest prototypes vote, or all of them if that is None.
+    """
+
+    ballots: np.ndarray
+    gamma: float
+    neighbors: int | None = None
+
+    def __call__(self, distances: np.ndarray, n_classes: int) -> np.ndarray:
+        """Scores, in units of the nearest prototype's weight."""
+        weights = np.exp(-(self.gamma**2) * (distances - distances.min(axis=1, keepdims=True)))
+        if self.neighbors:
+            order = np.argsort(distances, axis=1, kind="stable")
+            np.put_along_axis(weights, order[:, self.neighbors :], 0, axis=1)
+        one_hot = self.ballots.ndim == 1
+        return weights @ (np.eye(n_classes)[self.ballots] if one_hot else self.ballots)
