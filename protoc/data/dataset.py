@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from protoc.errors import InputError
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -13,6 +15,29 @@ class Dataset:
     x: np.ndarray
     y: np.ndarray | None = None
     feature_names: tuple[str, ...] | None = None
+
+    @classmethod
+    def from_arrays(cls, x: np.ndarray, y: np.ndarray | None, name: str = "x") -> "Dataset":
+        """Checks the arrays, flattens images, and turns the labels into text."""
+        if x.dtype.kind not in "biuf" or x.ndim == 0 or x.size == 0:
+            raise InputError(f"{name} holds no numbers. It needs a row of them for each example.")
+        with np.errstate(over="ignore"):
+            x = x.reshape(len(x), -1).astype(np.float32, copy=False)
+        if not np.isfinite(x).all():
+            row, column = np.argwhere(~np.isfinite(x))[0]
+            raise InputError(
+                f"{name}[{row}, {column}] is {x[row, column]}. Replace it, or drop the row."
+            )
+        if y is None:
+            return cls(x)
+        if y.shape not in ((len(x),), (len(x), 1)):
+            raise InputError(
+                f"{name} has {len(x):,} rows, and its labels have shape {y.shape}. "
+                "Give one label for each row."
+            )
+        if y.dtype.kind == "f" and np.isfinite(y).all() and (y == y.round()).all():
+            y = y.astype(np.int64)
+        return cls(x, y.ravel().astype(str))
 
     def __len__(self) -> int:
         return len(self.x)

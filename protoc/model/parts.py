@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +40,9 @@ class Prototypes:
         if self.bits and self.step:
             edge = 2 ** (self.bits - 1) * self.step
             queries = queries.clip(-edge, edge)
-        return cdist(queries, self.points, "sqeuclidean")
+        queries, points = queries.astype(np.float64), self.points.astype(np.float64)
+        squares = (queries**2).sum(axis=1, keepdims=True) + (points**2).sum(axis=1)
+        return np.maximum(squares - 2 * queries @ points.T, 0)
 
 
 @dataclass(frozen=True, eq=False)

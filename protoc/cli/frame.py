@@ -1,0 +1,70 @@
+"""What all commands share: where output goes, and how a failure ends."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from rich.console import Console, RenderableType
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Label = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COLUMN", help="The label column, by name or number. Default: label, else the last."
+    ),
+]
+
+
+def show(as_json: bool, fields: dict[str, Any], *text: "RenderableType") -> None:
+    """Print a command's result on stdout, for a program or for a person."""
+    if as_json:
+        print(json.dumps(fields, indent=2))
+    else:
+        for part in text:
+            _console().print(part, soft_wrap=isinstance(part, str))
+
+
+def warn(message: str) -> None:
+    _console(stderr=True).print(f"Warning: {message}", style="yellow", soft_wrap=True)
+
+
+@contextmanager
+def progress(description: str) -> Iterator[Callable[[float], None]]:
+    """A bar on stderr. The function yielded takes the share that is done, from 0 to 1.
+
+    Until it is first called, the bar only shows that work is going on.
+    """
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+
+    console = _console(stderr=True)
+    columns = (description, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    with bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done: bar.update(task, total=1, completed=done)
+
+
+def fail(message: str, status: int, details: dict[str, Any] | None = None) -> int:
+    """Report an error in the form that was asked for, and return the exit status."""
+    if "--json" in sys.argv[1:]:
+        print(json.dumps({**(details or {}), "error": message}, indent=2))
+    else:
+        _console(stderr=True).print(f"Error: {message}", style="red", soft_wrap=True)
+    return status
+
+
+def wants_traceback() -> bool:
+    return bool(os.environ.get("PROTOC_DEBUG"))
+
+
+def _console(stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    # Labels and paths are the user's text, and must never be read as markup.
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)

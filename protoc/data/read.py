@@ -1,0 +1,68 @@
+"""The one way in for every data file. The format is told from the content, not the name."""
+
+import gzip
+import zlib
+from pathlib import Path
+
+from protoc.data.dataset import Dataset
+from protoc.data.delimited import read_delimited
+from protoc.data.libsvm import is_libsvm, read_libsvm
+from protoc.data.npz import read_npz
+from protoc.data.schema import Schema
+from protoc.data.text import decode
+from protoc.errors import InputError
+from protoc.files import read_bytes
+
+_ZIP, _GZIP = b"PK\x03\x04", b"\x1f\x8b"
+
+
+def read_for_training(path: str | Path, label: str | None = None) -> tuple[Dataset, Dataset | None]:
+    """The labelled rows to learn from, and the file's own test part if it has one."""
+    name, content = str(path), _content(Path(path))
+    data = _read(content, name, "_train", label, None)
+    if data.y is None:
+        raise InputError(f"{name} has no labels. Add an array y or y_train with one for each row.")
+    test = read_npz(content, name, "_test") if content.startswith(_ZIP) else None
+    if test:
+        _check_width(test, Schema(data.x.shape[1]), f"{name}, x_test")
+    return data, test
+
+
+def read_for_model(path: str | Path, schema: Schema, label: str | None = None) -> Dataset:
+    """Rows to predict, with their columns in the model's order. They need no labels."""
+    data = _read(_content(Path(path)), str(path), "_test", label, schema)
+    _check_width(data, schema, str(path))
+    return data
+
+
+def _content(path: Path) -> bytes:
+    content = read_bytes(path)
+    try:
+        return gzip.decompress(content) if content.startswith(_GZIP) else content
+    except (OSError, EOFError, zlib.error):
+        raise InputError(f"{path} is a damaged gzip file. Copy or compress it again.") from None
+
+
+def _read(
+    content: bytes, name: str, part: str, label: str | None, schema: Schema | None
+) -> Dataset:
+    if content.startswith(_ZIP):
+        data = read_npz(content, name, part) or read_npz(content, name, "")
+        if data is None:
+            raise InputError(
+                f"{name} has no array called x or x{part}. Save one with "
+                "numpy.savez(file, x=rows, y=labels), or export the data as CSV."
+            )
+        return data
+    text = decode(content, name)
+    if is_libsvm(text):
+        return read_libsvm(text, name, schema)
+    return read_delimited(text, name, label, schema)
+
+
+def _check_width(data: Dataset, schema: Schema, name: str) -> None:
+    if data.x.shape[1] != schema.n_features:
+        raise InputError(
+            f"{name} has {data.x.shape[1]:,} features, and the model takes "
+            f"{schema.n_features:,}. Use the same columns as in training."
+        )

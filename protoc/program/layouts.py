@@ -1,0 +1,131 @@
+"""The four ways to lay a matrix out in flash. docs/formats.md describes their bytes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from protoc.program.ops import Layout, Matrix
+
+# What is left of the AVR's 32 registers once a dense kernel has its pointers and operands.
+SUM_REGISTERS = 21
+MAX_RUN = 255
+
+
+@dataclass(frozen=True)
+class Passes:
+    """How a dense kernel splits the rows into groups whose sums all fit in registers.
+
+    A lane is the byte that holds one column's weights for `rows_per_lane` rows. After `repeats`
+    passes of `lanes` lanes comes one of `last_lanes`, which also adds up the inputs.
+    """
+
+    rows_per_lane: int
+    lanes: int
+    repeats: int
+    last_lanes: int
+    total_bytes: int
+
+    @classmethod
+    def of(cls, matrix: Matrix, sum_bytes: int) -> "Passes":
+        rows_per_lane = max(8 // matrix.bits, 1)
+        total_bytes = 2 if matrix.columns * 255 < 2**16 else 3
+        lane_registers = rows_per_lane * sum_bytes
+        lanes = SUM_REGISTERS // lane_registers
+        repeats, last_lanes = divmod(-(-matrix.rows // rows_per_lane), lanes)
+        if last_lanes == 0 and lanes * lane_registers + total_bytes <= SUM_REGISTERS:
+            repeats, last_lanes = repeats - 1, lanes
+        return cls(rows_per_lane, lanes, repeats, last_lanes, total_bytes)
+
+    @property
+    def all_lanes(self) -> list[int]:
+        return [self.lanes] * self.repeats + [self.last_lanes]
+
+    @property
+    def padded_rows(self) -> int:
+        return sum(self.all_lanes) * self.rows_per_lane
+
+
+def possible_layouts(matrix: Matrix, sum_bytes: int) -> list[Layout]:
+    layouts: list[Layout] = ["dense", "runs"]
+    if matrix.bits <= 8:
+        layouts.append("sparse_rows")
+    # One byte must hold a row's place among the three-byte sums.
+    if matrix.bits == 8 and sum_bytes == 3 and matrix.rows * 3 <= 256:
+        layouts.append("sparse_columns")
+    return layouts
+
+
+def pack_matrix(matrix: Matrix, sum_bytes: int) -> list[bytes]:
+    """The table, in pieces: one for each pass, row or column, as the layout has them."""
+    if matrix.layout == "sparse_rows":
+        return [_sparse_row(row, matrix.bits) for row in matrix.values]
+    if matrix.layout == "sparse_columns":
+        return [_sparse_column(column) for column in matrix.values.T]
+
+    passes = Passes.of(matrix, sum_bytes)
+    # Unsigned weights spare the kernel a sign extension in every product.
+    unsigned = matrix.values.T + (1 << matrix.bits - 1)
+    lanes = pack_fields(unsigned, matrix.bits)
+    blocks = np.split(lanes, np.cumsum(passes.all_lanes)[:-1], axis=1)
+    if matrix.layout == "dense":
+        return [block.tobytes() for block in blocks]
+    runs = column_runs(matrix)
+    return [_in_runs(block, runs) for block in blocks]
+
+
+def pack_fields(values: np.ndarray, bits: int) -> np.ndarray:
+    """Each row's unsigned values as bytes, first value highest. 16 bits are little-endian."""
+    if bits == 16:
+        return values.astype("<u2")
+    per_byte = 8 // bits
+    padded = np.pad(values, ((0, 0), (0, -values.shape[1] % per_byte)))
+    shifts = bits * np.arange(per_byte)[::-1]
+    return (padded.reshape(len(values), -1, per_byte) << shifts).sum(axis=2).astype(np.uint8)
+
+
+def column_runs(matrix: Matrix) -> list[tuple[int, int]]:
+    """(columns to skip, columns to read) pairs that cover every column with a weight."""
+    used = matrix.values.any(axis=0)
+    edges = np.flatnonzero(np.diff(used, prepend=False, append=False))
+    runs = []
+    for gap, length in np.diff(edges, prepend=0).reshape(-1, 2).tolist():
+        while gap > MAX_RUN:
+            runs.append((MAX_RUN, 0))
+            gap -= MAX_RUN
+        while length > 0:
+            runs.append((gap, min(length, MAX_RUN)))
+            gap, length = 0, length - MAX_RUN
+    return runs
+
+
+def row_entries(row: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:
+    """The gaps and weights of a sparse row. Zero weights bridge the gaps that are too long."""
+    longest = 255 if bits == 8 else 15
+    columns = np.flatnonzero(row) if row.any() else np.zeros(1, np.int64)
+    fillers, last_gaps = np.divmod(np.diff(columns, prepend=-1) - 1, longest + 1)
+    places = np.cumsum(fillers + 1) - 1
+    gaps, weights = np.full(places[-1] + 1, longest), np.zeros(places[-1] + 1, np.int64)
+    gaps[places], weights[places] = last_gaps, row[columns]
+    return gaps, weights
+
+
+def _in_runs(block: np.ndarray, runs: list[tuple[int, int]]) -> bytes:
+    table, column = b"", 0
+    for gap, length in runs:
+        column += gap + length
+        table += bytes([gap, length]) + block[column - length : column].tobytes()
+    return table + bytes(2)
+
+
+def _sparse_row(row: np.ndarray, bits: int) -> bytes:
+    gaps, weights = row_entries(row, bits)
+    entries = np.column_stack([gaps, weights]) if bits == 8 else weights << 4 | gaps
+    body = entries.astype(np.uint8).tobytes()
+    return len(body).to_bytes(2, "little") + body
+
+
+def _sparse_column(column: np.ndarray) -> bytes:
+    rows = np.flatnonzero(column)
+    places = 3 * (len(column) - 1 - rows)
+    entries = np.column_stack([places, column[rows]]).astype(np.uint8).tobytes()
+    return bytes([len(entries)]) + entries

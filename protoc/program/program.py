@@ -1,0 +1,39 @@
+"""A whole classifier in integers."""
+
+import json
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+
+from protoc import records
+from protoc.program.ops import Blend, Encode, Linear, Search, Tally
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Encode the readings, embed them, search the prototypes, vote."""
+
+    encode: Encode
+    layers: tuple[Linear, ...]
+    search: Search
+    vote: Tally | Blend
+    labels: tuple[str, ...]
+    feature_names: tuple[str, ...] | None = None
+
+    @property
+    def n_features(self) -> int:
+        return len(self.encode.exponents)
+
+    @property
+    def n_voters(self) -> int:
+        """How many neighbours the search reports. A blend hears every row, and reports one."""
+        return self.vote.neighbors if isinstance(self.vote, Tally) else 1
+
+    @cached_property
+    def hash(self) -> int:
+        """32 bits that tell this program from another, in firmware too."""
+        description, arrays = records.flatten(self)
+        crc = zlib.crc32(json.dumps(description, sort_keys=True).encode())
+        for name in sorted(arrays):
+            crc = zlib.crc32(arrays[name].astype("<i8").tobytes(), crc)
+        return crc

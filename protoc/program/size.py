@@ -1,0 +1,51 @@
+"""Model bytes: every table, plus the RAM that a prediction works in."""
+
+from protoc.program.ops import Tally
+from protoc.program.program import Program
+from protoc.program.tables import tables
+
+SUM_BYTES = 4
+# The most that a tally's falloff table and its voters take in a planned model.
+PLANNED_FALLOFF_BYTES = 32
+PLANNED_VOTERS = 4
+
+
+def model_bytes(program: Program) -> int:
+    return table_bytes(program) + working_ram(program)
+
+
+def table_bytes(program: Program) -> int:
+    return sum(table.size for table in tables(program))
+
+
+def working_ram(program: Program) -> int:
+    """The most bytes of intermediate results that are alive at once."""
+    search, vote = program.search, program.vote
+    outputs = [layer.matrix.rows * layer.output_bytes for layer in program.layers]
+    sums = max(layer.matrix.rows for layer in program.layers) * SUM_BYTES
+    embedding = sum(outputs[:-1]) + sums
+    if isinstance(vote, Tally):
+        voting = vote.neighbors * (search.distance_bytes + 2)
+    else:
+        # The scores, and the sums that become them.
+        voting = search.rows * search.distance_bytes + 2 * vote.n_classes * SUM_BYTES
+    return outputs[-1] + max(embedding, voting)
+
+
+def planned_bytes(
+    *,
+    weight_bytes: int,
+    width: int,
+    prototypes: int,
+    prototype_bits: int,
+    classes: int,
+    scaling_bytes: int,
+) -> int:
+    """Model bytes of a one-layer tally, before it is trained, given its two irregular tables."""
+    rescale = 5 * width
+    points = prototypes * -(-width * (8 if prototype_bits == 7 else prototype_bits) // 8)
+    class_ends = classes * (1 if prototypes <= 255 else 2)
+    ram = width + max(SUM_BYTES * width, 4 * PLANNED_VOTERS)
+    return (
+        scaling_bytes + weight_bytes + rescale + points + PLANNED_FALLOFF_BYTES + class_ends + ram
+    )
