@@ -1,0 +1,1 @@
+"""Everything that touches a chip, real or simulated: building, flashing, measuring, verifying."""

@@ -1,0 +1,85 @@
+#include "chip.h"
+
+#include <err.h>
+#include <stdio.h>
+#include <string.h>
+
+/* The same on every supported chip. */
+enum { MCUSR = 0x54, EXTRF = 1 << 1, EECR = 0x3F, EEPE = 1 << 1 };
+enum { EEPROM_WRITE_MICROSECONDS = 3300 };
+
+static avr_cycle_count_t eeprom_busy_until;
+
+/* simavr stores an EEPROM byte at once. A chip stays busy, and firmware has to live with that. */
+static void write_eeprom_control(avr_t *avr, avr_io_addr_t address, uint8_t value, void *unused)
+{
+    if (value & EEPE && avr->cycle >= eeprom_busy_until)
+        eeprom_busy_until = avr->cycle + avr->frequency / 1000000 * EEPROM_WRITE_MICROSECONDS;
+}
+
+static uint8_t read_eeprom_control(avr_t *avr, avr_io_addr_t address, void *unused)
+{
+    return (avr->data[address] & ~EEPE) | (avr->cycle < eeprom_busy_until ? EEPE : 0);
+}
+
+static void log_nothing(avr_t *avr, const int level, const char *format, va_list arguments) {}
+
+/* The main loop decides when to wait for the wall clock. */
+static void sleep_in_no_time(avr_t *avr, avr_cycle_count_t cycles) {}
+
+avr_t *chip_create(const char *mcu, uint32_t clock_hz, const char *image, uint32_t boot_address)
+{
+    avr_global_logger_set(log_nothing);
+    avr_t *avr = avr_make_mcu_by_name(mcu);
+    if (!avr)
+        errx(1, "simavr has no %s", mcu);
+    avr_init(avr);
+    avr->frequency = clock_hz;
+    avr->sleep = sleep_in_no_time;
+    avr->reset_pc = boot_address;
+    avr->codeend = avr->flashend;
+    avr_register_io_write(avr, EECR, write_eeprom_control, NULL);
+    avr_register_io_read(avr, EECR, read_eeprom_control, NULL);
+
+    FILE *file = fopen(image, "rb");
+    if (!file || !fread(avr->flash, 1, avr->flashend + 1, file))
+        err(1, "%s", image);
+    fclose(file);
+    return avr;
+}
+
+void chip_press_reset(avr_t *avr)
+{
+    avr_reset(avr);
+    avr->data[MCUSR] = EXTRF; /* without it Optiboot starts the application at once */
+    eeprom_busy_until = 0;
+}
+
+static int is_skip(uint16_t opcode)
+{
+    return (opcode & 0xFC00) == 0x1000     /* cpse */
+           || (opcode & 0xFC08) == 0xFC00  /* sbrc, sbrs */
+           || (opcode & 0xFD00) == 0x9900; /* sbic, sbis */
+}
+
+/* simavr 1.6 takes some adiw and sbiw for two-word instructions, and skips one word too many. */
+static int is_mistaken_for_two_words(uint16_t opcode)
+{
+    return (opcode & 0xFE0C) == 0x960C;
+}
+
+void chip_step(avr_t *avr)
+{
+    avr_flashaddr_t next = avr->pc + 2;
+    if (!is_mistaken_for_two_words(chip_word(avr, next)) || !is_skip(chip_word(avr, avr->pc))) {
+        avr->run(avr);
+        return;
+    }
+    /* Show the skip a nop instead. Correcting the program counter afterwards would be too late
+     * when an interrupt has already pushed it. */
+    uint8_t hidden[2];
+    memcpy(hidden, avr->flash + next, 2);
+    memset(avr->flash + next, 0, 2);
+    avr->run(avr);
+    memcpy(avr->flash + next, hidden, 2);
+}

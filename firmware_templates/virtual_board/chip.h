@@ -1,0 +1,28 @@
+/* The processor: simavr's core, with its mistakes mended. */
+#pragma once
+
+#include <simavr/sim_avr.h>
+
+/* A chip whose flash holds the file `image`, and which starts at `boot_address`. */
+avr_t *chip_create(const char *mcu, uint32_t clock_hz, const char *image, uint32_t boot_address);
+
+/* What the reset pin does. Flash and EEPROM are kept. */
+void chip_press_reset(avr_t *avr);
+
+/* Runs one instruction, or sleeps until the next event. */
+void chip_step(avr_t *avr);
+
+static inline uint16_t chip_word(const avr_t *avr, avr_flashaddr_t address)
+{
+    return address < avr->flashend ? avr->flash[address] | avr->flash[address + 1] << 8 : 0xFFFF;
+}
+
+static inline int chip_is_halted(const avr_t *avr)
+{
+    return avr->state != cpu_Running && avr->state != cpu_Sleeping;
+}
+
+static inline int chip_in_bootloader(const avr_t *avr)
+{
+    return avr->reset_pc && avr->pc >= avr->reset_pc;
+}

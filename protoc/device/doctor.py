@@ -1,0 +1,63 @@
+"""Finds out which of the tools that protoc uses work on this computer."""
+
+import importlib.metadata
+import shutil
+from dataclasses import dataclass
+
+from protoc.device import bootloaders, host, pio, processes, virtual
+
+_PYTHON_PACKAGES = {
+    "torch": "train and compile",
+    "platformio": "compile and flash",
+    "scons": "compile and flash",
+    "pyserial": "flash and verify",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    tool: str
+    used_for: str
+    # Its version or place, or None if it is missing.
+    found: str | None
+    install: str | None
+    # Whether a model cannot reach a real board without it.
+    is_required: bool = False
+
+
+def examine() -> list[Finding]:
+    packages = [
+        Finding(package, use, _version(package), f"pip install {package}", is_required=True)
+        for package, use in _PYTHON_PACKAGES.items()
+    ]
+    # Without avr-gcc, PlatformIO downloads a compiler and an avrdude of its own.
+    is_local = pio.uses_system_tools()
+    simavr = "libsimavr" if virtual.is_available() else None
+    sources = str(bootloaders.SOURCES) if bootloaders.are_installed() else None
+    tools = [
+        ("avr-gcc", "compile without a download", _avr_gcc_version(), is_local),
+        ("avrdude", "flash without a download", shutil.which("avrdude"), is_local),
+        ("simavr", "exact times, and the virtual board", simavr, False),
+        ("bootloaders", "the virtual board", sources, False),
+    ]
+    return packages + [
+        Finding(tool, use, found, host.install_command(tool), is_required)
+        for tool, use, found, is_required in tools
+    ]
+
+
+def _version(package: str) -> str | None:
+    try:
+        return importlib.metadata.version(package)
+    except importlib.metadata.PackageNotFoundError:
+        return None
+
+
+def _avr_gcc_version() -> str | None:
+    """None also where avr-libc, a package of its own, is missing."""
+    if not shutil.which("avr-gcc"):
+        return None
+    libc = processes.run(["avr-gcc", "-print-file-name=libc.a"]).output.strip()
+    if libc == "libc.a":  # gcc repeats a name that it cannot find
+        return None
+    return processes.run(["avr-gcc", "-dumpversion"]).output.strip()

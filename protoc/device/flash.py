@@ -1,0 +1,107 @@
+"""Puts a build's firmware on a board, through PlatformIO's upload."""
+
+import configparser
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from protoc.boards import Board, load_board
+from protoc.device import host, pio, ports
+from protoc.device.processes import Outcome
+from protoc.device.project import build_failure, require_avr, working_copy
+from protoc.errors import InputError, ProtocError, ToolError
+
+_NO_ANSWER = re.compile(r"not responding|timeout", re.IGNORECASE)
+_NO_SYNC = re.compile(r"not in sync|not responding|timeout", re.IGNORECASE)
+# avrdude would wait five seconds for an answer ten times over.
+_MAX_UNANSWERED = 2
+
+
+@dataclass(frozen=True)
+class Flashed:
+    port: str
+    # The board that answered: the build's own, or its lookalike with another bootloader.
+    board: Board
+
+
+def flash(folder: Path, board: Board, name: str, port: str | None = None) -> Flashed:
+    """Builds the sources in `folder` afresh and uploads them. The folder is left as it is."""
+    require_avr(board)
+    if pio.uses_system_tools() and not shutil.which("avrdude"):
+        raise host.missing("avrdude", "Flashing")
+    port = port or ports.find_port(board)
+    ports.open_port(port).close()  # for a plainer message than avrdude's
+
+    with working_copy(folder, board, name) as project:
+        if port.startswith("/dev/pts/"):
+            # The official platform first toggles DTR, which a pseudo-terminal lacks.
+            _set_option(project, board, "board_upload.disable_flushing", "yes")
+        outcome = _upload(project, board, port)
+        if outcome.succeeded:
+            return Flashed(port, board)
+        if board.lookalike and _NO_SYNC.search(_avrdude_output(outcome.output)):
+            other = load_board(board.lookalike)
+            assert other.bootloader
+            _set_option(project, board, "upload_speed", str(other.bootloader.baud))
+            outcome = _upload(project, board, port)
+            if outcome.succeeded:
+                return Flashed(port, other)
+    raise _upload_failure(outcome, board, port)
+
+
+def _upload(project: Path, board: Board, port: str) -> Outcome:
+    def is_hopeless(output: str) -> bool:
+        return len(_NO_ANSWER.findall(_avrdude_output(output))) >= _MAX_UNANSWERED
+
+    arguments = ("--environment", board.name, "--target", "upload", "--upload-port", port)
+    return pio.run(project, *arguments, is_hopeless=is_hopeless)
+
+
+def _avrdude_output(output: str) -> str:
+    # PlatformIO relays two streams in no fixed order, so the lines are told by their own name.
+    return "\n".join(line for line in output.splitlines() if line.startswith("avrdude"))
+
+
+def _set_option(project: Path, board: Board, option: str, value: str) -> None:
+    path = project / "platformio.ini"
+    settings = configparser.ConfigParser(interpolation=None)
+    try:
+        settings.read(path, encoding="utf-8")
+        settings.set(f"env:{board.name}", option, value)
+    except (configparser.Error, UnicodeError) as error:
+        raise InputError(
+            f"The build's platformio.ini has no usable [env:{board.name}] section. "
+            "Mend it, or compile the model again."
+        ) from error
+    with path.open("w", encoding="utf-8") as file:
+        settings.write(file)
+
+
+def _upload_failure(outcome: Outcome, board: Board, port: str) -> ProtocError:
+    said = _avrdude_output(outcome.output)
+    if not said:
+        return build_failure(outcome, board)
+    if "expected signature" in said.lower():
+        found = re.search(r"signature = (0x\w+(?: \(probably \w+\))?)", said)
+        return ToolError(
+            f"The chip on {port} is not the {board.title}'s {board.mcu}: its signature is "
+            f"{found[1] if found else 'another'}. Compile with the right --board; "
+            "`protoc boards` lists them."
+        )
+    if re.search("verification (mismatch|error)", said):
+        return ToolError(
+            f"The board on {port} read back something other than what was written. "
+            "Try again with another cable; if that fails too, its flash may be worn out."
+        )
+    if _NO_SYNC.search(said):
+        speeds = " at either Nano's speed" if board.lookalike else ""
+        return ToolError(
+            f"No bootloader answered on {port}{speeds}. Check that this is the port of the "
+            f"{board.title} and not of another kind of board, that no serial monitor is reading "
+            "it, and that nothing is wired to the RX and TX pins."
+        )
+    return ToolError(
+        f"The upload to {port} failed. Check the cable and try again.\n"
+        f"{Outcome(False, said).excerpt(3)}"
+    )

@@ -1,0 +1,79 @@
+"""What differs between the computers that protoc runs on: cache folders and package managers."""
+
+import hashlib
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from protoc.errors import ToolError
+
+_INSTALL_COMMANDS = {
+    "linux": {
+        "avr-gcc": "sudo apt-get install gcc-avr avr-libc",
+        "avrdude": "sudo apt-get install avrdude",
+        "simavr": "sudo apt-get install gcc libsimavr-dev libelf-dev",
+        "bootloaders": "sudo apt-get install arduino-core-avr",
+    },
+    "darwin": {
+        "avr-gcc": "brew install osx-cross/avr/avr-gcc",
+        "avrdude": "brew install avrdude",
+    },
+    "win32": {
+        "avr-gcc": "winget install ZakKemble.avr-gcc",
+        "avrdude": "winget install AVRDudes.AVRDUDE",
+    },
+}
+
+
+def install_command(tool: str) -> str | None:
+    """The command that installs `tool` on this kind of system, if there is one."""
+    return _INSTALL_COMMANDS.get(sys.platform, {}).get(tool)
+
+
+def missing(tool: str, purpose: str) -> ToolError:
+    command = install_command(tool)
+    cure = f"Install it with: {command}" if command else "Install it and put it on the PATH."
+    return ToolError(f"{purpose} needs {tool}, which was not found. {cure}")
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("PROTOC_CACHE_DIR"):
+        return Path(chosen).absolute()
+    if sys.platform == "win32":
+        parent = os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local"
+    elif sys.platform == "darwin":
+        parent = Path.home() / "Library" / "Caches"
+    else:
+        parent = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(parent) / "protoc-mcu"
+
+
+def cached(name: str, sources: Iterable[Path | str], make: Callable[[Path], None]) -> Path:
+    """A folder that `make` has filled, once for each state of the files and words in `sources`.
+
+    It appears by a rename, so other processes see all of it or none.
+    """
+    digest = hashlib.sha256()
+    for source in sources:
+        digest.update(source.read_bytes() if isinstance(source, Path) else source.encode())
+    folder = cache_folder() / f"{name}-{digest.hexdigest()[:12]}"
+    if folder.is_dir():
+        return folder
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        draft = Path(tempfile.mkdtemp(prefix="draft-", dir=folder.parent))
+        try:
+            make(draft)
+            draft.rename(folder)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+    except OSError as error:
+        if not folder.is_dir():  # or else another process got there first
+            raise ToolError(
+                f"Cannot write to the cache {folder.parent}: {error.strerror}. "
+                "Set PROTOC_CACHE_DIR to a folder that can be written."
+            ) from error
+    return folder

@@ -1,0 +1,120 @@
+"""Requests and replies over a line that may drop, damage, repeat or delay any byte."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from typing import Self
+
+from protoc.device.frames import GREETING, REFUSAL, REPLY, Command, Frame, FrameReader
+from protoc.device.ports import open_port
+from protoc.errors import ToolError
+
+# Longer than any supported bootloader waits before it starts the firmware.
+BOOT_SECONDS = 3.0
+# A request is repeated at growing intervals, until patience runs out.
+FIRST_WAIT_SECONDS, WAIT_GROWTH = 0.2, 1.3
+HELLO_PATIENCE_SECONDS, PATIENCE_SECONDS = 2.0, 15.0
+# A read returns as soon as it has a byte, so this bounds only how late a deadline is noticed.
+_READ_SECONDS = 0.02
+_RESET_SECONDS = 0.05
+
+
+class Interrupted(Exception):
+    """The conversation broke off, and the board may have lost what it was sent."""
+
+
+class Restarted(Interrupted):
+    pass
+
+
+class Silent(Interrupted):
+    pass
+
+
+class Link:
+    """One request at a time, each sent until its own reply arrives whole.
+
+    A link `is_direct` when it leads to firmware that was loaded straight into simavr. There is
+    then no bootloader to wait for, and no byte is ever lost, so nothing is sent twice.
+    """
+
+    def __init__(self, port: str, *, is_direct: bool = False) -> None:
+        self.port = port
+        self.n_repeats = 0
+        self.n_bytes_received = 0
+        self._is_direct = is_direct
+        self._sequence = 0
+        self._open()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._close()
+
+    def reset_board(self) -> None:
+        """Opens the port anew, which is how an Arduino is reset."""
+        self._close()
+        time.sleep(_RESET_SECONDS)
+        self._open()
+
+    def await_greeting(self) -> None:
+        """Keeps quiet while a bootloader may be running: any byte would hold a Mega in it."""
+        for frame in self._frames_within(0 if self._is_direct else BOOT_SECONDS):
+            if frame.command == GREETING:
+                return
+
+    def request(self, command: Command, payload: bytes = b"") -> bytes:
+        """The payload of the reply. The board may well have obeyed the request more than once."""
+        self._sequence = self._sequence % 255 + 1  # 0 is the greeting's
+        message = Frame(self._sequence, command, payload).to_bytes()
+        patience = HELLO_PATIENCE_SECONDS if command == Command.HELLO else PATIENCE_SECONDS
+        wait = FIRST_WAIT_SECONDS
+        if self._is_direct:
+            wait = patience = PATIENCE_SECONDS
+        while patience > 0:
+            with self._explaining_loss():
+                self._serial.write(message)
+            for frame in self._frames_within(min(wait, patience)):
+                if (frame.sequence, frame.command) == (self._sequence, REPLY | command):
+                    return frame.payload
+                if (frame.sequence, frame.command) == (self._sequence, REFUSAL):
+                    raise ToolError(
+                        f"The firmware on {self.port} does not know the request {command.name}. "
+                        "Compile and flash it again."
+                    )
+                if frame.command == GREETING and command != Command.HELLO:
+                    raise Restarted
+            self.n_repeats += 1
+            patience -= wait
+            wait *= WAIT_GROWTH
+        raise Silent
+
+    def _frames_within(self, seconds: float) -> Iterator[Frame]:
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            with self._explaining_loss():
+                received = self._serial.read(1)
+                received += self._serial.read(self._serial.in_waiting)
+            self.n_bytes_received += len(received)
+            yield from self._reader.feed(received)
+
+    def _open(self) -> None:
+        self._serial = open_port(self.port)
+        self._reader = FrameReader()
+        with self._explaining_loss():
+            self._serial.timeout = _READ_SECONDS
+
+    def _close(self) -> None:
+        with contextlib.suppress(OSError):
+            self._serial.close()
+
+    @contextlib.contextmanager
+    def _explaining_loss(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise ToolError(
+                f"The port {self.port} stopped working. The board was unplugged, or another "
+                "program took the port. Check both and try again."
+            ) from error

@@ -1,0 +1,101 @@
+"""Finds and opens serial ports, and says why when that fails."""
+
+import errno
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+from protoc.boards import Board, all_boards
+from protoc.device.frames import BAUD
+from protoc.errors import ToolError
+
+# USB vendors whose serial ports are boards, or the adapters on cloned ones.
+_VENDORS = {
+    0x2341: "Arduino",
+    0x2A03: "Arduino",
+    0x1A86: "CH340 adapter",
+    0x10C4: "CP210x adapter",
+    0x0403: "FTDI adapter",
+    0x067B: "PL2303 adapter",
+}
+_WRITE_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Port:
+    path: str
+    description: str
+    could_be_board: bool
+
+    def __str__(self) -> str:
+        return f"{self.path} ({self.description})"
+
+
+def attached_ports() -> list[Port]:
+    """The USB serial ports of this computer."""
+    try:
+        from serial.tools.list_ports import comports
+    except ImportError:  # pyserial cannot list ports on every system
+        return []
+    titles = {usb_id: board.title for board in all_boards() for usb_id in board.usb_ids}
+    ports = []
+    for found in sorted(comports(), key=lambda found: found.device):
+        if found.vid is not None:
+            usb_id = f"{found.vid:04x}:{found.pid:04x}"
+            description = titles.get(usb_id) or _VENDORS.get(found.vid) or found.description
+            ports.append(Port(found.device, description, found.vid in _VENDORS))
+    return ports
+
+
+def find_port(board: Board) -> str:
+    """The port of the one attached board. Guessing among several could flash the wrong one."""
+    ports = attached_ports()
+    candidates = [port for port in ports if port.could_be_board]
+    if len(candidates) == 1:
+        return candidates[0].path
+    if candidates:
+        raise ToolError(
+            f"Several boards are attached: {_listed(candidates)}. Choose one with --port."
+        )
+    others = f" If it is one of {_listed(ports)}, name it with --port." if ports else ""
+    raise ToolError(
+        f"No board was found. Plug in the {board.title} with a cable that carries data, or name "
+        f"its port with --port.{others} Without a board, run `protoc verify --virtual`."
+    )
+
+
+def open_port(path: str) -> Any:
+    """A `serial.Serial` that no other program may share. Opening resets most boards."""
+    try:
+        import serial
+    except ImportError as error:
+        raise ToolError(
+            f"Serial ports cannot be used here ({error}). Install pyserial: pip install pyserial"
+        ) from error
+    try:
+        return serial.Serial(path, BAUD, exclusive=True, write_timeout=_WRITE_SECONDS)
+    except (OSError, ValueError) as error:
+        raise ToolError(_why_not_open(path, error)) from error
+
+
+def _why_not_open(path: str, error: Exception) -> str:
+    code = getattr(error, "errno", None)
+    # On Windows pyserial keeps only the text of the error, and a port in use denies access.
+    if code in (errno.ENOENT, errno.ENODEV, errno.ENXIO) or "FileNotFoundError" in str(error):
+        ports = attached_ports()
+        cure = f"Attached now: {_listed(ports)}." if ports else "Plug the board in."
+        return f"There is no port {path}. {cure}"
+    if code in (errno.EBUSY, errno.EAGAIN) or "PermissionError" in str(error):
+        return f"The port {path} is busy. Close the serial monitor or other program that uses it."
+    if code in (errno.EACCES, errno.EPERM):
+        cure = (
+            "Run `sudo usermod -aG dialout $USER`, then log in again."
+            if sys.platform == "linux"
+            else "Give your account access to it."
+        )
+        return f"You have no permission to use the port {path}. {cure}"
+    return f"{path} cannot be opened as a serial port ({error}). `protoc doctor` lists the ports."
+
+
+def _listed(ports: list[Port]) -> str:
+    return ", ".join(map(str, ports))

@@ -1,0 +1,126 @@
+"""The PlatformIO project around a generated library, and its build."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from protoc.assets import TEMPLATES
+from protoc.boards import Board
+from protoc.device import host, pio
+from protoc.device.frames import BAUD
+from protoc.device.processes import Outcome
+from protoc.emitter.templates import render
+from protoc.errors import CheckFailed, InputError, ToolError
+
+_SOURCE_FOLDERS = ("src", "lib", "include")
+_LIBRARY_SUFFIXES = (".c", ".h", ".S", ".inc")
+
+
+def project_files(board: Board, name: str) -> dict[str, str]:
+    """platformio.ini and the verification firmware, for a library in `lib/<name>/`."""
+    require_avr(board)
+    context = {"board": board, "name": name, "NAME": name.upper(), "baud": BAUD}
+    # The hyphens keep these names apart from the library's header, which is named like a C symbol.
+    headers = ("src/verify-serial.h", "src/verify-frames.h")
+    return {
+        "platformio.ini": render("project/platformio.ini.j2", **context),
+        "src/verify-main.c": render("project/src/verify-main.c.j2", **context),
+        **{path: (TEMPLATES / "project" / path).read_text(encoding="utf-8") for path in headers},
+    }
+
+
+def require_avr(board: Board) -> None:
+    if not board.is_avr:
+        raise InputError(
+            f"The {board.name} board has no firmware to flash or verify, only a library. "
+            "Compile for an AVR board, such as --board uno."
+        )
+
+
+def build_firmware(folder: Path, board: Board) -> tuple[Path, Path]:
+    """Builds the project in `folder`, and adds only firmware.elf and firmware.hex to it."""
+    with working_copy(folder, board) as project:
+        outcome = pio.run(project, "--environment", board.name)
+        if not outcome.succeeded:
+            raise build_failure(outcome, board)
+        products = project / ".pio" / "build" / board.name
+        elf, intel_hex = folder / "firmware.elf", folder / "firmware.hex"
+        for target in (elf, intel_hex):
+            shutil.copyfile(products / target.name, target)
+        return elf, intel_hex
+
+
+@contextmanager
+def working_copy(folder: Path, board: Board, name: str | None = None) -> Iterator[Path]:
+    """A temporary project with the sources in `folder`, so that no build meets an older one.
+
+    A folder that holds only the library `name` gets the verification firmware added.
+    """
+    require_avr(board)
+    with tempfile.TemporaryDirectory(prefix="protoc-", ignore_cleanup_errors=True) as temporary:
+        project = Path(temporary)
+        try:
+            if name is None or (folder / "lib" / name).is_dir():
+                _copy_project(folder, project)
+            else:
+                _wrap_library(folder, project, board, name)
+        except OSError as error:
+            raise InputError(
+                f"Cannot copy the sources in {folder}: {error}. Compile the model again."
+            ) from error
+        yield project
+
+
+def _copy_project(folder: Path, project: Path) -> None:
+    shutil.copyfile(folder / "platformio.ini", project / "platformio.ini")
+    for part in _SOURCE_FOLDERS:
+        if (folder / part).is_dir():
+            shutil.copytree(folder / part, project / part, ignore_dangling_symlinks=True)
+
+
+def _wrap_library(folder: Path, project: Path, board: Board, name: str) -> None:
+    sources = project / "lib" / name / "src"
+    sources.mkdir(parents=True)
+    (project / "src").mkdir()
+    for path, text in project_files(board, name).items():
+        (project / path).write_text(text, encoding="utf-8")
+    # The folder may be a sketch's, so only files that are named after the library are taken.
+    for source in [*folder.glob(f"{name}*"), *folder.glob(f"src/{name}*")]:
+        if source.suffix in _LIBRARY_SUFFIXES:
+            shutil.copyfile(source, sources / source.name)
+
+
+def build_failure(outcome: Outcome, board: Board) -> CheckFailed | ToolError:
+    """Says in a sentence why `pio run` made no firmware."""
+    output = outcome.output
+    cure = "Use a smaller --budget, or a board with more."
+    if size := re.search(r"program size \((\d+) bytes\) is greater", output):
+        return CheckFailed(
+            f"The firmware needs {int(size[1]):,} B of flash and the {board.title} has "
+            f"{board.flash_bytes:,}. {cure}"
+        )
+    if re.search(r"region `text'|relocation truncated", output):
+        return CheckFailed(
+            f"The firmware needs more than the {board.title}'s {board.flash_bytes:,} B of flash. "
+            f"{cure}"
+        )
+    if "region `data'" in output:
+        return CheckFailed(
+            f"The firmware needs more than the {board.title}'s {board.ram_bytes:,} B of RAM. "
+            "Use fewer features, or a board with more."
+        )
+    install = host.install_command("avr-gcc") or "your package manager"
+    if not pio.uses_system_tools() and "Compiling" not in output:
+        return ToolError(
+            "Building needs an AVR compiler, and PlatformIO could not download its own. "
+            f"Connect to the internet, or install avr-gcc with: {install}\n{outcome.excerpt(2)}"
+        )
+    if re.search(r"(avr/\w+|stdint)\.h: No such file|avr-[\w+]+: (command )?not found", output):
+        return ToolError(f"The AVR compiler is only partly installed. Complete it with: {install}")
+    return ToolError(
+        "The firmware did not build. If its sources were edited, mend them or compile the model "
+        f"again.\n{outcome.excerpt()}"
+    )

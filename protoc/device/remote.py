@@ -1,0 +1,144 @@
+"""The model on a board, as the verification firmware presents it."""
+
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from protoc.device.frames import PROTOCOL_VERSION, Command, pack_values
+from protoc.device.link import Interrupted, Link, Restarted, Silent
+from protoc.errors import CheckFailed, ToolError
+
+T = TypeVar("T")
+
+_IDENTITY = struct.Struct("<BIBHBBBB?")
+_CYCLES_PER_TICK = {1: 1, 2: 8, 3: 64, 4: 256, 5: 1024}
+_STOPWATCH_OVERFLOWED = 0xFFFF
+_MAX_RESTARTS, _MAX_SILENCES = 5, 2
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Every integer that the chip computed for one row."""
+
+    inputs: np.ndarray
+    point: np.ndarray
+    voter_rows: np.ndarray
+    voter_distances: np.ndarray
+    scores: np.ndarray
+    index: int
+    # By the chip's own timer; None past its range of 67 million.
+    cycles: int | None
+
+
+class RemoteModel:
+    """Runs rows on the board, and starts a row afresh if the board is reset in the middle of it."""
+
+    def __init__(self, link: Link, model_hash: int, *, is_timed: bool = True) -> None:
+        self.link = link
+        self.n_restarts = 0
+        self._model_hash = model_hash
+        # Finding the right clock repeats a prediction, and the coarsest needs no finding.
+        self._clock = min(_CYCLES_PER_TICK) if is_timed else max(_CYCLES_PER_TICK)
+        link.await_greeting()
+        try:
+            self._say_hello()
+        except Silent:
+            raise ToolError(self._why_no_hello()) from None
+
+    def classify(self, row: np.ndarray) -> Answer:
+        """Encodes raw floats with `model_encode`, and runs every stage on them."""
+        return self._persist(lambda: self._classify(row))
+
+    def encode_integers(self, row: np.ndarray) -> np.ndarray:
+        """What `model_encode_int` makes of each value."""
+        return self._persist(lambda: self._encode(Command.ENCODE_INTEGERS, row.astype("<i4")))
+
+    def _say_hello(self) -> None:
+        identity = self.link.request(Command.HELLO)
+        if identity[:1] != bytes([PROTOCOL_VERSION]) or len(identity) < _IDENTITY.size:
+            raise CheckFailed(
+                f"The firmware on {self.link.port} comes from another version of protoc. "
+                "Compile the model again and run `protoc flash`."
+            )
+        _, model_hash, self._max_payload, self._width, *types = _IDENTITY.unpack_from(identity)
+        if model_hash != self._model_hash:
+            raise CheckFailed(
+                f"The firmware on {self.link.port} is stale: it holds the model with hash "
+                f"{model_hash:08x}, and this build's is {self._model_hash:08x}. "
+                "Run `protoc flash` first."
+            )
+        input_size, coordinate_size, distance_size, score_size, scores_are_signed = types
+        self._input_type = np.dtype(f"<u{input_size}")
+        self._coordinate_type = np.dtype(f"<i{coordinate_size}")
+        self._voter_type = np.dtype([("row", "<u2"), ("distance", f"<u{distance_size}")])
+        self._score_type = np.dtype(f"<{'i' if scores_are_signed else 'u'}{score_size}")
+
+    def _why_no_hello(self) -> str:
+        if self.link.n_bytes_received:
+            return (
+                f"The board on {self.link.port} sends something, but not the verification "
+                "firmware's answers. Run `protoc flash` first."
+            )
+        return (
+            f"Nothing answers on {self.link.port}. Run `protoc flash` first, and check that this "
+            "is the board's port and that no serial monitor is reading it."
+        )
+
+    def _persist(self, exchange: Callable[[], T]) -> T:
+        """The result of an `exchange` that ran from start to end on a board that stayed up."""
+        interruptions: list[Interrupted] = []
+        while True:
+            try:
+                if interruptions:
+                    self._recover(interruptions[-1])
+                return exchange()
+            except Interrupted as interruption:
+                interruptions.append(interruption)
+            if sum(isinstance(each, Silent) for each in interruptions) >= _MAX_SILENCES:
+                raise ToolError(
+                    f"The board on {self.link.port} stopped answering, and a reset did not help. "
+                    "Check its cable and its power, and that the firmware leaves it enough RAM."
+                )
+            if sum(isinstance(each, Restarted) for each in interruptions) >= _MAX_RESTARTS:
+                raise ToolError(
+                    f"The board on {self.link.port} keeps restarting. Check its power, and that "
+                    "the firmware leaves it enough RAM."
+                )
+
+    def _recover(self, interruption: Interrupted) -> None:
+        self.n_restarts += 1
+        if isinstance(interruption, Silent):
+            self.link.reset_board()
+            self.link.await_greeting()
+        self._say_hello()
+
+    def _encode(self, command: Command, values: np.ndarray) -> np.ndarray:
+        payloads = pack_values(values, self._max_payload)
+        reply = b"".join(self.link.request(command, payload) for payload in payloads)
+        if len(reply) != len(values) * self._input_type.itemsize:
+            raise Restarted  # only a chip in disarray sends a sound frame of the wrong length
+        return np.frombuffer(reply, self._input_type)
+
+    def _classify(self, row: np.ndarray) -> Answer:
+        inputs = self._encode(Command.ENCODE_FLOATS, row.astype("<f4"))
+        while True:
+            reply = self.link.request(Command.CLASSIFY, bytes([self._clock]))
+            try:
+                answer = self._read_answer(inputs, reply)
+            except (ValueError, IndexError, struct.error):
+                raise Restarted from None
+            if answer.cycles is not None or self._clock == max(_CYCLES_PER_TICK):
+                return answer
+            self._clock += 1  # the finest clock that can hold a prediction
+
+    def _read_answer(self, inputs: np.ndarray, reply: bytes) -> Answer:
+        index, ticks = struct.unpack_from("<hH", reply)
+        point = np.frombuffer(reply, self._coordinate_type, self._width, offset=4)
+        rest = reply[4 + point.nbytes :]
+        voters = np.frombuffer(rest, self._voter_type, rest[0], offset=1)
+        scores = np.frombuffer(rest[1 + voters.nbytes :], self._score_type)
+        cycles = None if ticks == _STOPWATCH_OVERFLOWED else ticks * _CYCLES_PER_TICK[self._clock]
+        return Answer(inputs, point, voters["row"], voters["distance"], scores, index, cycles)

@@ -1,0 +1,168 @@
+"""Checks that a board computes the same integers as the simulator, stage by stage."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from pathlib import Path
+
+import numpy as np
+
+from protoc.boards import Board
+from protoc.device import ports
+from protoc.device.flash import flash
+from protoc.device.link import Link
+from protoc.device.project import require_avr
+from protoc.device.remote import Answer, RemoteModel
+from protoc.device.virtual import VirtualBoard
+from protoc.errors import InputError
+from protoc.program import Program, simulator
+
+_BATCH_ROWS = 256
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """The first integer of a row that differs. `row` counts from 1, as people do."""
+
+    row: int
+    # encode, encode_int, embed, search, vote or label
+    stage: str
+    what: str
+    # None where that side has no such value, as when it found fewer voters.
+    simulator: int | None
+    board: int | None
+
+
+@dataclass(frozen=True)
+class Verification:
+    board: Board
+    port: str
+    is_virtual: bool
+    n_rows: int
+    n_matches: int
+    # Rows of whole numbers, which went through `model_encode_int` as well.
+    n_integer_rows: int
+    first_mismatch: Mismatch | None
+    # Of the board's own answers; None without labels.
+    accuracy: float | None
+    # Of `model_predict`, by the chip's timer; None if a row outlasted it.
+    cycles_mean: float | None
+    cycles_max: int | None
+    # Trouble on the line that was overcome.
+    n_repeats: int
+    n_restarts: int
+    # False if the rows are known to be training rows, which flatter the accuracy.
+    held_out: bool = True
+
+    @property
+    def passed(self) -> bool:
+        return self.n_matches == self.n_rows
+
+
+def verify(
+    folder: Path,
+    board: Board,
+    name: str,
+    program: Program,
+    x: np.ndarray,
+    classes: np.ndarray | None = None,
+    *,
+    port: str | None = None,
+    virtual: bool = False,
+    held_out: bool = True,
+    on_row: Callable[[], None] = lambda: None,
+) -> Verification:
+    """Verifies the raw rows `x` on the board at `port`, or flashes a virtual board and uses that."""
+    require_avr(board)
+    if port and virtual:
+        raise InputError("--port and --virtual name two different boards. Give one of them.")
+    if not len(x):
+        raise InputError("There are no rows to verify. Give a data file that has some.")
+    with ExitStack() as stack:
+        if virtual:
+            port = stack.enter_context(VirtualBoard(board)).port
+            flash(folder, board, name, port)
+        link = stack.enter_context(Link(port or ports.find_port(board)))
+        found = compare(RemoteModel(link, program.hash), board, program, x, classes, on_row)
+    return replace(found, is_virtual=virtual, held_out=held_out)
+
+
+def compare(
+    model: RemoteModel,
+    board: Board,
+    program: Program,
+    x: np.ndarray,
+    classes: np.ndarray | None = None,
+    on_row: Callable[[], None] = lambda: None,
+) -> Verification:
+    """Runs every row on a board that is already connected."""
+    x = np.asarray(x, np.float32)
+    indices, cycles, mismatches = [], [], []
+    for number, (row, expected) in enumerate(zip(x, _simulate(program, x), strict=True), start=1):
+        answer, mismatch = _check_row(model, program, number, row, expected)
+        # One damaged frame in 65,536 passes the CRC, so a line that is known to damage frames
+        # must show a mismatch twice. On a clean line, one that comes and goes is still a fault.
+        if mismatch and model.link.n_repeats:
+            answer, mismatch = _check_row(model, program, number, row, expected)
+        indices.append(answer.index)
+        cycles.append(answer.cycles)
+        if mismatch:
+            mismatches.append(mismatch)
+        on_row()
+
+    timed = [] if None in cycles else [count for count in cycles if count is not None]
+    return Verification(
+        board=board,
+        port=model.link.port,
+        is_virtual=False,
+        n_rows=len(x),
+        n_matches=len(x) - len(mismatches),
+        n_integer_rows=sum(map(_is_whole, x)),
+        first_mismatch=mismatches[0] if mismatches else None,
+        accuracy=None if classes is None else float(np.mean(np.array(indices) == classes)),
+        cycles_mean=float(np.mean(timed)) if timed else None,
+        cycles_max=max(timed, default=None),
+        n_repeats=model.link.n_repeats,
+        n_restarts=model.n_restarts,
+    )
+
+
+def _simulate(program: Program, x: np.ndarray) -> Iterator[Answer]:
+    for start in range(0, len(x), _BATCH_ROWS):
+        trace = simulator.trace(program, x[start : start + _BATCH_ROWS])
+        for i, index in enumerate(trace.classes):
+            votes = trace.voter_rows[i] >= 0
+            voters = trace.voter_rows[i][votes], trace.voter_distances[i][votes]
+            yield Answer(trace.inputs[i], trace.points[i], *voters, trace.scores[i], index, None)
+
+
+def _is_whole(row: np.ndarray) -> bool:
+    """Whether every value is an int32. NaN and the infinities fail the range."""
+    return bool(((row >= -(2.0**31)) & (row < 2.0**31)).all() and (row == row.round()).all())
+
+
+def _check_row(
+    model: RemoteModel, program: Program, number: int, row: np.ndarray, expected: Answer
+) -> tuple[Answer, Mismatch | None]:
+    answer = model.classify(row)
+    stages = [("encode", "the input for feature {}", expected.inputs, answer.inputs)]
+    if _is_whole(row):
+        integers = row.astype(np.int32)
+        inputs = simulator.encode_int(program.encode, integers[None])[0]
+        stages += [
+            ("encode_int", "the input for feature {}", inputs, model.encode_integers(integers))
+        ]
+    stages += [
+        ("embed", "coordinate {}", expected.point, answer.point),
+        ("search", "the prototype of voter {}", expected.voter_rows, answer.voter_rows),
+        ("search", "the distance of voter {}", expected.voter_distances, answer.voter_distances),
+        ("vote", "the score of class {}", expected.scores, answer.scores),
+        ("label", "the class", np.array([expected.index]), np.array([answer.index])),
+    ]
+    for stage, what, simulated, measured in stages:
+        if not np.array_equal(simulated, measured):
+            pairs = enumerate(zip_longest(simulated.tolist(), measured.tolist()))
+            position, pair = next((i, pair) for i, pair in pairs if pair[0] != pair[1])
+            return answer, Mismatch(number, stage, what.format(position), *pair)
+    return answer, None

@@ -1,0 +1,131 @@
+"""A simulated board behind a real serial port, so that it is driven by the code for real ones."""
+
+import platform
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+from protoc.assets import TEMPLATES
+from protoc.boards import Board
+from protoc.device import bootloaders, host, processes
+from protoc.device.elf import flash_image
+from protoc.errors import InputError, ToolError
+
+_SOURCES = TEMPLATES / "virtual_board"
+EXIT_STACK_OVERFLOW = 3
+
+
+def simulator_program() -> Path:
+    """The program in firmware_templates/virtual_board, compiled on first use."""
+    if sys.platform != "linux":
+        raise ToolError(
+            "The virtual board runs only on Linux. Attach a real board, or use WSL or a container."
+        )
+    sources = [*sorted(_SOURCES.glob("*.[ch]")), platform.machine(), *_simavr_versions()]
+    return host.cached("virtual-board", sources, _compile) / "virtual-board"
+
+
+def is_available() -> bool:
+    """Whether firmware can be run in simavr here. Flashing it needs more: see `doctor`."""
+    try:
+        simulator_program()
+    except ToolError:
+        return False
+    return True
+
+
+def _simavr_versions() -> list[Path]:
+    # The program reaches into simavr's structures, so it must be compiled again when they change.
+    headers = (Path(prefix, "include/simavr/sim_avr.h") for prefix in ("/usr", "/usr/local"))
+    return [header for header in headers if header.is_file()]
+
+
+def _compile(folder: Path) -> None:
+    compiler = shutil.which("cc") or shutil.which("gcc")
+    if not compiler:
+        raise host.missing("simavr", "The virtual board")
+    sources = sorted(_SOURCES.glob("*.c"))
+    outcome = processes.run([compiler, "-O2", *sources, "-o", folder / "virtual-board", "-lsimavr"])
+    if outcome.succeeded:
+        return
+    if "sim_avr.h" in outcome.output or "-lsimavr" in outcome.output:
+        raise host.missing("simavr", "The virtual board")
+    raise ToolError(f"The virtual board did not compile. It needs simavr 1.6.\n{outcome.excerpt()}")
+
+
+class VirtualBoard:
+    """A running board, whose serial port is `port`. It stops when its `with` block ends.
+
+    By default it is as new: only its bootloader is in flash, and opening the port resets it.
+    With `firmware`, an ELF file, it runs that at once and has no bootloader. A `stack_limit`
+    turns on the profiler, which follows the functions at the `watched` addresses.
+    """
+
+    def __init__(
+        self,
+        board: Board,
+        firmware: Path | None = None,
+        *,
+        stack_limit: int | None = None,
+        watched: Sequence[int] = (),
+    ) -> None:
+        if not board.bootloader:
+            raise InputError(f"The {board.name} board cannot be simulated. Choose an AVR board.")
+        program = simulator_program()
+        boot_address = 0 if firmware else board.bootloader.address
+        profiling = [stack_limit, *watched] if stack_limit else []
+        with tempfile.NamedTemporaryFile(prefix="protoc-") as image:
+            image.write(flash_image(firmware) if firmware else bootloaders.blank_flash(board))
+            image.flush()
+            arguments = [program, board.mcu, board.clock_hz, image.name, boot_address, *profiling]
+            self._process = subprocess.Popen(
+                [str(argument) for argument in arguments],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                start_new_session=True,  # Ctrl-C is for protoc, which then stops the board
+            )
+            self.port = self._read_line()
+        if not self.port.startswith("/dev/"):
+            self.stop()
+            raise ToolError(f"The virtual board did not start: {self.port or 'it crashed'}.")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    def press_reset(self) -> None:
+        self._send("R")
+
+    def read_profile(self) -> list[int]:
+        """The numbers that firmware_templates/virtual_board/profiler.h describes."""
+        self._send("P")
+        return [int(word) for word in self._read_line().split()]
+
+    def wait(self, seconds: float | None = None) -> int | None:
+        """The exit status if the board stops by itself within `seconds`."""
+        try:
+            return self._process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            return None
+
+    def stop(self) -> None:
+        """Pulls the plug."""
+        self._process.kill()
+        self._process.communicate()
+
+    def _send(self, command: str) -> None:
+        assert self._process.stdin
+        self._process.stdin.write(command)
+        self._process.stdin.flush()
+
+    def _read_line(self) -> str:
+        assert self._process.stdout
+        return self._process.stdout.readline().strip()
