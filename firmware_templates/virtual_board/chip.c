@@ -55,6 +55,22 @@ void chip_press_reset(avr_t *avr)
     eeprom_busy_until = 0;
 }
 
+DEFINE_FIFO(avr_int_vector_p, avr_int_pending);
+
+void chip_withdraw_interrupt(avr_t *avr, avr_int_vector_t *vector)
+{
+    avr_clear_interrupt(avr, vector);
+    /* simavr leaves it in the queue, where it would keep the chip from sleeping. */
+    avr_int_pending_t *queue = &avr->interrupts.pending;
+    for (int count = avr_int_pending_get_read_size(queue); count; count--) {
+        avr_int_vector_t *waiting = avr_int_pending_read(queue);
+        if (waiting != vector)
+            avr_int_pending_write(queue, waiting);
+    }
+    if (avr->interrupt_state > 0 && avr_int_pending_isempty(queue))
+        avr->interrupt_state = 0;
+}
+
 static int is_skip(uint16_t opcode)
 {
     return (opcode & 0xFC00) == 0x1000     /* cpse */

@@ -9,6 +9,9 @@ avr_t *chip_create(const char *mcu, uint32_t clock_hz, const char *image, uint32
 /* What the reset pin does. Flash and EEPROM are kept. */
 void chip_press_reset(avr_t *avr);
 
+/* Takes back an interrupt that has been raised and not yet served. */
+void chip_withdraw_interrupt(avr_t *avr, avr_int_vector_t *vector);
+
 /* Runs one instruction, or sleeps until the next event. */
 void chip_step(avr_t *avr);
 

@@ -9,6 +9,8 @@
 
 enum { U2X = 1 << 1, DOR = 1 << 3, FE = 1 << 4, UDRE = 1 << 5, TXC = 1 << 6, RXC = 1 << 7 };
 enum { BITS_PER_BYTE = 10, RECEIVE_DEPTH = 3, BAUD_TOLERANCE_PERCENT = 4 };
+/* Like a USB adapter, the board gathers bytes rather than wake the host for each. */
+enum { BATCH_BYTES = 256 };
 
 static avr_t *avr;
 static avr_uart_t *usart; /* simavr's, kept for its register addresses and interrupt vectors */
@@ -45,12 +47,12 @@ static uint8_t garbled(uint8_t byte)
 
 static void hold_interrupt(avr_int_vector_t *vector, int condition)
 {
-    if (condition) {
+    int is_due = condition && avr_regbit_get(avr, vector->enable);
+    if (is_due && !vector->pending)
         avr_raise_interrupt(avr, vector);
-    } else {
-        avr_clear_interrupt(avr, vector);
-        avr_regbit_clear(avr, vector->raised);
-    }
+    if (!is_due && vector->pending)
+        chip_withdraw_interrupt(avr, vector);
+    avr_regbit_setto(avr, vector->raised, condition);
 }
 
 /* These two interrupts are levels: they fire again for as long as their cause lasts. */
@@ -186,6 +188,8 @@ void uart_read_host(int port)
 
 void uart_write_host(int port)
 {
+    if (chip.n_sending && to_host.end < BATCH_BYTES)
+        return;
     /* What the host has no room for is lost, as on a wire. */
     if (to_host.end && write(port, to_host.bytes, to_host.end)) {}
     to_host.end = 0;

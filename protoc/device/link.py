@@ -13,7 +13,7 @@ from protoc.errors import ToolError
 BOOT_SECONDS = 3.0
 # A request is repeated at growing intervals, until patience runs out.
 FIRST_WAIT_SECONDS, WAIT_GROWTH = 0.2, 1.3
-HELLO_PATIENCE_SECONDS, PATIENCE_SECONDS = 2.0, 15.0
+PATIENCE_SECONDS, CLASSIFY_PATIENCE_SECONDS = 3.0, 15.0
 # A read returns as soon as it has a byte, so this bounds only how late a deadline is noticed.
 _READ_SECONDS = 0.02
 _RESET_SECONDS = 0.05
@@ -68,10 +68,10 @@ class Link:
         """The payload of the reply. The board may well have obeyed the request more than once."""
         self._sequence = self._sequence % 255 + 1  # 0 is the greeting's
         message = Frame(self._sequence, command, payload).to_bytes()
-        patience = HELLO_PATIENCE_SECONDS if command == Command.HELLO else PATIENCE_SECONDS
+        patience = CLASSIFY_PATIENCE_SECONDS if command == Command.CLASSIFY else PATIENCE_SECONDS
         wait = FIRST_WAIT_SECONDS
         if self._is_direct:
-            wait = patience = PATIENCE_SECONDS
+            wait = patience = CLASSIFY_PATIENCE_SECONDS
         while patience > 0:
             with self._explaining_loss():
                 self._serial.write(message)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from protoc.device.virtual import VirtualBoard
 from protoc.errors import InputError
 from protoc.program import Program, simulator
 
+# Sending a row again as integers costs half as much time again, and soon finds nothing new.
+MAX_INTEGER_ROWS = 1000
 _BATCH_ROWS = 256
 
 
@@ -73,7 +76,7 @@ def verify(
     held_out: bool = True,
     on_row: Callable[[], None] = lambda: None,
 ) -> Verification:
-    """Verifies the raw rows `x` on the board at `port`, or flashes a virtual board and uses that."""
+    """Verifies the raw rows `x` on the board at `port`, or on a freshly flashed virtual one."""
     require_avr(board)
     if port and virtual:
         raise InputError("--port and --virtual name two different boards. Give one of them.")
@@ -98,13 +101,15 @@ def compare(
 ) -> Verification:
     """Runs every row on a board that is already connected."""
     x = np.asarray(x, np.float32)
+    integer_rows = set(np.flatnonzero(_are_whole(x))[:MAX_INTEGER_ROWS].tolist())
     indices, cycles, mismatches = [], [], []
-    for number, (row, expected) in enumerate(zip(x, _simulate(program, x), strict=True), start=1):
-        answer, mismatch = _check_row(model, program, number, row, expected)
+    for i, expected in enumerate(_simulate(program, x)):
+        check = partial(_check_row, model, program, i + 1, x[i], expected, i in integer_rows)
+        answer, mismatch = check()
         # One damaged frame in 65,536 passes the CRC, so a line that is known to damage frames
         # must show a mismatch twice. On a clean line, one that comes and goes is still a fault.
         if mismatch and model.link.n_repeats:
-            answer, mismatch = _check_row(model, program, number, row, expected)
+            answer, mismatch = check()
         indices.append(answer.index)
         cycles.append(answer.cycles)
         if mismatch:
@@ -118,7 +123,7 @@ def compare(
         is_virtual=False,
         n_rows=len(x),
         n_matches=len(x) - len(mismatches),
-        n_integer_rows=sum(map(_is_whole, x)),
+        n_integer_rows=len(integer_rows),
         first_mismatch=mismatches[0] if mismatches else None,
         accuracy=None if classes is None else float(np.mean(np.array(indices) == classes)),
         cycles_mean=float(np.mean(timed)) if timed else None,
@@ -137,22 +142,26 @@ def _simulate(program: Program, x: np.ndarray) -> Iterator[Answer]:
             yield Answer(trace.inputs[i], trace.points[i], *voters, trace.scores[i], index, None)
 
 
-def _is_whole(row: np.ndarray) -> bool:
-    """Whether every value is an int32. NaN and the infinities fail the range."""
-    return bool(((row >= -(2.0**31)) & (row < 2.0**31)).all() and (row == row.round()).all())
+def _are_whole(x: np.ndarray) -> np.ndarray:
+    """Which rows hold only values of an int32. NaN and the infinities fail the range."""
+    return ((x >= -(2.0**31)) & (x < 2.0**31) & (x == x.round())).all(axis=1)
 
 
 def _check_row(
-    model: RemoteModel, program: Program, number: int, row: np.ndarray, expected: Answer
+    model: RemoteModel,
+    program: Program,
+    number: int,
+    row: np.ndarray,
+    expected: Answer,
+    also_as_integers: bool,
 ) -> tuple[Answer, Mismatch | None]:
     answer = model.classify(row)
     stages = [("encode", "the input for feature {}", expected.inputs, answer.inputs)]
-    if _is_whole(row):
+    if also_as_integers:
         integers = row.astype(np.int32)
-        inputs = simulator.encode_int(program.encode, integers[None])[0]
-        stages += [
-            ("encode_int", "the input for feature {}", inputs, model.encode_integers(integers))
-        ]
+        simulated = simulator.encode_int(program.encode, integers[None])[0]
+        measured = model.encode_integers(integers)
+        stages += [("encode_int", "the input for feature {}", simulated, measured)]
     stages += [
         ("embed", "coordinate {}", expected.point, answer.point),
         ("search", "the prototype of voter {}", expected.voter_rows, answer.voter_rows),

@@ -45,11 +45,11 @@ def _simavr_versions() -> list[Path]:
 
 
 def _compile(folder: Path) -> None:
-    compiler = shutil.which("cc") or shutil.which("gcc")
+    compiler = shutil.which("gcc")
     if not compiler:
         raise host.missing("simavr", "The virtual board")
-    sources = sorted(_SOURCES.glob("*.c"))
-    outcome = processes.run([compiler, "-O2", *sources, "-o", folder / "virtual-board", "-lsimavr"])
+    sources, program = sorted(_SOURCES.glob("*.c")), folder / "virtual-board"
+    outcome = processes.run([compiler, "-O2", "-flto", *sources, "-o", program, "-lsimavr"])
     if outcome.succeeded:
         return
     if "sim_avr.h" in outcome.output or "-lsimavr" in outcome.output:
