@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from protoc.device import bootloaders, host, pio, processes, virtual
 
 _PYTHON_PACKAGES = {
-    "torch": "train and compile",
-    "platformio": "compile and flash",
-    "scons": "compile and flash",
-    "pyserial": "flash and verify",
+    "torch": "train, compile",
+    "platformio": "compile, flash",
+    "scons": "compile, flash",
+    "pyserial": "flash, verify",
 }
 
 
@@ -18,31 +18,31 @@ _PYTHON_PACKAGES = {
 class Finding:
     tool: str
     used_for: str
-    # Its version or place, or None if it is missing.
+    # Its version, its place or "yes"; None if it is missing.
     found: str | None
     install: str | None
     # Whether a model cannot reach a real board without it.
-    is_required: bool = False
+    required: bool = False
 
 
 def examine() -> list[Finding]:
     packages = [
-        Finding(package, use, _version(package), f"pip install {package}", is_required=True)
+        Finding(package, use, _version(package), f"pip install {package}", required=True)
         for package, use in _PYTHON_PACKAGES.items()
     ]
     # Without avr-gcc, PlatformIO downloads a compiler and an avrdude of its own.
     is_local = pio.uses_system_tools()
-    simavr = "libsimavr" if virtual.is_available() else None
-    sources = str(bootloaders.SOURCES) if bootloaders.are_installed() else None
+    simavr = "yes" if virtual.is_available() else None
+    sources = "yes" if bootloaders.are_installed() else None
     tools = [
-        ("avr-gcc", "compile without a download", _avr_gcc_version(), is_local),
-        ("avrdude", "flash without a download", shutil.which("avrdude"), is_local),
-        ("simavr", "exact times, and the virtual board", simavr, False),
+        ("avr-gcc", "compile with no download", _avr_gcc_version(), is_local),
+        ("avrdude", "flash with no download", shutil.which("avrdude"), is_local),
+        ("simavr", "exact times, the virtual board", simavr, False),
         ("bootloaders", "the virtual board", sources, False),
     ]
     return packages + [
-        Finding(tool, use, found, host.install_command(tool), is_required)
-        for tool, use, found, is_required in tools
+        Finding(tool, use, found, host.install_command(tool), required)
+        for tool, use, found, required in tools
     ]
 
 

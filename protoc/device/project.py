@@ -12,7 +12,7 @@ from protoc.boards import Board
 from protoc.device import host, pio
 from protoc.device.frames import BAUD
 from protoc.device.processes import Outcome
-from protoc.emitter.templates import render
+from protoc.emitter.templates import render, render_as
 from protoc.errors import CheckFailed, InputError, ToolError
 
 _SOURCE_FOLDERS = ("src", "lib", "include")
@@ -22,12 +22,11 @@ _LIBRARY_SUFFIXES = (".c", ".h", ".S", ".inc")
 def project_files(board: Board, name: str) -> dict[str, str]:
     """platformio.ini and the verification firmware, for a library in `lib/<name>/`."""
     require_avr(board)
-    context = {"board": board, "name": name, "NAME": name.upper(), "baud": BAUD}
     # The hyphens keep these names apart from the library's header, which is named like a C symbol.
     headers = ("src/verify-serial.h", "src/verify-frames.h")
     return {
-        "platformio.ini": render("project/platformio.ini.j2", **context),
-        "src/verify-main.c": render("project/src/verify-main.c.j2", **context),
+        "platformio.ini": render("project/platformio.ini.j2", board=board, name=name, baud=BAUD),
+        "src/verify-main.c": render_as(name, "project/src/verify-main.c.j2"),
         **{path: (TEMPLATES / "project" / path).read_text(encoding="utf-8") for path in headers},
     }
 

@@ -74,7 +74,7 @@ def verify(
     port: str | None = None,
     virtual: bool = False,
     held_out: bool = True,
-    on_row: Callable[[], None] = lambda: None,
+    on_progress: Callable[[float], None] | None = None,
 ) -> Verification:
     """Verifies the raw rows `x` on the board at `port`, or on a freshly flashed virtual one."""
     require_avr(board)
@@ -87,7 +87,7 @@ def verify(
             port = stack.enter_context(VirtualBoard(board)).port
             flash(folder, board, name, port)
         link = stack.enter_context(Link(port or ports.find_port(board)))
-        found = compare(RemoteModel(link, program.hash), board, program, x, classes, on_row)
+        found = compare(RemoteModel(link, program.hash), board, program, x, classes, on_progress)
     return replace(found, is_virtual=virtual, held_out=held_out)
 
 
@@ -97,7 +97,7 @@ def compare(
     program: Program,
     x: np.ndarray,
     classes: np.ndarray | None = None,
-    on_row: Callable[[], None] = lambda: None,
+    on_progress: Callable[[float], None] | None = None,
 ) -> Verification:
     """Runs every row on a board that is already connected."""
     x = np.asarray(x, np.float32)
@@ -114,7 +114,8 @@ def compare(
         cycles.append(answer.cycles)
         if mismatch:
             mismatches.append(mismatch)
-        on_row()
+        if on_progress:
+            on_progress((i + 1) / len(x))
 
     timed = [] if None in cycles else [count for count in cycles if count is not None]
     return Verification(
@@ -137,7 +138,7 @@ def _simulate(program: Program, x: np.ndarray) -> Iterator[Answer]:
     for start in range(0, len(x), _BATCH_ROWS):
         trace = simulator.trace(program, x[start : start + _BATCH_ROWS])
         for i, index in enumerate(trace.classes):
-            votes = trace.voter_rows[i] >= 0
+            votes = trace.voter_rows[i] != simulator.NO_VOTER
             voters = trace.voter_rows[i][votes], trace.voter_distances[i][votes]
             yield Answer(trace.inputs[i], trace.points[i], *voters, trace.scores[i], index, None)
 

@@ -1,0 +1,15 @@
+"""protoc boards"""
+
+from protoc.cli.frame import Json, show
+
+
+def boards(as_json: Json = False) -> None:
+    """List the boards that protoc compiles for, with their bytes of memory.
+
+    Example: protoc boards
+    """
+    from protoc.boards import all_boards
+    from protoc.reporting.device import board_fields, tabulate_boards
+
+    known = all_boards()
+    show(as_json, {"boards": [board_fields(board) for board in known]}, tabulate_boards(known))

@@ -1,0 +1,37 @@
+"""protoc doctor"""
+
+from dataclasses import asdict
+from typing import Any
+
+import typer
+
+from protoc.cli.frame import Json, show
+from protoc.errors import ToolError
+
+
+def doctor(as_json: Json = False) -> None:
+    """Say which tools are missing and how to install them, and list the serial ports.
+
+    Example: protoc doctor
+    """
+    from protoc.device.doctor import examine
+    from protoc.device.ports import attached_ports
+    from protoc.reporting.device import describe_cures, tabulate_findings
+
+    findings, ports = examine(), attached_ports()
+    fields: dict[str, Any] = {
+        "tools": [asdict(finding) for finding in findings],
+        "ports": [asdict(port) for port in ports],
+    }
+    if blocking := [each.tool for each in findings if each.required and not each.found]:
+        fields["error"] = f"These tools are missing: {', '.join(blocking)}."
+    show(
+        as_json,
+        fields,
+        tabulate_findings(findings),
+        "",
+        f"USB serial ports: {', '.join(map(str, ports)) or 'none'}.",
+        *describe_cures(findings),
+    )
+    if blocking:
+        raise typer.Exit(ToolError.exit_status)

@@ -1,0 +1,39 @@
+"""protoc emulate"""
+
+import contextlib
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from protoc.cli.frame import Json, show
+from protoc.errors import ToolError
+
+
+def emulate(
+    board: Annotated[str, typer.Option(metavar="NAME", help="See `protoc boards`.")] = "uno",
+    as_json: Json = False,
+) -> None:
+    """Run a simulated board until Ctrl-C, and print its serial port.
+
+    Example: protoc emulate --board uno
+    """
+    from protoc.boards import load_board
+    from protoc.device.virtual import VirtualBoard
+
+    chosen = load_board(board)
+    # Being told to stop is this command's normal end, even when a shell runs it in the background.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
+    with VirtualBoard(chosen) as running, contextlib.suppress(KeyboardInterrupt):
+        show(as_json, {"board": chosen.name, "port": running.port}, running.port)
+        sys.stdout.flush()
+        if not as_json:
+            print(
+                f"A simulated {chosen.title} is running. Give its port to flash and verify with "
+                "--port, and stop it with Ctrl-C.",
+                file=sys.stderr,
+            )
+        status = running.wait()
+        raise ToolError(f"The virtual board stopped with status {status}. Start it again.")

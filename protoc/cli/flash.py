@@ -1,0 +1,44 @@
+"""protoc flash"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from protoc.cli.frame import Json, progress, show, warn
+
+Port = Annotated[
+    str | None,
+    typer.Option(
+        "--port",
+        metavar="PORT",
+        help="Such as /dev/ttyUSB0 or COM3. Default: that of the one attached board.",
+    ),
+]
+
+
+def flash(
+    build: Annotated[Path, typer.Argument(help="A folder that `protoc compile` wrote.")],
+    port: Port = None,
+    as_json: Json = False,
+) -> None:
+    """Upload the verification firmware, with the model in it, to a board.
+
+    Example: protoc flash build
+    """
+    from protoc.build import Build
+
+    opened = Build.open(build)
+    with progress("Flashing"):
+        flashed = opened.flash(port=port)
+    if flashed.board != opened.board:
+        warn(
+            f"This board has the other Nano's bootloader. With --board {flashed.board.name}, "
+            "flashing is quicker and `pio run -t upload` works too."
+        )
+    show(
+        as_json,
+        {"board": flashed.board.name, "port": flashed.port},
+        f"Flashed the {flashed.board.title} on {flashed.port}.",
+        f"Next: protoc verify {build}" + (f" --port {port}" if port else ""),
+    )

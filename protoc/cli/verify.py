@@ -1,0 +1,43 @@
+"""protoc verify"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from protoc.cli.flash import Port
+from protoc.cli.frame import Json, Label, progress, show
+from protoc.errors import CheckFailed
+
+
+def verify(
+    build: Annotated[Path, typer.Argument(help="A folder that `protoc compile` wrote.")],
+    data: Annotated[
+        Path | None,
+        typer.Argument(help="CSV, libsvm or .npz. Default: the rows kept with the model."),
+    ] = None,
+    port: Port = None,
+    virtual: Annotated[
+        bool, typer.Option("--virtual", help="Flash a simulated board and use that.")
+    ] = False,
+    rows: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Check no more than N rows.")
+    ] = None,
+    label: Label = None,
+    as_json: Json = False,
+) -> None:
+    """Check that a board computes the same integers as the simulator.
+
+    Example: protoc verify build test.csv --virtual
+    """
+    from protoc.build import Build
+    from protoc.reporting.device import describe_verification, verification_fields
+
+    opened = Build.open(build)
+    with progress("Verifying") as on_progress:
+        result = opened.verify(
+            data, port=port, virtual=virtual, rows=rows, label=label, on_progress=on_progress
+        )
+    show(as_json, verification_fields(result), *describe_verification(result))
+    if not result.passed:
+        raise typer.Exit(CheckFailed.exit_status)
