@@ -39,10 +39,10 @@ static int bauds_differ(void)
     return labs(baud - (long)host_baud) * 100 > baud * BAUD_TOLERANCE_PERCENT;
 }
 
-/* What a receiver makes of a byte at the wrong speed: something else, and never the same byte. */
+/* What a receiver makes of a byte at the wrong speed. The byte itself is gone. */
 static uint8_t garbled(uint8_t byte)
 {
-    return ~byte;
+    return ~byte | 0xC0;
 }
 
 static void hold_interrupt(avr_int_vector_t *vector, int condition)

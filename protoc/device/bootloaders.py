@@ -39,7 +39,7 @@ def blank_flash(board: Board) -> bytes:
         raise host.missing("bootloaders", "The virtual board")
     if not (shutil.which("avr-gcc") and shutil.which("avr-objcopy")):
         raise host.missing("avr-gcc", "The virtual board")
-    sources = [Path(__file__), repr(board)]
+    sources = (Path(__file__), repr(board))
     folder = host.cached(f"bootloader-{board.name}", sources, lambda draft: _make(board, draft))
     return b"\xff" * board.bootloader.address + (folder / "bootloader.bin").read_bytes()
 

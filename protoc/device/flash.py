@@ -12,8 +12,8 @@ from protoc.device.processes import Outcome
 from protoc.device.project import build_failure, require_avr, working_copy
 from protoc.errors import InputError, ProtocError, ToolError
 
-_NO_ANSWER = re.compile(r"not responding|timeout", re.IGNORECASE)
-_NO_SYNC = re.compile(r"not in sync|not responding|timeout", re.IGNORECASE)
+_NO_ANSWER = re.compile(r"not responding|: timeout")
+_NO_SYNC = re.compile(r"not in sync|not responding|: timeout")
 # avrdude would wait five seconds for an answer ten times over.
 _MAX_UNANSWERED = 2
 
@@ -59,8 +59,8 @@ def _upload(project: Path, board: Board, port: str) -> Outcome:
 
 
 def _avrdude_output(output: str) -> str:
-    # PlatformIO relays two streams in no fixed order, so the lines are told by their own name.
-    return "\n".join(line for line in output.splitlines() if line.startswith("avrdude"))
+    """The output if it got as far as avrdude, whose lines come in no fixed order with the rest."""
+    return output if "Uploading " in output else ""
 
 
 def _set_option(project: Path, board: Board, option: str, value: str) -> None:
@@ -83,10 +83,10 @@ def _upload_failure(outcome: Outcome, board: Board, port: str) -> ProtocError:
     if not said:
         return build_failure(outcome, board)
     if "expected signature" in said.lower():
-        found = re.search(r"signature = (0x\w+(?: \(probably \w+\))?)", said)
+        found = re.search(r"signature = (.+)", said)
         return ToolError(
             f"The chip on {port} is not the {board.title}'s {board.mcu}: its signature is "
-            f"{found[1] if found else 'another'}. Compile with the right --board; "
+            f"{found[1].strip() if found else 'another'}. Compile with the right --board; "
             "`protoc boards` lists them."
         )
     if re.search("verification (mismatch|error)", said):
@@ -102,6 +102,5 @@ def _upload_failure(outcome: Outcome, board: Board, port: str) -> ProtocError:
             "it, and that nothing is wired to the RX and TX pins."
         )
     return ToolError(
-        f"The upload to {port} failed. Check the cable and try again.\n"
-        f"{Outcome(False, said).excerpt(3)}"
+        f"The upload to {port} failed. Check the cable and try again.\n{outcome.excerpt(4)}"
     )

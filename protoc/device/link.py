@@ -14,8 +14,6 @@ BOOT_SECONDS = 3.0
 # A request is repeated at growing intervals, until patience runs out.
 FIRST_WAIT_SECONDS, WAIT_GROWTH = 0.2, 1.3
 PATIENCE_SECONDS, CLASSIFY_PATIENCE_SECONDS = 3.0, 15.0
-# A read returns as soon as it has a byte, so this bounds only how late a deadline is noticed.
-_READ_SECONDS = 0.02
 _RESET_SECONDS = 0.05
 
 
@@ -64,7 +62,7 @@ class Link:
             if frame.command == GREETING:
                 return
 
-    def request(self, command: Command, payload: bytes = b"") -> bytes:
+    def request(self, command: int, payload: bytes = b"") -> bytes:
         """The payload of the reply. The board may well have obeyed the request more than once."""
         self._sequence = self._sequence % 255 + 1  # 0 is the greeting's
         message = Frame(self._sequence, command, payload).to_bytes()
@@ -80,7 +78,7 @@ class Link:
                     return frame.payload
                 if (frame.sequence, frame.command) == (self._sequence, REFUSAL):
                     raise ToolError(
-                        f"The firmware on {self.port} does not know the request {command.name}. "
+                        f"The firmware on {self.port} does not know request {command}. "
                         "Compile and flash it again."
                     )
                 if frame.command == GREETING and command != Command.HELLO:
@@ -102,8 +100,6 @@ class Link:
     def _open(self) -> None:
         self._serial = open_port(self.port)
         self._reader = FrameReader()
-        with self._explaining_loss():
-            self._serial.timeout = _READ_SECONDS
 
     def _close(self) -> None:
         with contextlib.suppress(OSError):

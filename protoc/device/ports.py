@@ -18,6 +18,8 @@ _VENDORS = {
     0x0403: "FTDI adapter",
     0x067B: "PL2303 adapter",
 }
+# A read returns as soon as it has its bytes, so this bounds only how late a deadline is noticed.
+_READ_SECONDS = 0.02
 _WRITE_SECONDS = 5
 
 
@@ -73,8 +75,10 @@ def open_port(path: str) -> Any:
             f"Serial ports cannot be used here ({error}). Install pyserial: pip install pyserial"
         ) from error
     try:
-        return serial.Serial(path, BAUD, exclusive=True, write_timeout=_WRITE_SECONDS)
-    except (OSError, ValueError) as error:
+        return serial.Serial(
+            path, BAUD, exclusive=True, timeout=_READ_SECONDS, write_timeout=_WRITE_SECONDS
+        )
+    except Exception as error:  # each system's pyserial lets its own kinds of error through
         raise ToolError(_why_not_open(path, error)) from error
 
 

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,7 +51,7 @@ def run(
     except OSError as error:
         raise ToolError(f"Cannot run {command[0]}: {error.strerror}.") from error
     assert process.stdout
-    output = ""
+    output, deadline = "", time.monotonic() + seconds
     alarm = threading.Timer(seconds, _kill_family, [process])
     with process:
         try:
@@ -60,7 +61,7 @@ def run(
                 if is_hopeless(output):
                     return Outcome(False, output)
             succeeded = process.wait() == 0
-            if alarm.finished.is_set() or not alarm.is_alive():
+            if time.monotonic() >= deadline:
                 output += f"\nError: stopped after {seconds:g} s."
             return Outcome(succeeded, output)
         finally:

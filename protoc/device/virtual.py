@@ -25,8 +25,8 @@ def simulator_program() -> Path:
         raise ToolError(
             "The virtual board runs only on Linux. Attach a real board, or use WSL or a container."
         )
-    sources = [*sorted(_SOURCES.glob("*.[ch]")), platform.machine(), *_simavr_versions()]
-    return host.cached("virtual-board", sources, _compile) / "virtual-board"
+    sources = [*sorted(_SOURCES.glob("*.[ch]")), *_simavr_headers()]
+    return host.cached(f"virtual-board-{platform.machine()}", sources, _compile) / "virtual-board"
 
 
 def is_available() -> bool:
@@ -38,7 +38,7 @@ def is_available() -> bool:
     return True
 
 
-def _simavr_versions() -> list[Path]:
+def _simavr_headers() -> list[Path]:
     # The program reaches into simavr's structures, so it must be compiled again when they change.
     headers = (Path(prefix, "include/simavr/sim_avr.h") for prefix in ("/usr", "/usr/local"))
     return [header for header in headers if header.is_file()]
@@ -90,6 +90,7 @@ class VirtualBoard:
                 text=True,
                 start_new_session=True,  # Ctrl-C is for protoc, which then stops the board
             )
+            self.pid = self._process.pid
             self.port = self._read_line()
         if not self.port.startswith("/dev/"):
             self.stop()
@@ -119,7 +120,8 @@ class VirtualBoard:
     def stop(self) -> None:
         """Pulls the plug."""
         self._process.kill()
-        self._process.communicate()
+        with self._process:  # which closes the pipes and waits
+            pass
 
     def _send(self, command: str) -> None:
         assert self._process.stdin

@@ -1,0 +1,129 @@
+"""PlatformIO and avrdude against the real bootloaders, and the ports that they may be given."""
+
+import shutil
+from types import SimpleNamespace
+
+import pytest
+import serial
+from serial.tools import list_ports
+
+from device.direct import write_project
+from device.support import UNO, make_program, make_rows, silent_port
+from protoc.boards import load_board
+from protoc.device import flash as flashing
+from protoc.device import ports
+from protoc.device.flash import flash
+from protoc.device.verify import verify
+from protoc.device.virtual import VirtualBoard
+from protoc.errors import InputError, ToolError
+
+
+@pytest.fixture
+def folder(small_program, tmp_path):
+    return write_project(small_program, UNO, tmp_path / "build")
+
+
+@pytest.mark.parametrize("name", ["mega", "atmega1284p"])
+def test_a_model_past_64_kb_verifies_on_the_big_boards(name, tmp_path):
+    board, program = load_board(name), make_program(n_features=900, width=80)
+    write_project(program, board, tmp_path)
+    result = verify(tmp_path, board, "model", program, make_rows(program, 3), virtual=True)
+    assert result.passed
+    assert result.is_virtual
+
+
+def test_what_is_flashed_is_what_the_sources_say(folder, small_program):
+    (folder / "firmware.hex").write_text(":00000001FF\n")
+    main = folder / "src" / "verify-main.c"
+    main.write_text(main.read_text().replace("(uint16_t)index", "(uint16_t)index + 1"))
+    result = verify(folder, UNO, "model", small_program, make_rows(small_program), virtual=True)
+    assert result.first_mismatch.stage == "label"
+    assert not (folder / ".pio").exists()
+
+
+def test_a_library_alone_verifies_on_an_old_nano(folder, small_program):
+    library, rows = folder / "lib" / "model", make_rows(small_program)
+    (library / "src" / "sketch.c").write_text("#error not the library's\n")
+    assert verify(
+        library, load_board("nano-old"), "model", small_program, rows, virtual=True
+    ).passed
+
+
+def test_a_nano_with_the_other_bootloader_is_flashed_too(small_program, tmp_path, monkeypatch):
+    monkeypatch.setattr(flashing, "_MAX_UNANSWERED", 1)
+    nano, old_nano = load_board("nano"), load_board("nano-old")
+    write_project(small_program, old_nano, tmp_path)
+    with VirtualBoard(nano) as board:
+        assert flash(tmp_path, old_nano, "model", board.port).board == nano
+        rows = make_rows(small_program)
+        assert verify(tmp_path, old_nano, "model", small_program, rows, port=board.port).passed
+
+
+def test_another_chip_is_named_by_its_signature(folder):
+    with (
+        VirtualBoard(load_board("atmega1284p")) as board,
+        pytest.raises(ToolError, match=r"not the Arduino Uno's atmega328p.*0x1e9705"),
+    ):
+        flash(folder, UNO, "model", board.port)
+
+
+def test_a_silent_port_is_given_up_on(folder, monkeypatch):
+    monkeypatch.setattr(flashing, "_MAX_UNANSWERED", 1)
+    with silent_port() as port, pytest.raises(ToolError, match="No bootloader answered"):
+        flash(folder, UNO, "model", port)
+
+
+def test_a_busy_port_is_reported(folder):
+    with (
+        silent_port() as port,
+        serial.Serial(port, exclusive=True),
+        pytest.raises(ToolError, match=r"busy.*serial monitor"),
+    ):
+        flash(folder, UNO, "model", port)
+
+
+def test_a_port_that_is_missing_or_no_port_is_reported(folder):
+    with pytest.raises(ToolError, match="There is no port"):
+        flash(folder, UNO, "model", str(folder / "ttyUSB0"))
+    with pytest.raises(ToolError, match="cannot be opened as a serial port"):
+        flash(folder, UNO, "model", str(folder / "platformio.ini"))
+
+
+def test_a_missing_avrdude_is_named(folder, tmp_path, monkeypatch):
+    (tmp_path / "avr-gcc").symlink_to(shutil.which("avr-gcc"))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(ToolError, match="apt-get install avrdude"):
+        flash(folder, UNO, "model", "any")
+
+
+@pytest.fixture
+def attach(monkeypatch):
+    def attach(*usb_ids):
+        found = [
+            SimpleNamespace(device=f"COM{number}", vid=vendor, pid=product, description="a modem")
+            for number, (vendor, product) in enumerate([(None, None), *usb_ids])
+        ]
+        monkeypatch.setattr(list_ports, "comports", lambda: found)
+
+    return attach
+
+
+@pytest.mark.parametrize("vendor", [0x2341, 0x1A86, 0x10C4, 0x0403])
+def test_the_one_board_is_found_among_other_ports(vendor, attach):
+    attach((0x1234, 1), (vendor, 1))
+    assert ports.find_port(UNO) == "COM2"
+
+
+def test_several_boards_are_listed_rather_than_guessed_at(attach):
+    attach((0x2341, 0x43), (0x1A86, 0x7523))
+    with pytest.raises(ToolError, match=r"COM1 \(Arduino Uno\), COM2 \(CH340 adapter\).*--port"):
+        ports.find_port(UNO)
+
+
+def test_verify_never_turns_to_a_virtual_board_unasked(folder, small_program, attach):
+    attach((0x1234, 1))
+    rows = make_rows(small_program)
+    with pytest.raises(ToolError, match=r"No board was found.*COM1 \(a modem\).*--virtual"):
+        verify(folder, UNO, "model", small_program, rows)
+    with pytest.raises(InputError, match="Give one of them"):
+        verify(folder, UNO, "model", small_program, rows, port="COM1", virtual=True)

@@ -1,0 +1,146 @@
+"""Real `pio run` builds, and what is measured from them."""
+
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from device.direct import check_rows, compile_firmware, write_project
+from device.support import UNO, has_ended, make_program, make_rows, wait_until
+from protoc.boards import all_boards, load_board
+from protoc.device import pio, processes
+from protoc.device.elf import read_sizes
+from protoc.device.profile import profile
+from protoc.device.project import build_failure, build_firmware, project_files
+from protoc.errors import CheckFailed, InputError, ToolError
+from protoc.program.tables import tables
+
+
+def files_in(folder):
+    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_an_unknown_board_gets_the_list_of_known_ones():
+    with pytest.raises(InputError, match=r'"due".*mega, nano, nano-old, uno, generic'):
+        load_board("due")
+
+
+def test_every_project_names_the_official_platform_and_stays_below_the_bootloader():
+    for board in all_boards()[:-1]:
+        assert "\nplatform = atmelavr\n" in project_files(board, "model")["platformio.ini"]
+        assert board.flash_bytes <= board.bootloader.address
+    with pytest.raises(InputError, match="only a library"):
+        project_files(load_board("generic"), "model")
+
+
+def test_two_first_builds_run_at_once_in_awkward_folders(small_program, tmp_path, monkeypatch):
+    monkeypatch.setenv("PROTOC_CACHE_DIR", str(tmp_path / "new caché"))
+    monkeypatch.setenv("PLATFORMIO_BUILD_FLAGS", "--meant-for-another-project")
+    folders = [write_project(small_program, UNO, tmp_path / name) for name in ("é [1]", "$a; b")]
+    before = files_in(folders[0])
+    with ThreadPoolExecutor() as pool:
+        built = list(pool.map(lambda folder: build_firmware(folder, UNO), folders))
+    assert built[0][1].read_text() == built[1][1].read_text()
+    assert files_in(folders[0]) - before == {"firmware.elf", "firmware.hex"}
+    assert check_rows(built[0][0], UNO, small_program, make_rows(small_program)).passed
+
+
+@pytest.mark.parametrize(
+    ("shape", "memory"),
+    [({"n_features": 800, "width": 40}, "flash"), ({"n_features": 2100}, "RAM")],
+)
+def test_firmware_that_does_not_fit_fails_a_check(shape, memory, tmp_path):
+    folder = write_project(make_program(**shape), UNO, tmp_path)
+    with pytest.raises(CheckFailed, match=f"needs .*{memory}"):
+        build_firmware(folder, UNO)
+    assert not (folder / "firmware.hex").exists()
+
+
+def test_a_broken_source_is_quoted_briefly(small_program, tmp_path):
+    (write_project(small_program, UNO, tmp_path) / "src" / "mine.c").write_text("#error oops\n")
+    with pytest.raises(ToolError, match=r"(?s)did not build.*mine\.c.*oops") as failure:
+        build_firmware(tmp_path, UNO)
+    assert len(str(failure.value).splitlines()) < 8
+
+
+def test_sizes_tell_the_library_from_the_firmware(firmware, small_program):
+    sizes = read_sizes(firmware)
+    table_bytes = sum(table.size for table in tables(small_program))
+    assert table_bytes <= sizes.library_tables <= table_bytes + 16
+    assert 1000 < sizes.firmware_flash - sizes.library_flash < 1400
+    assert sizes.firmware_static_ram == small_program.n_features + 70
+
+
+def test_the_profile_agrees_with_the_chips_own_timer(firmware, small_program):
+    rows = make_rows(small_program)
+    measured = profile(firmware, UNO, small_program, "model", rows)
+    timed = check_rows(firmware, UNO, small_program, rows)
+    # The stopwatch also counts the few instructions between it and the call.
+    assert 0 <= timed.cycles_mean - measured.predict.mean() <= 12
+    assert (measured.embed < measured.predict).all()
+    assert np.concatenate([measured.encode, measured.encode_int]).min() > 8 * rows.shape[1]
+    assert 0 < measured.library_stack < measured.firmware_stack
+
+
+def test_the_stopwatch_finds_a_clock_for_a_slow_model(tmp_path):
+    program = make_program(n_features=300, width=40)
+    elf, rows = compile_firmware(program, UNO, tmp_path), make_rows(program, 2)
+    exact = profile(elf, UNO, program, "model", rows).predict
+    assert exact.min() > 65536
+    assert check_rows(elf, UNO, program, rows).cycles_max == pytest.approx(exact.max(), abs=24)
+
+
+def test_a_stack_that_reaches_the_inputs_fails_a_check(tmp_path):
+    program = make_program(n_features=1500, n_prototypes=300, n_classes=300)
+    elf = compile_firmware(program, UNO, tmp_path)
+    with pytest.raises(CheckFailed, match="2,048 B of RAM"):
+        profile(elf, UNO, program, "model", make_rows(program, 1))
+
+
+def test_without_avr_gcc_platformio_keeps_its_own_core_and_platform(tmp_path, monkeypatch):
+    assert "platformio-" in pio.environment()["PLATFORMIO_CORE_DIR"]
+    monkeypatch.delenv("PLATFORMIO_CORE_DIR", raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert not pio.uses_system_tools()
+    assert "PLATFORMIO_CORE_DIR" not in pio.environment()
+
+    offline = processes.Outcome(False, "Platform Manager: Installing atmelavr\nHTTPClientError: ")
+    assert "apt-get install gcc-avr" in str(build_failure(offline, UNO))
+    monkeypatch.setenv("PROTOC_TOOLCHAIN", "system")
+    with pytest.raises(ToolError, match="apt-get install gcc-avr"):
+        pio.environment()
+
+
+def test_a_cache_that_cannot_be_written_is_explained(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("PROTOC_CACHE_DIR", str(tmp_path / "file" / "cache"))
+    with pytest.raises(ToolError, match="PROTOC_CACHE_DIR"):
+        pio.environment()
+
+
+def test_a_tool_that_hangs_is_stopped_with_its_children():
+    outcome = processes.run(["sh", "-c", "sleep 60 & echo $!; wait"], seconds=0.5)
+    assert not outcome.succeeded
+    assert "stopped after" in outcome.output
+    wait_until(lambda: has_ended(int(outcome.output.split()[0])))
+
+
+def test_a_build_ends_when_protoc_is_killed(small_program, tmp_path):
+    folder, report = write_project(small_program, UNO, tmp_path / "build"), tmp_path / "pid"
+    (folder / "src" / "hang.py").write_text(
+        f"import os, time\nopen({str(report)!r}, 'w').write(str(os.getpid()))\ntime.sleep(100)\n"
+    )
+    with (folder / "platformio.ini").open("a") as settings:
+        settings.write("extra_scripts = pre:src/hang.py\n")
+    script = (
+        "import sys, pathlib; from protoc import boards; from protoc.device import project\n"
+        "project.build_firmware(pathlib.Path(sys.argv[1]), boards.load_board('uno'))"
+    )
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    with subprocess.Popen([sys.executable, "-c", script, folder], env=environment) as process:
+        wait_until(lambda: report.exists() and report.read_text())
+        process.kill()
+    wait_until(lambda: has_ended(int(report.read_text())))
