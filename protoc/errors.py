@@ -1,10 +1,16 @@
 """The failures that users see. Each message names the cause and the cure."""
 
+from typing import Any
+
 
 class ProtocError(Exception):
-    """Base of every error that protoc raises on purpose."""
+    """Base of every error that protoc raises on purpose. `details` join it in `--json`."""
 
     exit_status = 2
+
+    def __init__(self, message: str, details: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.details = details or {}
 
 
 class CheckFailed(ProtocError):

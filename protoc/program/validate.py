@@ -19,7 +19,7 @@ from protoc.program.ops import (
 )
 from protoc.program.program import Program
 
-MAX_FEATURES = 16_000
+MAX_FEATURES = 10_000
 MAX_CLASSES = 4_000
 MAX_PROTOTYPES = 65_000
 MAX_WIDTH = 252

@@ -1,0 +1,131 @@
+"""Writes a program out as a C library."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from protoc.boards import Board
+from protoc.emitter.templates import render_as
+from protoc.emitter.text import check_name, comment, identifiers
+from protoc.model.scaling import LOG_KNEE, LOG_LEVELS_PER_OCTAVE
+from protoc.program import Program, kernels
+from protoc.program.kernels import MatrixPlan
+from protoc.program.ops import BYTE_TOP, Blend, Linear, Tally
+from protoc.program.tables import Table, layer_suffixes, tables
+
+LARGEST_AVR_OBJECT = 32_767
+BYTES_PER_LINE = 16
+
+
+@dataclass(frozen=True)
+class _Layer:
+    """A layer, with the names and C types that it has in the library."""
+
+    op: Linear
+    plan: MatrixPlan
+    suffix: str
+    function: str
+    input: str
+    output: str
+
+
+def emit_library(program: Program, board: Board, name: str) -> dict[str, str]:
+    """The text of each file, by its name."""
+    check_name(name)
+    context = _context(program, board, name)
+    endings = [".h", ".c", "_tables.c"]
+    endings += ["_avr.S"] * context["has_assembly"] + ["_large.S"] * context["is_large"]
+    return {
+        name + ending: render_as(name, f"library/model{ending}.j2", **context) for ending in endings
+    }
+
+
+def label_table(program: Program) -> Table:
+    texts = [label.replace("\0", "").encode(errors="replace") + b"\0" for label in program.labels]
+    return Table("labels", "labels", None, texts)
+
+
+def _context(program: Program, board: Board, name: str) -> dict[str, Any]:
+    encode, search, vote = program.encode, program.search, program.vote
+    model_tables, labels = tables(program), label_table(program)
+    table_bytes = sum(table.size for table in model_tables)
+    return {
+        "program": program,
+        "encode": encode,
+        "layers": _layers(program, name),
+        "search": search,
+        "vote": vote,
+        "is_tally": isinstance(vote, Tally),
+        "has_assembly": board.is_avr,
+        "is_large": board.is_avr and table_bytes + labels.size > LARGEST_AVR_OBJECT,
+        "types": _types(program),
+        # Names
+        "class_identifiers": identifiers(program.labels),
+        "feature_identifiers": identifiers(program.feature_names or ()),
+        "label_size": min(max(map(len, labels.pieces)), BYTE_TOP),
+        # Tables
+        "tables": [*model_tables, labels],
+        "table_bytes": table_bytes,
+        "listing": lambda table: _listing(table, program),
+        "scaling_bytes": int(encode.logarithmic.any()) + 1 + encode.offset_bytes,
+        "coordinate_mask": 128 - (128 >> search.bits),
+        "log": {"knee": LOG_KNEE, "per_octave": LOG_LEVELS_PER_OCTAVE},
+        # Kernels
+        "plan_of": MatrixPlan.of,
+        "blend_plan": MatrixPlan.of(vote) if isinstance(vote, Blend) else None,
+        "short_path": kernels.takes_short_path(encode),
+        "search_head": kernels.SEARCH_HEAD,
+        "distances_head": kernels.DISTANCES_HEAD,
+        "direct_exits": kernels.DIRECT_EXITS,
+        "distances_tail": kernels.distances_tail(search),
+        "term_cycles": 6 + kernels.fetch_cycles(search).mean() if search.has_kernel else None,
+        "plus": lambda number: f" {'-' if number < 0 else '+'} {abs(number)}" if number else "",
+        "plus_tight": lambda number: f"+{number}" if number else "",
+    }
+
+
+def _types(program: Program) -> dict[str, str]:
+    search, vote = program.search, program.vote
+    return {
+        "input": _unsigned(program.encode.top),
+        "coordinate": "int16_t" if search.is_wide else "int8_t",
+        "distance": _unsigned(search.farthest),
+        "weight": _unsigned(vote.falloff.weights.max()),
+        # 255 voters of weight 255 still fit 16 bits.
+        "score": "uint16_t" if isinstance(vote, Tally) else "int32_t",
+    }
+
+
+def _layers(program: Program, name: str) -> list[_Layer]:
+    hidden = [_unsigned(layer.high) for layer in program.layers[:-1]]
+    types = [f"{name}_input_t", *hidden, f"{name}_coordinate_t"]
+    return [
+        _Layer(op, MatrixPlan.of(op), suffix, f"{name}_embed{suffix}", types[i], types[i + 1])
+        for i, (op, suffix) in enumerate(zip(program.layers, layer_suffixes(program), strict=True))
+    ]
+
+
+def _unsigned(top: int) -> str:
+    return next(f"uint{bits}_t" for bits in (8, 16, 32) if top < 2**bits)
+
+
+def _listing(table: Table, program: Program) -> Iterator[tuple[str, str]]:
+    """Lines of numbers. Each piece starts a line, with a remark that says what it belongs to."""
+    remarks = _remarks(table, program)
+    for number, piece in enumerate(table.pieces):
+        for start in range(0, len(piece), BYTES_PER_LINE):
+            line = ", ".join(f"{byte:3}" for byte in piece[start : start + BYTES_PER_LINE])
+            yield line, comment(remarks.get(number, "")) if start == 0 else ""
+
+
+def _remarks(table: Table, program: Program) -> dict[int, str]:
+    if table.role == "labels":
+        return dict(enumerate(program.labels))
+    if table.role == "scaling":
+        return dict(enumerate(program.feature_names or ()))
+    if table.role == "prototypes" and isinstance(program.vote, Tally):
+        starts = np.append(0, program.vote.class_ends[:-1]).tolist()
+        return dict(zip(starts, program.labels, strict=True))
+    return {}

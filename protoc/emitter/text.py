@@ -1,0 +1,52 @@
+"""Makes the user's text safe to write into C."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+from protoc.errors import InputError
+
+_SIGNS = {"-": "MINUS_", "+": "PLUS_"}
+
+
+def check_name(name: str) -> None:
+    # A header of the same name as a standard one would hide it from the compiler.
+    reserved = {"arduino", "main", "math", "stddef", "stdint", "stdio", "stdlib", "string", "time"}
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name) or name.lower() in reserved:
+        raise InputError(
+            f'"{name}" cannot name a C library. Give --name a letter followed by letters, digits '
+            "or underscores, and not the name of a standard header."
+        )
+
+
+def identifiers(names: Sequence[str]) -> list[str]:
+    """A distinct macro suffix for each name.
+
+    Names that would share one are all spelled out by code point, so that none of them depends on
+    its place in the list. Only exact repeats are numbered.
+    """
+    plain = [_plain(name) for name in names]
+    counts = Counter(dict(zip(names, plain, strict=True)).values())
+    spelled = [
+        suffix if counts[suffix] == 1 else f"{suffix}__{name.encode().hex().upper()}"
+        for name, suffix in zip(names, plain, strict=True)
+    ]
+    seen: Counter[str] = Counter()
+    distinct = []
+    for suffix in spelled:
+        seen[suffix] += 1
+        distinct.append(suffix if seen[suffix] == 1 else f"{suffix}___{seen[suffix]}")
+    return distinct
+
+
+def comment(text: str) -> str:
+    """Printable ASCII that cannot end a comment, open one, or form a trigraph."""
+    return re.sub(r"[^ -~]|[*?\\]", "_", text)[:60]
+
+
+def _plain(name: str) -> str:
+    letters = [c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c)]
+    words = "".join(c if c.isascii() else f" U{ord(c):04X} " for c in letters)
+    body = "_".join(re.findall(r"[A-Z0-9]+", words.upper()))
+    return (_SIGNS.get(name[:1], "") + body).strip("_") or "OTHER"

@@ -1,0 +1,136 @@
+"""Predicts the AVR's cycles for each input, so that choices can be made without a build.
+
+Figures for assembly are counted from its instructions. Those for C are what avr-gcc 5.4 makes of
+it at -Os. tests/backends/test_cycles.py holds both against simavr.
+"""
+
+import numpy as np
+
+from protoc.boards import Board
+from protoc.program import simulator
+from protoc.program.kernels import MatrixPlan
+from protoc.program.layouts import column_runs, row_entries
+from protoc.program.ops import Blend, Linear, Tally
+from protoc.program.program import Program
+from protoc.program.search_cycles import distances_cycles, search_cycles
+
+# Saving 18 registers, restoring them, the call and the return.
+KERNEL_FRAME = 81
+# How far a measurement may pass the prediction.
+MARGIN = 1.04
+
+
+def slowest_ms(program: Program, board: Board, raw: np.ndarray) -> float:
+    """A bound on the time to encode and predict the slowest of these rows."""
+    cycles = encode_cycles(program, raw) + predict_cycles(program, raw, board.has_far_flash)
+    return MARGIN * float(cycles.max()) * 1000 / board.clock_hz
+
+
+def predict_cycles(program: Program, raw: np.ndarray, far: bool = False) -> np.ndarray:
+    return np.sum(list(stage_cycles(program, raw, far).values()), axis=0)
+
+
+def stage_cycles(program: Program, raw: np.ndarray, far: bool = False) -> dict[str, np.ndarray]:
+    """The cycles of `model_predict` for each row, by stage. `far` is for chips with RAMPZ."""
+    values = simulator.encode(program.encode, raw)
+    embed = np.zeros(len(raw))
+    for layer in program.layers:
+        embed += matrix_cycles(layer, values, far)
+        values = simulator.embed((layer,), values)
+
+    search, vote = program.search, program.vote
+    distance = simulator.distances(search, values)
+    if isinstance(vote, Tally):
+        rows, _ = simulator.voters(vote, search, distance)
+        searching = search_cycles(search, vote, values, far)
+        voting = _tally_cycles(vote, (rows != simulator.NO_VOTER).sum(axis=1), far)
+    else:
+        searching = np.full(len(raw), distances_cycles(search, far))
+        voting = blend_cycles(vote, simulator.weigh(vote.falloff, distance), far)
+    return {"embed": embed, "search": searching, "vote": voting}
+
+
+def encode_cycles(program: Program, raw: np.ndarray) -> np.ndarray:
+    """The cycles of `model_encode` over all the features of each row."""
+    op = program.encode
+    _, exponents = np.frexp(np.nan_to_num(raw))
+    power = exponents - 1 + op.exponents
+    is_zero = (raw == 0) | (power < -1)
+    shift = np.maximum(23 - power, 0)
+    if op.has_kernel:
+        shifting = 24 + 11 * (shift // 8) + 7 * (shift % 8) + 6 * (raw < 0)
+        each = np.where(is_zero, 20, shifting) + (30 if op.is_shared else 48)
+    else:
+        each = np.where(raw == 0, 0, 7 * np.minimum(shift, 32)) + (200 if op.is_shared else 290)
+    octaves = np.maximum(simulator.encode(op, raw) // 16 - 1, 0)
+    return (each + op.logarithmic * (12 + 8 * octaves)).sum(axis=1)
+
+
+def matrix_cycles(op: Linear | Blend, inputs: np.ndarray, far: bool = False) -> np.ndarray:
+    """A whole matrix product for each row of inputs, with what is done to each sum."""
+    plan = MatrixPlan.of(op)
+    if not op.has_kernel:
+        return np.full(len(inputs), _portable_matrix_cycles(op, far))
+    size, rows = plan.sum_bytes, plan.matrix.rows
+    ending = 11
+    if isinstance(op, Linear):
+        ending = 33 + 4 * size + op.shift % 8 * (size - op.shift // 8)
+    sums = {"sparse_rows": _sparse_rows, "sparse_columns": _sparse_columns}
+    push_and_pop = rows * (4 * size + 4)
+    fixed = KERNEL_FRAME + 24 + push_and_pop + rows * ending
+    return fixed + sums.get(plan.matrix.layout, _dense)(plan, inputs, far)
+
+
+def blend_cycles(op: Blend, weights: np.ndarray, far: bool = False) -> np.ndarray:
+    looking_up = 16 + 3 * op.falloff.shift + 14 * far
+    weighing = 19 * op.matrix.columns + looking_up * (weights > 0).sum(axis=1)
+    return 120 + weighing + matrix_cycles(op, weights, far) + 30 * op.n_classes
+
+
+def _dense(plan: MatrixPlan, inputs: np.ndarray, far: bool) -> np.ndarray:
+    matrix, passes, size = plan.matrix, plan.passes, plan.sum_bytes
+    fields, count = passes.rows_per_lane, len(passes.all_lanes)
+    column = sum(passes.all_lanes) * (2 + fields * (3 + size)) + passes.total_bytes
+    separating = {1: 0, 2: 16 + 2 * size, 4: 16 + 4 * size}[fields]
+    fixed = 18 * count + (matrix.bits - 1) * (size + 3) + passes.padded_rows * (size + separating)
+    if matrix.layout == "dense":
+        looping = 2 * matrix.columns + 3 * -(-matrix.columns // plan.unroll)
+        return np.full(len(inputs), fixed + matrix.columns * column + count * looping)
+    read = inputs[:, matrix.values.any(axis=0)]
+    active = (read > 0).sum(axis=1)
+    looping = 8 * active + (9 + 3 * far) * (read.shape[1] - active)
+    return fixed + active * column + count * (looping + 16 * len(column_runs(matrix)) + 11)
+
+
+def _sparse_rows(plan: MatrixPlan, inputs: np.ndarray, far: bool) -> np.ndarray:
+    matrix, size = plan.matrix, plan.sum_bytes
+    entries = sum(len(row_entries(row, matrix.bits)[0]) for row in matrix.values)
+    each_row = 13 + size * (1 if matrix.bits == 8 else 5)
+    return np.full(len(inputs), entries * (13 + 2 * size) + matrix.rows * each_row)
+
+
+def _sparse_columns(plan: MatrixPlan, inputs: np.ndarray, far: bool) -> np.ndarray:
+    values = plan.matrix.values
+    entries = (inputs > 0) * np.count_nonzero(values, axis=0)
+    # A sum overflows its low 16 bits about as often as its steps add up to 65,536.
+    overflows = inputs @ np.abs(values).sum(axis=0) / 2**17
+    columns = np.where(entries > 0, 14 + 25 * entries, 13 + 3 * far).sum(axis=1)
+    return columns + 10 * overflows + 5 * len(values)
+
+
+def _portable_matrix_cycles(op: Linear | Blend, far: bool) -> float:
+    matrix = op.matrix
+    if matrix.layout.startswith("sparse"):
+        products = np.count_nonzero(matrix.values) * 1.5
+    else:
+        columns = matrix.columns if matrix.layout == "dense" else matrix.values.any(axis=0).sum()
+        products = (matrix.rows + 1) * columns
+    return float(products * (85 + 20 * far) + matrix.rows * (300 if isinstance(op, Linear) else 30))
+
+
+def _tally_cycles(op: Tally, voters: np.ndarray, far: bool) -> np.ndarray:
+    class_of = 14 + (22 + 14 * far) * np.log2(op.n_classes)
+    if op.neighbors == 1:
+        return np.full(len(voters), 150 + class_of)
+    pairs = voters * (voters + 1) / 2
+    return 230 + 24 * op.neighbors + voters * (class_of + 70) + pairs * (45 + 3 * op.falloff.shift)

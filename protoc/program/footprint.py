@@ -1,0 +1,33 @@
+"""Bounds on the flash and RAM that a program takes on an AVR, for use before it is built."""
+
+from protoc.program.ops import Blend, Encode, Linear, Search
+from protoc.program.program import Program
+from protoc.program.size import table_bytes, working_ram
+
+# The code of an assembly build, and what each stage that falls back on C may add to it.
+CODE_BYTES, PORTABLE_STAGE_BYTES = 2600, 600
+# Return addresses and saved registers along the deepest chain of calls.
+FRAME_BYTES = 100
+
+
+def flash_bound(program: Program) -> int:
+    """Tables, labels and code."""
+    stages: list[Encode | Linear | Search | Blend] = [
+        program.encode,
+        *program.layers,
+        program.search,
+    ]
+    stages += [program.vote] if isinstance(program.vote, Blend) else []
+    portable = sum(not stage.has_kernel for stage in stages) + 2 * (len(program.layers) - 1)
+    labels = sum(len(label.encode(errors="replace")) + 1 for label in program.labels)
+    return table_bytes(program) + labels + CODE_BYTES + portable * PORTABLE_STAGE_BYTES
+
+
+def stack_bound(program: Program) -> int:
+    """The stack that any call into the library needs, which is all the RAM that it uses."""
+    return working_ram(program) + 4 * program.n_voters + FRAME_BYTES
+
+
+def input_bytes(program: Program) -> int:
+    """The caller's buffer of encoded readings."""
+    return program.n_features * (1 if program.encode.has_kernel else 2)

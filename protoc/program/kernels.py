@@ -1,0 +1,64 @@
+"""How the AVR kernels are shaped for a program. The emitter and the cycle model share this."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from protoc.program.layouts import Passes, column_runs
+from protoc.program.ops import Blend, Encode, Linear, Matrix, Search
+
+# Coordinates of the query that each distance kernel keeps in registers.
+SEARCH_HEAD = 8
+DISTANCES_HEAD = 12
+# A conditional branch reaches 64 words, which is this many terms.
+DIRECT_EXITS = 6
+# Flash that a dense kernel may spend on its unrolled loops.
+LOOP_CODE_BYTES = 700
+# Below this many weights, unrolling saves too few cycles to be worth its flash.
+UNROLL_FROM_WEIGHTS = 2000
+MAX_UNROLL = 8
+
+
+@dataclass(frozen=True)
+class MatrixPlan:
+    matrix: Matrix
+    sum_bytes: int
+    passes: Passes
+
+    @classmethod
+    def of(cls, op: Linear | Blend) -> "MatrixPlan":
+        return cls(op.matrix, op.sum_bytes, Passes.of(op.matrix, op.sum_bytes))
+
+    @property
+    def unroll(self) -> int:
+        """Columns in each round of the dense loop."""
+        passes = self.passes
+        if self.matrix.values.size < UNROLL_FROM_WEIGHTS:
+            return 1
+        lane_words = passes.rows_per_lane * (2 + self.sum_bytes)
+        lanes = passes.last_lanes + (passes.lanes if passes.repeats else 0)
+        column_bytes = 2 * (lanes * lane_words + 2 + passes.total_bytes)
+        return min(LOOP_CODE_BYTES // column_bytes, MAX_UNROLL, self.matrix.columns)
+
+    @property
+    def columns_read(self) -> int:
+        """How far one pass moves along the inputs."""
+        if self.matrix.layout == "dense":
+            return self.matrix.columns
+        return sum(map(sum, column_runs(self.matrix)))
+
+
+def takes_short_path(op: Encode) -> np.ndarray:
+    """The features whose 16-bit readings are encoded without a loop."""
+    return (op.offset_bytes == 2) & ~op.logarithmic & (op.exponents >= -8) & (op.exponents < 8)
+
+
+def distances_tail(op: Search) -> tuple[int, int]:
+    """Past the head of a full distance: rounds of four terms, and the terms unrolled after them."""
+    tail = max(op.width - DISTANCES_HEAD, 0)
+    return (0, tail) if tail < 16 else divmod(tail, 4)
+
+
+def fetch_cycles(op: Search) -> np.ndarray:
+    """What it takes to bring each of a row's coordinates into a register."""
+    return np.resize({8: [3], 4: [5, 2], 2: [5, 4, 3, 3]}[op.bits], op.width)

@@ -1,0 +1,121 @@
+"""Follows the search kernel row by row, for many queries at once, and counts its cycles."""
+
+import numpy as np
+
+from protoc.program.kernels import (
+    DIRECT_EXITS,
+    DISTANCES_HEAD,
+    SEARCH_HEAD,
+    distances_tail,
+    fetch_cycles,
+)
+from protoc.program.ops import Search, Tally, Tree
+
+PORTABLE_TERM, PORTABLE_ROW = 62, 70
+READ_BALL = 50
+
+
+def search_cycles(op: Search, vote: Tally, queries: np.ndarray, far: bool) -> np.ndarray:
+    run = _Run(op, vote, queries, far)
+    if op.tree:
+        run.search_tree(op.tree)
+    else:
+        run.scan(range(op.rows), np.arange(len(queries)))
+    return run.cycles
+
+
+def distances_cycles(op: Search, far: bool) -> float:
+    """Measuring every row in full."""
+    if not op.has_kernel:
+        return op.rows * (PORTABLE_ROW + (PORTABLE_TERM + 15 * far) * op.width)
+    head = min(op.width, DISTANCES_HEAD)
+    terms = fetch_cycles(op).sum() + 5 * op.width - 1 + max(op.width - 4, 0)
+    tail = 2 * (op.width - head) + 2 * (op.width > head) + 3 * distances_tail(op)[0]
+    return float(92 + 2 * head + op.rows * (terms + tail + 18))
+
+
+class _Run:
+    """The state of each query's search. Methods take `who`, the indices of the queries concerned."""
+
+    def __init__(self, op: Search, vote: Tally, queries: np.ndarray, far: bool) -> None:
+        self.op, self.vote, self.queries = op, vote, queries
+        self.cycles = np.full(len(queries), 150.0)
+        self.listed = np.full((len(queries), vote.neighbors), op.farthest)
+        self.bound = np.full(len(queries), op.farthest)
+        self.root_is_stale = np.ones(len(queries), bool)
+        self.row_cycles = _row_cycles(op, far)
+
+    def scan(self, rows: range, who: np.ndarray, repeats: bool = False) -> None:
+        """With `repeats`, the first row has been offered before."""
+        for row in rows:
+            distance = self._measure(row, who, self.bound[who])
+            inside = distance <= self.bound[who]
+            if inside.any():
+                self._offer(who[inside], distance[inside], is_new=not (repeats and row == rows[0]))
+
+    def search_tree(self, tree: Tree) -> None:
+        everyone, roots = np.arange(len(self.queries)), np.array(tree.roots)
+        for row in tree.first_rows[roots]:
+            self.scan(range(row, row + 1), everyone)
+        self.cycles += (READ_BALL + 17) * (len(roots) + 1) + 40
+        centres = self.op.points[tree.first_rows[roots]]
+        best = roots[((centres**2).sum(axis=1) - 2 * self.queries @ centres.T).argmin(axis=1)]
+        for takes_turn in (np.equal, np.not_equal):
+            for root in roots:
+                self._walk(tree, root, everyone[takes_turn(best, root)], is_root=True)
+
+    def _walk(self, tree: Tree, ball: int, who: np.ndarray, is_root: bool = False) -> None:
+        if len(who) == 0:
+            return
+        first, end = np.append(tree.first_rows, self.op.rows)[ball : ball + 2]
+        self.cycles[who] += READ_BALL + 20
+        if tree.radii[ball] == Tree.UNTESTED:
+            self.scan(range(first + 1, end), who)
+        else:
+            who = self._test(first, tree.radii[ball], who)
+            self.scan(range(first, end), who, repeats=is_root)
+        child = ball + 1
+        while child < ball + tree.sizes[ball]:
+            self._walk(tree, child, who)
+            child += tree.sizes[child]
+
+    def _test(self, centre: int, radius: int, who: np.ndarray) -> np.ndarray:
+        """Those for whom the ball may hold a row in bound."""
+        self.cycles[who] += 9 + 80 * self.root_is_stale[who]
+        self.root_is_stale[who] = False
+        limit = radius + np.sqrt(self.bound[who]).astype(np.int64) + 1
+        tested = limit <= 255
+        self.cycles[who[tested]] += 36
+        beyond = self._measure(centre, who[tested], limit[tested] ** 2) > limit[tested] ** 2
+        return np.setdiff1d(who, who[tested][beyond], assume_unique=True)
+
+    def _measure(self, row: int, who: np.ndarray, bound: np.ndarray) -> np.ndarray:
+        sums = ((self.queries[who] - self.op.points[row]) ** 2).cumsum(axis=1)
+        self.cycles[who] += self.row_cycles[(sums <= bound[:, None]).sum(axis=1)]
+        return sums[:, -1]
+
+    def _offer(self, who: np.ndarray, distance: np.ndarray, is_new: bool) -> None:
+        listed = self.listed[who]
+        slots = np.minimum((listed < self.op.farthest).sum(axis=1) + 1, self.vote.neighbors)
+        kept = (listed < distance[:, None]).sum(axis=1)
+        self.cycles[who] += 54 + 13 * bool(self.op.tree) + 29 * slots - 10 * kept
+        self.root_is_stale[who] = True
+        if is_new:
+            listed[:, -1] = np.minimum(listed[:, -1], distance)
+            listed.sort(axis=1)
+            self.listed[who] = listed
+            self.bound[who] = np.minimum(listed[:, -1], listed[:, 0] + self.vote.falloff.reach)
+
+
+def _row_cycles(op: Search, far: bool) -> np.ndarray:
+    """What a row costs, by the number of its terms that stay within the bound."""
+    index = np.arange(op.width)
+    if not op.has_kernel:
+        read = np.full(op.width + 1, op.width) if op.sparse else np.append(index + 1, op.width)
+        return PORTABLE_ROW + (PORTABLE_TERM + 15 * far) * read
+    in_tail, is_indirect = index >= SEARCH_HEAD, index >= DIRECT_EXITS
+    per_byte = 8 // op.bits
+    terms = fetch_cycles(op) + 6 + (is_indirect & ~in_tail) + 2 * in_tail
+    terms += 5 * (index == SEARCH_HEAD) + 3 * ((index > SEARCH_HEAD) & (index % per_byte == 0))
+    leaving = np.where(in_tail, 3, 1)
+    return 6 + 2 * far + np.append(terms.cumsum() + leaving, terms.sum() + 4)

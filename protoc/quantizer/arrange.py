@@ -1,0 +1,85 @@
+"""Chooses each table's layout and the search tree, which trade bytes against cycles."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from protoc.boards import load_board
+from protoc.limits import Limits
+from protoc.program import Program, cycles, simulator
+from protoc.program.layouts import possible_layouts
+from protoc.program.ops import Blend, Linear, Search, Tally
+from protoc.program.size import PLANNED_VOTERS, model_bytes
+from protoc.program.validate import validate
+from protoc.quantizer.tree import candidate_trees
+
+TIMED_ROWS = 100
+Op = TypeVar("Op", Linear, Blend)
+
+
+def arrange(program: Program, raw: np.ndarray, limits: Limits) -> Program:
+    """Within the limits, the least product of bytes and cycles. Beyond them, the least overrun."""
+    raw = raw[:TIMED_ROWS]
+    far = bool(limits.board and load_board(limits.board).has_far_flash)
+
+    def cost(candidate: Program) -> tuple[int, float]:
+        size = model_bytes(candidate)
+        time = cycles.predict_cycles(candidate, raw, far).mean()
+        # Under a deadline, whatever the budget has left goes to speed.
+        return max(size, limits.budget), time if limits.max_ms else size * time
+
+    program = smallest(program)
+    if isinstance(program.vote, Tally) and model_bytes(program) > limits.budget:
+        # This many voters fit in RAM that the embedding needs anyway.
+        free = min(program.vote.neighbors, max(PLANNED_VOTERS, program.search.width))
+        program = replace(program, vote=replace(program.vote, neighbors=free))
+    for choices in (_search_layouts, _weight_layouts, _ballot_layouts):
+        options = list(choices(program))
+        program = min(options, key=cost) if len(options) > 1 else options[0]
+    if isinstance(program.vote, Tally) and program.search.has_kernel:
+        points = simulator.embed(program.layers, simulator.encode(program.encode, raw))
+        trees = candidate_trees(program.search, program.vote, points)
+        program = min([program, *(replace(program, search=tree) for tree in trees)], key=cost)
+    validate(program)
+    return program
+
+
+def smallest(program: Program) -> Program:
+    """Every table in its most compact layout."""
+    for choices in (_search_layouts, _weight_layouts, _ballot_layouts):
+        program = min(choices(program), key=model_bytes)
+    return program
+
+
+def overrun(program: Program, raw: np.ndarray, limits: Limits) -> float:
+    """The greatest share of a limit that the program takes."""
+    shares = [model_bytes(program) / limits.budget]
+    if limits.max_ms and limits.board:
+        shares.append(cycles.slowest_ms(program, load_board(limits.board), raw) / limits.max_ms)
+    return max(shares)
+
+
+def _search_layouts(program: Program) -> Iterator[Program]:
+    search = program.search
+    yield replace(program, search=replace(search, sparse=False))
+    if search.bits == 8 and np.mean(search.points == Search.ORIGIN) > 1 / 8:
+        yield replace(program, search=replace(search, sparse=True))
+
+
+def _weight_layouts(program: Program) -> Iterator[Program]:
+    [layer] = program.layers
+    return (replace(program, layers=(option,)) for option in _layouts(layer))
+
+
+def _ballot_layouts(program: Program) -> Iterator[Program]:
+    if isinstance(program.vote, Blend):
+        yield from (replace(program, vote=option) for option in _layouts(program.vote))
+    else:
+        yield program
+
+
+def _layouts(op: Op) -> list[Op]:
+    layouts = possible_layouts(op.matrix, op.sum_bytes)
+    return [replace(op, matrix=replace(op.matrix, layout=layout)) for layout in layouts]

@@ -1,0 +1,75 @@
+"""Finds the narrowest integer program that keeps a model's accuracy."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from protoc.errors import CheckFailed, InputError
+from protoc.limits import Limits
+from protoc.model.model import Model
+from protoc.program import Program, simulator
+from protoc.program.size import model_bytes
+from protoc.program.validate import InvalidProgram, validate
+from protoc.quantizer.arrange import arrange, overrun
+from protoc.quantizer.lower import PARTS, lower
+
+# The accuracy that rounding may cost before something is widened.
+TOLERATED_LOSS = 0.005
+
+
+@dataclass(frozen=True)
+class Quantized:
+    """A program, and its accuracy beside the float model's on the model's sample rows."""
+
+    program: Program
+    float_accuracy: float
+    integer_accuracy: float
+    widened: tuple[str, ...] = ()
+
+    @property
+    def is_faithful(self) -> bool:
+        return self.float_accuracy - self.integer_accuracy <= TOLERATED_LOSS + 1e-9
+
+
+def quantize(model: Model, limits: Limits | None = None) -> Quantized:
+    """Keeps to `limits`, by default those of the model. Raises CheckFailed past the budget."""
+    limits = limits or model.limits
+    sample = model.sample
+    float_accuracy = float(np.mean(model.scores(sample.x).argmax(axis=1) == sample.classes))
+
+    def measured(program: Program, widened: tuple[str, ...]) -> Quantized:
+        right = simulator.predict(program, sample.x) == sample.classes
+        return Quantized(program, float_accuracy, float(right.mean()), widened)
+
+    best = measured(_narrowest(model, limits), ())
+    for widened in (parts for count in (1, 2, 3, 4) for parts in combinations(PARTS, count)):
+        if best.is_faithful:
+            break
+        candidate = measured(lower(model, widened), widened)
+        # Width is dear, so it must either close the gap or narrow it by as much as is tolerated.
+        gain = candidate.integer_accuracy - best.integer_accuracy
+        if candidate.is_faithful or gain > TOLERATED_LOSS:
+            program = arrange(candidate.program, sample.x, limits)
+            if overrun(program, sample.x, limits) <= 1:
+                best = measured(program, widened)
+    return best
+
+
+def _narrowest(model: Model, limits: Limits) -> Program:
+    program = lower(model)
+    try:
+        validate(program)
+    except InvalidProgram as error:
+        raise InputError(
+            f"The model is beyond what protoc can compile ({error}). "
+            "Train one with fewer features, classes or prototypes."
+        ) from None
+    program = arrange(program, model.sample.x, limits)
+    if (size := model_bytes(program)) > limits.budget:
+        raise CheckFailed(
+            f"The model takes {size:,} B and its budget is {limits.budget:,} B. Train with a "
+            "smaller --budget, or pass --budget to compile, which packs it down to that size.",
+            {"model_bytes": size, "budget": limits.budget},
+        )
+    return program

@@ -1,0 +1,65 @@
+"""Runs driver.c against a generated library, and says what it should print."""
+
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import serial
+from device.direct import compile_sources
+
+from protoc.boards import load_board
+from protoc.device.virtual import VirtualBoard
+from protoc.emitter import emit_library
+from protoc.program import simulator
+
+DRIVER = Path(__file__).with_name("driver.c")
+STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+NEAREST, LABEL_SIZE = 5, 8
+
+
+def write_library(program, folder, board="uno", name="model"):
+    """Returns the files to compile."""
+    folder.mkdir(exist_ok=True)
+    for path, text in emit_library(program, load_board(board), name).items():
+        (folder / path).write_text(text, encoding="utf-8")
+    return sorted(folder.glob(f"{name}*.[cS]"))
+
+
+def run(command, **options):
+    outcome = subprocess.run(command, capture_output=True, **options)
+    assert outcome.returncode == 0, outcome.stderr.decode()
+    return outcome.stdout
+
+
+def on_host(program, floats, integers, folder):
+    sources = [path for path in write_library(program, folder) if path.suffix == ".c"]
+    sanitize = ["-fsanitize=undefined,address", "-fno-sanitize-recover=all"]
+    binary = folder / "driver"
+    run(["gcc", "-std=c99", *STRICT, *sanitize, f"-I{folder}", DRIVER, *sources, "-o", binary])
+    return run([binary], input=_input(floats, integers), env={"ASAN_OPTIONS": "detect_leaks=0"})
+
+
+def on_avr(program, floats, integers, folder, board, flags=()):
+    sources = write_library(program, folder, board)
+    (folder / "input.inc").write_text(",".join(map(str, _input(floats, integers))))
+    chip = load_board(board)
+    elf = compile_sources([DRIVER, *sources], chip, folder / "driver.elf", [f"-I{folder}", *flags])
+    with VirtualBoard(chip, elf, stack_limit=1) as virtual:
+        with serial.Serial(virtual.port, 1_000_000, timeout=20) as port:
+            port.write(b"!")
+            return port.read(len(expected(program, floats, integers)))
+
+
+def expected(program, floats, integers):
+    trace = simulator.trace(program, floats)
+    levels = trace.inputs | simulator.encode_int(program.encode, integers) << 16
+    nearest = simulator.nearest(simulator.distances(program.search, trace.points), NEAREST)
+    neighbors = np.stack(nearest, axis=2).reshape(len(floats), -1)
+    rows = np.column_stack([levels, trace.points, neighbors, trace.scores, trace.classes])
+    cut = [label.encode()[: LABEL_SIZE - 1].decode(errors="ignore") for label in program.labels]
+    labels = b"".join(label.encode().ljust(LABEL_SIZE, b"\0") for label in ["", *cut, ""])
+    return labels + rows.astype("<u4").tobytes()
+
+
+def _input(floats, integers):
+    return np.stack([floats.view("<i4"), integers], axis=2).astype("<i4").tobytes()

@@ -1,0 +1,58 @@
+"""The simulator, host C and AVR code give the same integers for random programs."""
+
+import os
+
+import numpy as np
+import pytest
+from backends import driver
+from device.direct import check_rows, compile_firmware
+from random_programs import hard_integers, hard_rows, random_program
+
+from protoc.boards import load_board
+from protoc.program.size import table_bytes, working_ram
+
+SEEDS = range(int(os.environ.get("PROTOC_PARITY_PROGRAMS", 80)))
+
+
+def inputs(program, seed):
+    floats = hard_rows(program, seed)
+    return floats, np.resize(hard_integers(program, seed), floats.shape)
+
+
+def board_for(program, seed):
+    ram = 2 * program.n_features + working_ram(program)
+    return "uno" if seed % 3 and table_bytes(program) < 24_000 and ram < 1500 else "mega"
+
+
+def assert_verifies(program, board, folder, flags=(), seed=0):
+    board = load_board(board)
+    elf = compile_firmware(program, board, folder, flags=flags)
+    verdict = check_rows(elf, board, program, hard_rows(program, seed))
+    assert verdict.passed, verdict.first_mismatch
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_host_c_under_sanitizers(seed, tmp_path):
+    program = random_program(seed)
+    rows = inputs(program, seed)
+    assert driver.on_host(program, *rows, tmp_path) == driver.expected(program, *rows)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_avr_assembly(seed, tmp_path):
+    program = random_program(seed)
+    assert_verifies(program, board_for(program, seed), tmp_path, seed=seed)
+
+
+@pytest.mark.parametrize("seed", SEEDS[::4])
+def test_portable_c_with_16_bit_int(seed, tmp_path):
+    program = random_program(seed)
+    assert_verifies(program, board_for(program, seed), tmp_path, ["-DMODEL_PORTABLE"], seed)
+
+
+@pytest.mark.parametrize("seed", SEEDS[::2])
+def test_integer_readings_neighbours_and_labels_on_the_avr(seed, tmp_path):
+    program = random_program(seed, n_features=24, rows=30)
+    rows = inputs(program, seed)
+    answer = driver.on_avr(program, *rows, tmp_path, board_for(program, seed))
+    assert answer == driver.expected(program, *rows)

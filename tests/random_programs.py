@@ -1,0 +1,195 @@
+"""Seeded random programs that use every op and encoding, and inputs that strain them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from protoc.program import Program, simulator
+from protoc.program.layouts import possible_layouts
+from protoc.program.ops import Blend, Encode, Falloff, Linear, Matrix, Search, Tally, Tree
+from protoc.program.validate import validate
+
+
+def random_program(seed, n_features=None, width=None, rows=None):
+    rng = np.random.default_rng(seed)
+    pick = lambda *options: options[rng.integers(len(options))]  # noqa: E731
+    n_features = n_features or pick(1, 2, 7, 16, 33, 100, 300, 600)
+    width = width or pick(1, 2, 3, 6, 7, 8, 11, 15, 16, 21, 30)
+    rows = rows or pick(1, 2, 5, 30, 120, 257)
+    n_classes = pick(1, 2, 3, 10, 26)
+    bits = pick(2, 4, 4, 8, 8, 8, 16)
+
+    encode = _encode(rng, n_features, top=pick(255, 255, 255, 4095))
+    values = simulator.encode(encode, ordinary_rows(encode, 64, rng))
+    low, high = {2: (-16, 112), 4: (-4, 124), 8: (0, 127), 16: (0, 4095)}[bits]
+    shapes = [(pick(3, 9), 0, 255)] * pick(0, 0, 0, 1) + [(width, low, high)]
+    layers, top = [], encode.top
+    for size, low, high in shapes:
+        layers.append(_linear(rng, values, top, size, low, high))
+        values, top = simulator.embed(layers[-1:], values), high
+
+    points = _points(rng, values, rows, bits)
+    search = Search(points, bits, sparse=bits == 8 and rng.random() < 0.15)
+    falloff = _falloff(rng, search, values)
+    if rng.random() < 0.7:
+        ends = np.append(np.sort(rng.integers(0, rows + 1, n_classes - 1)), rows)
+        vote = Tally(falloff, ends, min(pick(1, 1, 2, 3, 8, 40), rows))
+        if search.has_kernel and rng.random() < 0.6:
+            search = replace(search, tree=_tree(rng, points))
+    else:
+        top = pick(255, 255, 4095)
+        falloff = replace(falloff, weights=falloff.weights * top // falloff.weights.max())
+        matrix = _matrix(rng, n_classes, rows, top)
+        vote = Blend(falloff, _laid_out(rng, matrix, matrix.sum_bytes()))
+    program = Program(encode, tuple(layers), search, vote, tuple(map(str, range(n_classes))))
+    validate(program)
+    return program
+
+
+def ordinary_rows(encode, count, rng):
+    """Readings within the encoding's range, a third of them at level zero."""
+    shape = (count, len(encode.exponents))
+    levels = np.where(
+        encode.logarithmic, 2 ** rng.uniform(0, 16, shape), rng.uniform(0, encode.top, shape)
+    )
+    levels *= rng.random(shape) < 0.67
+    return ((levels + encode.offsets) / 2.0**encode.exponents).astype(np.float32)
+
+
+def hard_rows(program, seed=0):
+    """Ordinary rows, then halves, special floats, random bits, and the extremes of each sum."""
+    rng = np.random.default_rng(seed)
+    encode, n_features = program.encode, program.n_features
+    with np.errstate(over="ignore"):
+        halves = (
+            rng.integers(-2, 258, (3, n_features)) + encode.offsets + 0.5
+        ) / 2.0**encode.exponents
+        halves = halves.astype(np.float32)
+    specials = [
+        0,
+        -0.0,
+        np.inf,
+        -np.inf,
+        np.nan,
+        -np.nan,
+        1e-45,
+        -1e-38,
+        3.4e38,
+        -3.4e38,
+        0.5,
+        -0.5,
+    ]
+    signs = np.where(program.layers[0].matrix.values[:3] > 0, np.inf, -np.inf)
+    return np.vstack(
+        [
+            ordinary_rows(encode, 12, rng),
+            np.round(ordinary_rows(encode, 3, rng)),
+            halves,
+            np.nextafter(halves, -np.inf),
+            rng.choice(np.float32(specials), (3, n_features)),
+            rng.integers(0, 2**32, (3, n_features), np.uint32).view(np.float32),
+            np.float32(signs),
+            np.float32(-signs),
+            np.full((2, n_features), np.float32([[np.inf], [-np.inf]])),
+        ]
+    )
+
+
+def hard_integers(program, seed=0):
+    rng = np.random.default_rng(seed)
+    shape = (6, program.n_features)
+    edges = np.array(
+        [0, 1, -1, 255, 256, 2**15 - 1, 2**15, -(2**15), -(2**15) - 1, 2**31 - 1, -(2**31)]
+    )
+    ordinary = ordinary_rows(program.encode, 8, rng).astype(np.float64).round()
+    any_size = rng.integers(-(2**31), 2**31, shape) >> rng.integers(0, 32, shape)
+    rows = np.vstack([ordinary.clip(-(2**31), 2**31 - 1), rng.choice(edges, shape), any_size])
+    return rows.astype(np.int32)
+
+
+def _encode(rng, count, top):
+    size = 1 if rng.random() < 0.3 else count
+    exponents = rng.integers(*[(-8, 8), (-20, 20), (-100, 101), (0, 1)][rng.integers(4)], size)
+    offsets = rng.integers(-1, 2, size) * rng.integers(0, rng.choice([1, 300, 2**15, 2**24]), size)
+    logarithmic = rng.random(size) < rng.choice([0, 0, 0.5])
+    return Encode(*(np.resize(field, count) for field in (exponents, offsets, logarithmic)), top)
+
+
+def _matrix(rng, rows, columns, top):
+    bits = int(rng.choice([2, 4, 4, 8, 8, 8, 16]))
+    edge = min(2 ** (bits - 1), 2**30 // (top * columns))
+    values = rng.integers(-edge, edge, (rows, columns))
+    style = rng.integers(5)
+    if style == 0:  # The largest sums that there can be.
+        values[::2], values[1::2] = edge - 1, -edge
+    elif style == 1:
+        values *= rng.random(values.shape) < rng.choice([0.02, 0.3])
+    elif style == 2:  # Whole stretches of unused columns.
+        values *= np.cumsum(rng.random(columns) < rng.choice([0.004, 0.3])) % 2
+    matrix = Matrix(values, bits, input_top=top)
+    return matrix if matrix.sum_bytes() <= 4 else _matrix(rng, rows, columns, top)
+
+
+def _laid_out(rng, matrix, sum_bytes):
+    return replace(matrix, layout=str(rng.choice(possible_layouts(matrix, sum_bytes))))
+
+
+def _linear(rng, inputs, top, size, low, high):
+    """A layer whose outputs for `inputs` spread over their range and a little past it."""
+    matrix = _matrix(rng, size, inputs.shape[1], top)
+    sums = inputs @ matrix.values.T
+    spread = 4 * sums.std(axis=0) + 1
+    shift = int(np.clip(np.log2(spread.max()) - rng.uniform(8, 17), 0, 23))
+    multipliers = ((high - low) * 2.0 ** (16 + shift) / spread).clip(0, 65535).astype(np.int64)
+    bias = (spread / 2 - sums.mean(axis=0)).astype(np.int64)
+    matrix = _laid_out(rng, matrix, matrix.sum_bytes(bias))
+    return Linear(matrix, bias, multipliers, shift, low, high)
+
+
+def _points(rng, queries, rows, bits):
+    top = 4095 if bits == 16 else 127
+    points = queries[np.sort(rng.integers(len(queries), size=rows))]
+    points = points + rng.integers(-8, 9, points.shape) * rng.integers(0, 2, (rows, 1))
+    if rng.random() < 0.2:  # Corners, whose distances saturate.
+        points = top * rng.integers(0, 2, points.shape)
+    points = np.where(rng.random(points.shape) < rng.choice([0, 0.3]), 64, points).clip(0, top)
+    return points - points % 2 ** max(7 - bits, 0)
+
+
+def _falloff(rng, search, queries):
+    length = int(rng.choice([1, 7, 32, 256]))
+    typical = simulator.distances(search, queries).mean() * rng.choice([0.02, 0.5, 4])
+    shift = int(np.log2(max(min(typical, search.farthest) / length, 1)))
+    # Few distinct weights make ties between classes common.
+    weights = rng.integers(1, 256, length) if rng.random() < 0.5 else np.full(length, 255)
+    return Falloff(weights, shift)
+
+
+def _tree(rng, points):
+    """Balls of random nesting, whose radii are as tight as they may be."""
+    balls = []
+
+    def grow(first, end, is_root):
+        squared = ((points[first:end] - points[first]) ** 2).sum(axis=1).max()
+        radius = int(np.ceil(np.sqrt(squared)))
+        if radius >= Tree.UNTESTED and not is_root:
+            return False
+        index = len(balls)
+        untested = radius >= Tree.UNTESTED or (is_root and rng.random() < 0.2)
+        balls.append([first, Tree.UNTESTED if untested else radius, 1])
+        if end - first > 3 and len(balls) < 150 and rng.random() < 0.7:
+            middle = int(rng.integers(first + 2, end))
+            kept = len(balls)
+            if not (grow(first + 1, middle, False) and grow(middle, end, False)):
+                del balls[kept:]
+        balls[index][2] = len(balls) - index
+        return True
+
+    first = 0
+    while first < len(points):
+        end = min(
+            first + int(rng.integers(len(points) // 60 + 1, len(points) // 60 + 12)), len(points)
+        )
+        grow(first, end, True)
+        first = end
+    return Tree(*np.array(balls).T)
