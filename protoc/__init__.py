@@ -1,0 +1,35 @@
+"""A compiler that puts accurate classifiers on AVR microcontrollers.
+
+The names in `__all__` are the public API. Each is imported on first use, since some are slow.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from protoc.build import Build, compile
+    from protoc.errors import ProtocError
+    from protoc.estimators import ProtoNN
+    from protoc.model.file import load
+    from protoc.model.model import Model
+
+__all__ = ["Build", "Model", "ProtoNN", "ProtocError", "compile", "load"]
+
+_MODULES = {
+    "Build": "build",
+    "Model": "model.model",
+    "ProtoNN": "estimators",
+    "ProtocError": "errors",
+    "compile": "build",
+    "load": "model.file",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'protoc' has no attribute '{name}'")
+    return getattr(import_module(f"protoc.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,83 @@
+"""The command line: one thin module for each command, over the Python API.
+
+Commands import what they need when they run, which keeps `--help` quick.
+"""
+
+import sys
+
+import typer
+
+from protoc.cli.boards import boards
+from protoc.cli.compile import compile
+from protoc.cli.doctor import doctor
+from protoc.cli.emulate import emulate
+from protoc.cli.flash import flash
+from protoc.cli.frame import fail, wants_traceback
+from protoc.cli.import_ import import_
+from protoc.cli.inspect import inspect
+from protoc.cli.protobuf import refuse_protobuf_arguments
+from protoc.cli.simulate import simulate
+from protoc.cli.train import train
+from protoc.cli.verify import verify
+from protoc.errors import InputError, ProtocError
+
+EXIT_BUG, EXIT_INTERRUPTED = 4, 130
+
+app = typer.Typer(
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+_MAIN_JOB = (train, compile, flash, verify)
+for _command in (*_MAIN_JOB, simulate, import_, inspect, emulate, boards, doctor):
+    app.command(_command.__name__.rstrip("_"))(_command)
+
+
+@app.callback(invoke_without_command=True)
+def _overview(
+    context: typer.Context,
+    version: bool = typer.Option(False, "--version", help="Print the version."),
+) -> None:
+    """Put an accurate classifier on an AVR microcontroller.
+
+    \b
+    protoc train data.csv -o model.pt
+    protoc compile model.pt --board uno
+    protoc flash build
+    protoc verify build
+    """
+    if version:
+        from importlib import metadata
+
+        print(f"protoc-mcu {metadata.version('protoc-mcu')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    """Runs one command, and returns its exit status."""
+    as_json = "--json" in arguments
+    try:
+        refuse_protobuf_arguments(arguments, {command.name for command in app.registered_commands})
+        return app(arguments, prog_name="protoc", standalone_mode=False) or 0
+    except ProtocError as error:
+        return fail(as_json, str(error), error.exit_status, error.details)
+    except typer.TyperException as error:
+        command = getattr(getattr(error, "ctx", None), "command_path", "protoc")
+        message = f"{error.format_message()} See: {command} --help"
+        return fail(as_json, message, InputError.exit_status)
+    except (KeyboardInterrupt, typer.Abort):
+        return fail(as_json, "Interrupted.", EXIT_INTERRUPTED)
+    except Exception as error:
+        if wants_traceback():
+            raise
+        message = (
+            f"protoc has a bug: {type(error).__name__}: {error}. Please report it, with what the "
+            "same command prints when PROTOC_DEBUG=1 is set."
+        )
+        return fail(as_json, message, EXIT_BUG)

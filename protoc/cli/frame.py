@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
@@ -50,9 +49,9 @@ def progress(description: str) -> Iterator[Callable[[float], None]]:
         yield lambda done: bar.update(task, total=1, completed=done)
 
 
-def fail(message: str, status: int, details: dict[str, Any] | None = None) -> int:
+def fail(as_json: bool, message: str, status: int, details: dict[str, Any] | None = None) -> int:
     """Report an error in the form that was asked for, and return the exit status."""
-    if "--json" in sys.argv[1:]:
+    if as_json:
         print(json.dumps({**(details or {}), "error": message}, indent=2))
     else:
         _console(stderr=True).print(f"Error: {message}", style="red", soft_wrap=True)

@@ -24,14 +24,14 @@ def read_for_training(path: str | Path, label: str | None = None) -> tuple[Datas
         raise InputError(f"{name} has no labels. Add an array y or y_train with one for each row.")
     test = read_npz(content, name, "_test") if content.startswith(_ZIP) else None
     if test:
-        _check_width(test, Schema(data.x.shape[1]), f"{name}, x_test")
+        Schema(data.x.shape[1]).check(test.x, f"{name}, x_test")
     return data, test
 
 
 def read_for_model(path: str | Path, schema: Schema, label: str | None = None) -> Dataset:
     """Rows to predict, with their columns in the model's order. They need no labels."""
     data = _read(_content(Path(path)), str(path), "_test", label, schema)
-    _check_width(data, schema, str(path))
+    schema.check(data.x, str(path))
     return data
 
 
@@ -58,11 +58,3 @@ def _read(
     if is_libsvm(text):
         return read_libsvm(text, name, schema)
     return read_delimited(text, name, label, schema)
-
-
-def _check_width(data: Dataset, schema: Schema, name: str) -> None:
-    if data.x.shape[1] != schema.n_features:
-        raise InputError(
-            f"{name} has {data.x.shape[1]:,} features, and the model takes "
-            f"{schema.n_features:,}. Use the same columns as in training."
-        )

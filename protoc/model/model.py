@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from protoc.data.batches import in_batches
+from protoc.data.schema import Schema
 from protoc.limits import Limits
 from protoc.model.parts import Linear, Prototypes, Vote
 from protoc.model.scaling import Scaling
@@ -57,7 +58,8 @@ class Model:
 
     def transform(self, x: np.ndarray) -> np.ndarray:
         """The embedding of each row of raw readings."""
-        return in_batches(self._embed, np.asarray(x, np.float32))
+        rows = Schema(self.n_features).check(np.asarray(x, np.float32), "x")
+        return in_batches(self._embed, rows)
 
     def scores(self, x: np.ndarray) -> np.ndarray:
         """A score for each row and class."""

@@ -9,6 +9,7 @@ import numpy as np
 from protoc.boards import load_board
 from protoc.limits import Limits
 from protoc.program import Program, cycles, simulator
+from protoc.program.footprint import input_bytes, stack_bound
 from protoc.program.layouts import possible_layouts
 from protoc.program.ops import Blend, Linear, Search, Tally
 from protoc.program.size import PLANNED_VOTERS, model_bytes
@@ -16,19 +17,23 @@ from protoc.program.validate import validate
 from protoc.quantizer.tree import candidate_trees
 
 TIMED_ROWS = 100
+# The library's code, and a small sketch around it.
+FLASH_FOR_CODE = 4096
 Op = TypeVar("Op", Linear, Blend)
 
 
 def arrange(program: Program, raw: np.ndarray, limits: Limits) -> Program:
-    """Within the limits, the least product of bytes and cycles. Beyond them, the least overrun."""
+    """Within the limits, the least product of bytes and cycles. Beyond them, the fewest bytes."""
     raw = raw[:TIMED_ROWS]
-    far = bool(limits.board and load_board(limits.board).has_far_flash)
+    board = load_board(limits.board or "generic")
+    # Speed is no reason to outgrow the board.
+    room = min(limits.budget, board.flash_bytes - FLASH_FOR_CODE if board.is_avr else limits.budget)
 
     def cost(candidate: Program) -> tuple[int, float]:
         size = model_bytes(candidate)
-        time = cycles.predict_cycles(candidate, raw, far).mean()
+        time = cycles.predict_cycles(candidate, raw, board.has_far_flash).mean()
         # Under a deadline, whatever the budget has left goes to speed.
-        return max(size, limits.budget), time if limits.max_ms else size * time
+        return max(size, room), time if limits.max_ms else size * time
 
     program = smallest(program)
     if isinstance(program.vote, Tally) and model_bytes(program) > limits.budget:
@@ -56,8 +61,12 @@ def smallest(program: Program) -> Program:
 def overrun(program: Program, raw: np.ndarray, limits: Limits) -> float:
     """The greatest share of a limit that the program takes."""
     shares = [model_bytes(program) / limits.budget]
-    if limits.max_ms and limits.board:
-        shares.append(cycles.slowest_ms(program, load_board(limits.board), raw) / limits.max_ms)
+    board = load_board(limits.board or "generic")
+    if board.is_avr:
+        shares.append(model_bytes(program) / (board.flash_bytes - FLASH_FOR_CODE))
+        shares.append((stack_bound(program) + input_bytes(program)) / board.ram_bytes)
+    if board.is_avr and limits.max_ms:
+        shares.append(cycles.slowest_ms(program, board, raw) / limits.max_ms)
     return max(shares)
 
 

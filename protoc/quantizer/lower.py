@@ -19,7 +19,7 @@ PARTS = ("vote", "inputs", "weights", "prototypes")
 PROBE_ROWS = 2000
 
 
-def lower(model: Model, widened: Collection[str] = ()) -> Program:
+def lower(model: Model, widened: Collection[str] = (), n_probes: int = PROBE_ROWS) -> Program:
     """A program with plain dense tables and no tree."""
     model = reorient(model)
     raw = model.sample.x
@@ -36,7 +36,7 @@ def lower(model: Model, widened: Collection[str] = ()) -> Program:
     linear = lower_linear(layer, frame, encode.top, means, "weights" in widened)
 
     search = frame.search(model.prototypes.points)
-    probes = simulator.embed((linear,), probe_rows(levels).round().astype(np.int64))
+    probes = simulator.embed((linear,), probe_rows(levels, n_probes).round().astype(np.int64))
     lower_vote = lower_tally if model.vote.ballots.ndim == 1 else lower_blend
     # The squared distance, in the program's units, over which a vote's weight falls to 1/e.
     decay = 1 / (model.vote.gamma * frame.unit) ** 2
@@ -44,11 +44,11 @@ def lower(model: Model, widened: Collection[str] = ()) -> Program:
     return Program(encode, (linear,), search, vote, model.labels, model.feature_names)
 
 
-def probe_rows(rows: np.ndarray) -> np.ndarray:
+def probe_rows(rows: np.ndarray, count: int) -> np.ndarray:
     """Rows moved part of the way to others. Unlike training rows, many lie near a boundary."""
     rng = np.random.default_rng(0)
-    here, there = rows[rng.integers(len(rows), size=(2, PROBE_ROWS))]
-    return here + (there - here) * rng.uniform(0, 0.5, (PROBE_ROWS, 1))
+    here, there = rows[rng.integers(len(rows), size=(2, count))]
+    return here + (there - here) * rng.uniform(0, 0.5, (count, 1))
 
 
 def _lower_scaling(scaling: Scaling, wide: bool) -> tuple[Encode, np.ndarray]:

@@ -19,6 +19,15 @@ TOLERATED_LOSS = 0.005
 
 
 @dataclass(frozen=True)
+class Packed:
+    """What a model was before it was packed down, and what was done to it."""
+
+    from_bytes: int
+    from_accuracy: float
+    changes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Quantized:
     """A program, and its accuracy beside the float model's on the model's sample rows."""
 
@@ -26,6 +35,7 @@ class Quantized:
     float_accuracy: float
     integer_accuracy: float
     widened: tuple[str, ...] = ()
+    packed: Packed | None = None
 
     @property
     def is_faithful(self) -> bool:
@@ -69,7 +79,7 @@ def _narrowest(model: Model, limits: Limits) -> Program:
     if (size := model_bytes(program)) > limits.budget:
         raise CheckFailed(
             f"The model takes {size:,} B and its budget is {limits.budget:,} B. Train with a "
-            "smaller --budget, or pass --budget to compile, which packs it down to that size.",
+            "smaller --budget, or give compile a --budget: it packs the model down if it has to.",
             {"model_bytes": size, "budget": limits.budget},
         )
     return program

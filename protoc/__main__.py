@@ -1,0 +1,3 @@
+from protoc.cli import main
+
+main()

@@ -1,0 +1,111 @@
+"""A compiled model, in the folder that `compile` wrote."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from protoc.boards import load_board
+from protoc.build import folder as folders
+from protoc.build import stored
+from protoc.build.simulation import Simulation
+from protoc.data import Dataset, Schema, read_for_model
+from protoc.errors import InputError
+from protoc.program import simulator
+
+if TYPE_CHECKING:
+    from protoc.device.flash import Flashed
+    from protoc.device.verify import Verification
+
+
+class Build:
+    """Gives the chip's answers on the host, and flashes and verifies a board."""
+
+    def __init__(self, folder: Path, content: stored.Stored, manifest: dict[str, Any]) -> None:
+        self.folder, self.manifest = folder, manifest
+        self.program, self.name = content.program, content.name
+        self.board = load_board(content.board)
+        self._content = content
+
+    @classmethod
+    def open(cls, folder: str | Path) -> "Build":
+        """Open a build folder, or a library's."""
+        folder = Path(folder)
+        with folders.locked(folder):
+            if not (folder / stored.FILE_NAME).is_file():
+                fault = "is not a build folder" if folder.exists() else "does not exist"
+                raise InputError(
+                    f"{folder} {fault}. Make one with: protoc compile model.pt --board uno"
+                )
+            content = stored.load(folder / stored.FILE_NAME)
+            return cls(folder, content, folders.read_manifest(folder) or {})
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.program.labels
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        """The label that the chip gives for each row of raw readings."""
+        rows = Schema(self.program.n_features).check(np.asarray(x, np.float32), "x")
+        return np.array(self.labels)[simulator.predict(self.program, rows)]
+
+    def simulate(self, data: str | Path, *, label: str | None = None) -> Simulation:
+        """Predict every row of a data file, and score that if the file has labels."""
+        rows = self._read(data, label)
+        truth = self._truth(rows)
+        warnings = []
+        if rows.y is not None and truth is not None and (truth < 0).any():
+            warnings.append(
+                f"{np.sum(truth < 0):,} rows have a label that the model lacks, such as "
+                f'"{rows.y[truth.argmin()]}". They count as wrong.'
+            )
+        classes = simulator.predict(self.program, rows.x)
+        held_out = not self._content.was_trained_on(rows.x)
+        return Simulation(self.labels, classes, truth, held_out, tuple(warnings))
+
+    def flash(self, *, port: str | None = None) -> "Flashed":
+        """Upload the verification firmware, by default to the one board that is attached."""
+        from protoc.device.flash import flash
+
+        return flash(self.folder, self.board, self.name, port)
+
+    def verify(
+        self,
+        data: str | Path | None = None,
+        *,
+        port: str | None = None,
+        virtual: bool = False,
+        rows: int | None = None,
+        label: str | None = None,
+        on_progress: Callable[[float], None] | None = None,
+    ) -> "Verification":
+        """Compare a board with the simulator, on a data file or on the rows kept with the model."""
+        from protoc.device.verify import verify
+
+        sample = self._content.sample
+        x, held_out = sample.x, bool(sample.held_out[:rows].all())
+        truth: np.ndarray | None = sample.classes
+        if data is not None:
+            given = self._read(data, label)
+            x, truth = given.x, self._truth(given)
+            held_out = not self._content.was_trained_on(x)
+        return verify(
+            self.folder,
+            self.board,
+            self.name,
+            self.program,
+            x[:rows],
+            None if truth is None else truth[:rows],
+            port=port,
+            virtual=virtual,
+            held_out=held_out,
+            on_progress=on_progress,
+        )
+
+    def _read(self, path: str | Path, label: str | None) -> Dataset:
+        schema = Schema(self.program.n_features, self.program.feature_names)
+        return read_for_model(path, schema, label)
+
+    def _truth(self, data: Dataset) -> np.ndarray | None:
+        return None if data.y is None else data.classes(self.labels)

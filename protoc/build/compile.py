@@ -1,0 +1,102 @@
+"""Model → build folder. Nothing is written there until the firmware is built and fits."""
+
+import dataclasses
+import tempfile
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from protoc.boards import Board, load_board
+from protoc.build import folder, stored
+from protoc.build.build import Build
+from protoc.build.costs import Costs, check_room, measure
+from protoc.device.project import build_firmware, project_files
+from protoc.emitter import emit_library
+from protoc.emitter.text import check_name
+from protoc.errors import InputError
+from protoc.files import write_atomically
+from protoc.limits import parse_size
+from protoc.model.model import Model
+from protoc.program.size import model_bytes
+from protoc.quantizer import Quantized, pack_down, quantize
+
+
+def compile(
+    model: Model,
+    board: str | None = None,
+    output: str | Path | None = None,
+    *,
+    library: str | Path | None = None,
+    name: str = "model",
+    budget: str | int | None = None,
+    build: bool = True,
+    force: bool = False,
+) -> Build:
+    """Turn a model into a C library, and build and measure a firmware around it.
+
+    `board` defaults to the one that the model was trained for. `output`, by default "build",
+    becomes a PlatformIO project; `library` names a folder for the library alone. A model larger
+    than `budget` is packed down to it. `force` replaces files that protoc did not write.
+    """
+    if output is not None and library is not None:
+        raise InputError("-o and --library are two kinds of output. Give one of them.")
+    if not (board := board or model.limits.board):
+        raise InputError("Name the board, as in --board uno. `protoc boards` lists them.")
+    target, destination = load_board(board), Path(library or output or "build")
+    check_name(name)
+
+    limits = replace(model.limits, board=target.name if target.is_avr else None)
+    if budget is not None:
+        limits = replace(limits, budget=parse_size(budget))
+    quantized = quantize(model, limits) if budget is None else pack_down(model, limits)
+    program = quantized.program
+
+    sources = {path: text.encode() for path, text in emit_library(program, target, name).items()}
+    project = {f"lib/{name}/src/{path}": content for path, content in sources.items()}
+    fields = _describe(model, quantized, target, name, limits.budget)
+    if target.is_avr:
+        check_room(program, target)
+        project |= {path: text.encode() for path, text in project_files(target, name).items()}
+        with tempfile.TemporaryDirectory(prefix="protoc-") as workshop:
+            firmware = _build(Path(workshop), project, target) if build else ()
+            elf = firmware[0] if firmware else None
+            fields |= asdict(measure(program, target, name, model.sample.x, elf))
+            project |= {path.name: path.read_bytes() for path in firmware}
+
+    files = {f"src/{path}": content for path, content in sources.items()} if library else project
+    record = stored.Stored.of(program, target.name, name, model.sample)
+    folder.replace_files(
+        destination, files | {stored.FILE_NAME: stored.to_bytes(record)}, fields, force
+    )
+    return Build.open(destination)
+
+
+def _build(workshop: Path, files: dict[str, bytes], board: Board) -> tuple[Path, ...]:
+    for path, content in files.items():
+        write_atomically(workshop / path, content)
+    return build_firmware(workshop, board)
+
+
+def _describe(
+    model: Model, quantized: Quantized, board: Board, name: str, budget: int
+) -> dict[str, Any]:
+    program = quantized.program
+    return {
+        "name": name,
+        "board": board.name,
+        "model_hash": f"{program.hash:08X}",
+        "labels": program.labels,
+        "n_features": program.n_features,
+        "feature_names": program.feature_names,
+        "float_accuracy": quantized.float_accuracy,
+        "integer_accuracy": quantized.integer_accuracy,
+        "accuracy_rows": len(model.sample.x),
+        "accuracy_held_out": bool(model.sample.held_out.all()),
+        "widened": quantized.widened,
+        "packed": quantized.packed and asdict(quantized.packed),
+        "budget": budget,
+        "max_ms": model.limits.max_ms,
+        "model_bytes": model_bytes(program),
+        # The generic board has none of these.
+        **dict.fromkeys(field.name for field in dataclasses.fields(Costs)),
+    }

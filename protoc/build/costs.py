@@ -1,0 +1,81 @@
+"""What a program costs on a board: measured where the tools allow, else estimated."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from protoc.boards import Board
+from protoc.device.elf import read_sizes
+from protoc.device.profile import profile
+from protoc.errors import CheckFailed, ToolError
+from protoc.program import Program, cycles, footprint
+from protoc.program.size import table_bytes, working_ram
+
+TIMED_ROWS = 48
+# The deepest that the verification firmware's own calls and interrupts go.
+FIRMWARE_STACK = 120
+
+
+@dataclass(frozen=True, kw_only=True)
+class Costs:
+    """These are fields of manifest.json. Flash and RAM are the library's alone."""
+
+    flash_bytes: int
+    ram_bytes: int
+    input_bytes: int
+    firmware_flash_bytes: int | None
+    firmware_ram_bytes: int | None
+    cycles_mean: int
+    cycles_max: int
+    encode_cycles: int
+    # "elf" or "bound"
+    flash_from: str
+    # "simavr", or "model" for the cycle model and the static bound on the stack
+    cycles_from: str
+
+
+def check_room(program: Program, board: Board) -> None:
+    """Refuses, before any build, a program whose tables or working RAM alone are too much."""
+    ram = working_ram(program) + footprint.input_bytes(program)
+    needs = (("flash", table_bytes(program), board.flash_bytes), ("RAM", ram, board.ram_bytes))
+    for memory, needed, present in needs:
+        if needed > present:
+            raise CheckFailed(
+                f"The model needs over {needed:,} B of {memory} and the {board.title} has "
+                f"{present:,}. Train with --board {board.name}, compile with a smaller --budget, "
+                "or choose a larger board."
+            )
+
+
+def measure(program: Program, board: Board, name: str, raw: np.ndarray, elf: Path | None) -> Costs:
+    predicted = cycles.predict_cycles(program, raw, board.has_far_flash)
+    predicting, slowest = predicted.mean(), predicted.max()
+    encoding = cycles.encode_cycles(program, raw).mean()
+    stack = footprint.stack_bound(program)
+    firmware_stack, cycles_from = stack + FIRMWARE_STACK, "model"
+    if elf:
+        # Typical rows for the mean, then those that the model expects to be slowest.
+        rows = np.concatenate([raw[:TIMED_ROWS], raw[np.argsort(predicted)[-4:]]])
+        try:
+            timed = profile(elf, board, program, name, rows)
+        except ToolError:
+            pass  # There is no simavr here.
+        else:
+            predicting, slowest = timed.predict[:TIMED_ROWS].mean(), timed.predict.max()
+            encoding = timed.encode[:TIMED_ROWS].mean()
+            stack, firmware_stack, cycles_from = timed.library_stack, timed.firmware_stack, "simavr"
+
+    sizes = read_sizes(elf) if elf else None
+    return Costs(
+        flash_bytes=sizes.library_flash if sizes else footprint.flash_bound(program),
+        ram_bytes=stack,
+        input_bytes=footprint.input_bytes(program),
+        firmware_flash_bytes=sizes.firmware_flash if sizes else None,
+        firmware_ram_bytes=sizes.firmware_static_ram + firmware_stack if sizes else None,
+        cycles_mean=round(predicting),
+        cycles_max=round(slowest),
+        encode_cycles=round(encoding),
+        flash_from="elf" if sizes else "bound",
+        cycles_from=cycles_from,
+    )

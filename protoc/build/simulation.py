@@ -1,0 +1,51 @@
+"""A program's answers for rows of data, computed on the host."""
+
+import csv
+import io
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from protoc.files import write_atomically
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """`truth` holds each row's own class, or −1 for a label that the model lacks."""
+
+    labels: tuple[str, ...]
+    classes: np.ndarray
+    truth: np.ndarray | None
+    held_out: bool
+    warnings: tuple[str, ...]
+
+    @property
+    def accuracy(self) -> float | None:
+        return None if self.truth is None else float(np.mean(self.classes == self.truth))
+
+    @property
+    def balanced_accuracy(self) -> float | None:
+        """The mean over the classes present of the share of their rows that are right."""
+        if self.truth is None:
+            return None
+        _, groups = np.unique(self.truth, return_inverse=True)
+        return float(np.mean(np.bincount(groups, self.classes == self.truth) / np.bincount(groups)))
+
+    def fields(self) -> dict[str, Any]:
+        return {
+            "rows": len(self.classes),
+            "accuracy": self.accuracy,
+            "balanced_accuracy": self.balanced_accuracy,
+            "held_out": self.held_out,
+            "warnings": self.warnings,
+        }
+
+    def save(self, path: str | Path) -> None:
+        """Write predictions.csv."""
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(["label", "index"])
+        writer.writerows((self.labels[index], index) for index in self.classes.tolist())
+        write_atomically(Path(path), text.getvalue().encode(errors="replace"))

@@ -1,0 +1,63 @@
+"""protoc compile"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from protoc.cli.frame import Json, progress, show, warn
+
+
+def compile(
+    model: Annotated[Path, typer.Argument(help="A file that `protoc train` wrote.")],
+    board: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="See `protoc boards`. Default: the one trained for."),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="The PlatformIO project to write. Default: build."),
+    ] = None,
+    library: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write only the library, for a project of your own."),
+    ] = None,
+    name: Annotated[str, typer.Option(help="The prefix of every C symbol.")] = "model",
+    budget: Annotated[
+        str | None,
+        typer.Option(metavar="SIZE", help="Pack the model down to this size, such as 8kB."),
+    ] = None,
+    no_build: Annotated[
+        bool, typer.Option("--no-build", help="Write the sources, and only estimate the costs.")
+    ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace files that you wrote or edited.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Turn a model into C, build it, and measure it against the board.
+
+    Example: protoc compile model.pt --board uno
+    """
+    import protoc
+    from protoc.boards import load_board
+    from protoc.reporting.build import build_warnings, describe_build
+
+    if board:
+        load_board(board)  # A misspelt board should not have to wait for torch to load.
+    with progress("Compiling"):
+        build = protoc.compile(
+            protoc.load(model),
+            board,
+            output,
+            library=library,
+            name=name,
+            budget=budget,
+            build=not no_build,
+            force=force,
+        )
+    warnings = build_warnings(build)
+    fields = {**build.manifest, "output": str(build.folder), "warnings": warnings}
+    show(as_json, fields, *describe_build(build))
+    for warning in warnings:
+        warn(warning)

@@ -1,0 +1,48 @@
+"""protoc import"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from protoc.cli.frame import Json, Label, show, warn
+
+
+def import_(
+    source: Annotated[Path, typer.Argument(help="The folder with EdgeML's W, B, Z and gamma.")],
+    data: Annotated[Path, typer.Option(help="The rows that the model was trained on.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The model to write.")] = Path(
+        "model.pt"
+    ),
+    label: Label = None,
+    as_json: Json = False,
+) -> None:
+    """Take over a ProtoNN model that EdgeML trained.
+
+    Example: protoc import exported --data train.csv
+    """
+    from protoc.data import read_for_training
+    from protoc.importers.edgeml import import_edgeml
+
+    rows, _ = read_for_training(data, label)
+    imported = import_edgeml(source, rows)
+    imported.model.save(output)
+    if imported.accuracy < 2 / (len(imported.model.labels) + 1):
+        warn(
+            "That is little better than chance. Check that the data is what the model was "
+            "trained on, with the same scaling and its labels in the same order."
+        )
+    show(
+        as_json,
+        {
+            "output": str(output),
+            "rows": len(rows),
+            "accuracy": imported.accuracy,
+            "agreement": imported.agreement,
+            "normalisation": imported.normalisation,
+        },
+        f"Normalisation: {imported.normalisation}.",
+        f"On the {len(rows):,} rows of {data}: accuracy {imported.accuracy:.2%}, "
+        f"agreement with the source model {imported.agreement:.2%}.",
+        f"Wrote {output}. Next: protoc compile {output} --board uno",
+    )

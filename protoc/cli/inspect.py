@@ -1,0 +1,26 @@
+"""protoc inspect"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from protoc.cli.frame import Json, show
+
+
+def inspect(
+    source: Annotated[Path, typer.Argument(help="A model file or a build folder.")],
+    as_json: Json = False,
+) -> None:
+    """Show a model's labels, features and tables.
+
+    Example: protoc inspect model.pt
+    """
+    import protoc
+    from protoc.reporting.inspection import build_fields, describe_inspection, model_fields
+
+    if source.is_dir():
+        fields = build_fields(protoc.Build.open(source))
+    else:
+        fields = model_fields(protoc.load(source))
+    show(as_json, fields, *describe_inspection(fields))

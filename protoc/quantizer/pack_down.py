@@ -1,0 +1,89 @@
+"""Shrinks a trained model to a budget, by whichever cut loses the least for each byte saved."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from protoc.errors import CheckFailed
+from protoc.limits import Limits
+from protoc.model.model import Model, Sample
+from protoc.program.size import model_bytes
+from protoc.quantizer.arrange import smallest
+from protoc.quantizer.cuts import CUTS
+from protoc.quantizer.frame import reorient
+from protoc.quantizer.lower import PROBE_ROWS, lower, probe_rows
+from protoc.quantizer.quantize import Packed, Quantized, quantize
+
+# A table's size hardly depends on the calibration, so candidates are sized on this few rows.
+SIZING_ROWS = 64
+
+
+@dataclass(frozen=True)
+class _Step:
+    model: Model
+    size: int
+    # The share of rows that it answers otherwise than the original.
+    loss: float
+
+
+def pack_down(model: Model, limits: Limits) -> Quantized:
+    """Like `quantize`, but gives up accuracy where the model is larger than the budget."""
+    original_size = _size(model)
+    if original_size <= limits.budget:
+        return quantize(model, limits)
+
+    sample = model.sample
+    rows = np.vstack([sample.x, probe_rows(sample.x, PROBE_ROWS // 2)]).astype(np.float32)
+    answers = model.scores(rows).argmax(axis=1)
+
+    def tried(candidate: Model) -> _Step:
+        loss = np.mean(candidate.scores(rows).argmax(axis=1) != answers)
+        return _Step(candidate, _rough_size(candidate), float(loss))
+
+    step, least = tried(reorient(model)), original_size
+    while True:
+        cut = (tried(candidate) for make in CUTS for candidate in make(step.model))
+        options = [option for option in cut if option.size < step.size]
+        if not options:
+            raise CheckFailed(
+                f"The model cannot be packed into {limits.budget:,} B. The smallest possible "
+                f"budget is {least:,} B. Training with --budget gives a better small model.",
+                {"budget": limits.budget, "smallest_budget": least},
+            )
+        # The path does not depend on the budget, so `least` is a budget that can be met.
+        step = min(options, key=lambda new: (new.loss - step.loss) / (step.size - new.size))
+        least = min(least, _size(step.model))
+        if least <= limits.budget:
+            break
+
+    fitting = [new for new in options if new is step or _size(new.model) <= limits.budget]
+    packed = min(fitting, key=lambda option: option.loss).model
+    accuracy = float(np.mean(answers[: len(sample.x)] == sample.classes))
+    before = Packed(original_size, accuracy, _changes(model, packed))
+    return replace(quantize(packed, limits), packed=before)
+
+
+def _size(model: Model) -> int:
+    return model_bytes(smallest(lower(model)))
+
+
+def _rough_size(model: Model) -> int:
+    few = Sample(*(field[:SIZING_ROWS] for field in vars(model.sample).values()))
+    one_voter = replace(model.vote, neighbors=1)
+    program = lower(replace(model, sample=few, vote=one_voter), n_probes=SIZING_ROWS)
+    return model_bytes(smallest(program))
+
+
+def _changes(before: Model, after: Model) -> tuple[str, ...]:
+    def figures(model: Model) -> dict[str, int]:
+        [layer], prototypes = model.layers, model.prototypes
+        return {
+            "prototypes": len(prototypes.points),
+            "width": len(layer.weights),
+            "non-zero weights": int(np.count_nonzero(layer.weights)),
+            "bits per weight": layer.bits or 8,
+            "bits per coordinate": prototypes.bits or 7,
+        }
+
+    old, new = figures(before), figures(after)
+    return tuple(f"{what} {old[what]:,} to {new[what]:,}" for what in old if new[what] < old[what])

@@ -1,0 +1,97 @@
+"""What `compile` prints: accuracy, then size and time against the board's limits."""
+
+from typing import Any
+
+from rich.console import RenderableType
+from rich.table import Table
+
+from protoc.boards import Board
+from protoc.build import Build
+from protoc.quantizer.quantize import TOLERATED_LOSS
+
+# What an Arduino sketch that uses Serial needs for itself.
+SKETCH_FLASH, SKETCH_RAM = 2000, 250
+
+
+def describe_build(build: Build) -> list[RenderableType]:
+    facts, board = build.manifest, build.board
+    rows = "held-out rows" if facts["accuracy_held_out"] else "rows, which include training rows"
+    lines: list[RenderableType] = [
+        f"Accuracy: float {facts['float_accuracy']:.2%}, integer {facts['integer_accuracy']:.2%}, "
+        f"on {facts['accuracy_rows']:,} {rows}."
+    ]
+    if facts["widened"]:
+        lines.append(f"Widened to keep that accuracy: {', '.join(facts['widened'])}.")
+    if packed := facts["packed"]:
+        cost = 100 * (packed["from_accuracy"] - facts["integer_accuracy"])
+        lines.append(
+            f"Packed down from {packed['from_bytes']:,} B and {packed['from_accuracy']:.2%}, which "
+            f"cost {cost:.2f} points: {'; '.join(packed['changes'])}. Training with this --budget "
+            "would do better."
+        )
+    lines += ["", _memory(facts, board), ""]
+    if board.is_avr:
+        lines += _time(facts, board)
+    return [*lines, f"Wrote {build.folder}."]
+
+
+def build_warnings(build: Build) -> list[str]:
+    facts, board, warnings = build.manifest, build.board, []
+    loss = facts["float_accuracy"] - facts["integer_accuracy"]
+    if loss > TOLERATED_LOSS + 1e-9:
+        warnings.append(
+            f"Integers lose {100 * loss:.2f} points of accuracy, and widening could not mend that "
+            "within the limits. Try a larger --budget."
+        )
+    if not board.is_avr:
+        return warnings
+    flash, ram = _left(facts, board)
+    if flash < SKETCH_FLASH or ram < SKETCH_RAM:
+        warnings.append(
+            f"Too little is left for a sketch that uses Serial. Train with --board {board.name}."
+        )
+    slowest = _ms(facts["cycles_max"] + facts["encode_cycles"], board)
+    if facts["max_ms"] and slowest > facts["max_ms"]:
+        warnings.append(
+            f"The slowest row takes {slowest:.2f} ms on this board, and the model was trained for "
+            f"{facts['max_ms']:g}. Train again with --board {board.name}."
+        )
+    return warnings
+
+
+def _memory(facts: dict[str, Any], board: Board) -> Table:
+    table = Table("", box=None, pad_edge=False)
+    for heading in ("Bytes", "Limit", "Left for your sketch"):
+        table.add_column(heading, justify="right")
+
+    def add(what: str, *figures: int) -> None:
+        table.add_row(what, *(f"{figure:,}" for figure in figures))
+
+    add("Model: tables and working RAM", facts["model_bytes"], facts["budget"])
+    if board.is_avr:
+        flash_left, ram_left = _left(facts, board)
+        flash = "Flash: tables and code" + " (a bound)" * (facts["flash_from"] != "elf")
+        ram = "RAM: stack and input" + " (a bound)" * (facts["cycles_from"] != "simavr")
+        add(flash, facts["flash_bytes"], board.flash_bytes, flash_left)
+        add(ram, facts["ram_bytes"] + facts["input_bytes"], board.ram_bytes, ram_left)
+    return table
+
+
+def _time(facts: dict[str, Any], board: Board) -> list[str]:
+    how = "simulated" if facts["cycles_from"] == "simavr" else "estimated by the cycle model"
+    mean, most, encoding = facts["cycles_mean"], facts["cycles_max"], facts["encode_cycles"]
+    return [
+        f"Time on the {board.title}, {how}:",
+        f"  predict  {_ms(mean, board):.2f} ms on average ({mean:,} cycles), "
+        f"{_ms(most, board):.2f} ms for the slowest row",
+        f"  encode   {_ms(encoding, board):.2f} ms for all the features, from floats",
+    ]
+
+
+def _left(facts: dict[str, Any], board: Board) -> tuple[int, int]:
+    ram = facts["ram_bytes"] + facts["input_bytes"]
+    return board.flash_bytes - facts["flash_bytes"], board.ram_bytes - ram
+
+
+def _ms(cycles: int, board: Board) -> float:
+    return 1000 * cycles / board.clock_hz

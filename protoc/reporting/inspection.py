@@ -1,0 +1,91 @@
+"""What `inspect` says about a model file or a build folder."""
+
+from typing import Any
+
+import numpy as np
+from rich.console import RenderableType
+from rich.table import Table
+
+from protoc.build import Build
+from protoc.model.model import Model
+from protoc.program import Program
+from protoc.program.ops import Blend, Linear, Search
+from protoc.program.size import model_bytes, working_ram
+from protoc.program.tables import tables
+from protoc.quantizer.arrange import smallest
+from protoc.quantizer.lower import lower
+
+
+def model_fields(model: Model) -> dict[str, Any]:
+    [layer], ballots = model.layers, model.vote.ballots
+    return {
+        "kind": "model",
+        **_program_fields(smallest(lower(model))),
+        "nonzeros": {
+            "w": int(np.count_nonzero(layer.weights)),
+            "b": int(np.count_nonzero(model.prototypes.points)),
+            "z": len(ballots) if ballots.ndim == 1 else int(np.count_nonzero(ballots)),
+        },
+        "gamma": model.vote.gamma,
+        **vars(model.limits),
+        "notes": model.notes,
+    }
+
+
+def build_fields(build: Build) -> dict[str, Any]:
+    manifest = {key: value for key, value in build.manifest.items() if key != "files"}
+    return {"kind": "build", **manifest, **_program_fields(build.program)}
+
+
+def describe_inspection(fields: dict[str, Any]) -> list[RenderableType]:
+    table = Table("Table", "Format", box=None, pad_edge=False)
+    table.add_column("Bytes", justify="right")
+    for entry in fields["tables"]:
+        table.add_row(entry["name"], entry["format"], f"{entry['bytes']:,}")
+    table.add_row("working RAM", "", f"{fields['working_ram_bytes']:,}")
+    table.add_row("model bytes", "", f"{fields['model_bytes']:,}", style="bold")
+
+    lines: list[RenderableType] = [
+        f"{fields['n_features']:,} features, projected to {fields['width']} dimensions; "
+        f"{fields['prototypes']:,} prototypes; {len(fields['labels']):,} classes.",
+        f"Labels: {_some(fields['labels'])}",
+    ]
+    if fields["feature_names"]:
+        lines.append(f"Features: {_some(fields['feature_names'])}")
+    if counts := fields.get("nonzeros"):
+        lines.append(f"Non-zeros: W {counts['w']:,}, B {counts['b']:,}, Z {counts['z']:,}")
+    facts = {key: fields.get(key) for key in ("board", "budget", "max_ms", "model_hash")}
+    for key, value in (facts | fields.get("notes", {})).items():
+        if value is not None:
+            text = f"{value:.4g}" if isinstance(value, float) else value
+            lines.append(f"{key.replace('_', ' ').capitalize()}: {text}")
+    return [*lines, "", table]
+
+
+def _program_fields(program: Program) -> dict[str, Any]:
+    return {
+        "n_features": program.n_features,
+        "feature_names": program.feature_names,
+        "labels": program.labels,
+        "width": program.search.width,
+        "prototypes": program.search.rows,
+        "tables": [
+            {"name": table.name, "format": _format(table.role, table.op), "bytes": table.size}
+            for table in tables(program)
+        ],
+        "working_ram_bytes": working_ram(program),
+        "model_bytes": model_bytes(program),
+    }
+
+
+def _format(role: str, op: object) -> str:
+    if isinstance(op, Linear | Blend) and role != "rescale":
+        matrix = op.matrix
+        return f"{matrix.rows} x {matrix.columns}, {matrix.bits}-bit, {matrix.layout}"
+    if isinstance(op, Search):
+        return f"{op.rows} x {op.width}, {op.bits}-bit, {'sparse' if op.sparse else 'dense'}"
+    return ""
+
+
+def _some(names: tuple[str, ...]) -> str:
+    return ", ".join(names[:30]) + (f" and {len(names) - 30:,} more" if len(names) > 30 else "")

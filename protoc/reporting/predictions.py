@@ -1,0 +1,19 @@
+"""What `simulate` prints."""
+
+from pathlib import Path
+
+from protoc.build.simulation import Simulation
+
+
+def describe_simulation(result: Simulation, output: Path | None) -> list[str]:
+    lines = [f"Simulated {len(result.classes):,} rows with the chip's integers."]
+    if result.accuracy is not None:
+        caveat = "" if result.held_out else ", on training rows: expect less on new data"
+        lines.append(
+            f"Accuracy: {result.accuracy:.2%} (balanced: {result.balanced_accuracy:.2%}){caveat}."
+        )
+    if output:
+        lines.append(f"Wrote {output}.")
+    elif result.accuracy is None:
+        lines.append("The rows have no labels. To see the predictions, add -o predictions.csv.")
+    return lines
