@@ -1,0 +1,1 @@
+"""Labelled rows and limits in; the most accurate float model that keeps them out."""

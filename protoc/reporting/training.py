@@ -1,0 +1,90 @@
+"""What `train` and `tune` print, for people and as JSON."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from protoc.data import Dataset
+from protoc.program import simulator
+from protoc.training.recipe import Recipe
+from protoc.training.target import Target
+from protoc.training.train import Trained
+from protoc.training.validation import Validation, balanced_accuracy
+
+# Balanced accuracy is worth printing where it differs from accuracy by this much.
+NOTABLE_GAP = 0.01
+
+
+def report_training(
+    trained: Trained, target: Target, test: Dataset | None, path: Path
+) -> tuple[dict[str, Any], list[str]]:
+    model, validation, footprint = trained.model, trained.validation, trained.footprint
+    fields = {
+        "model": str(path),
+        "method": model.notes["method"],
+        "labels": list(model.labels),
+        "features": model.n_features,
+        "accuracy": validation.accuracy,
+        "accuracy_interval": list(validation.interval),
+        "balanced_accuracy": validation.balanced_accuracy,
+        "validation_rows": validation.rows,
+        "folds": validation.folds,
+        "model_bytes": footprint.model_bytes,
+        "budget": model.limits.budget,
+        "cycles_mean": round(footprint.cycles_mean),
+        "ms_max": footprint.slowest_ms,
+        "settings": asdict(trained.recipe),
+        "warnings": list(trained.warnings),
+    }
+    lines = [
+        f"ProtoNN for {len(model.labels):,} classes and {model.n_features:,} features: "
+        f"{describe_recipe(trained.recipe, model.n_features)}.",
+        f"Size: {footprint.model_bytes:,} B of a budget of {model.limits.budget:,} B.",
+        f"Time: up to {footprint.slowest_ms:.2f} ms a row on the {target.timed_on.title}, "
+        "by the cycle model.",
+        _describe_validation(validation),
+    ]
+    if test and test.y is not None:
+        fields |= _test_fields(trained, test)
+        lines.append(
+            f"Test accuracy: {fields['test_accuracy']:.2%} in integers, on {len(test):,} rows"
+            f"{_balance(fields['test_accuracy'], fields['test_balanced_accuracy'])}."
+        )
+    lines.append(f"Saved {path}. Next: protoc compile {path} --board {target.board or 'uno'}")
+    return fields, lines
+
+
+def describe_recipe(recipe: Recipe, n_features: int) -> str:
+    weights = f"{recipe.bits_w}-bit weights"
+    if recipe.density_w < 1:
+        weights += f" ({recipe.density_w:.0%} kept)"
+    elif recipe.features < n_features:
+        weights += f" on up to {recipe.features:,} features"
+    points = f"{recipe.prototypes:,} prototypes of {recipe.bits_b} bits"
+    return f"{recipe.solver} solver, width {recipe.width}, {weights}, {points}"
+
+
+def _describe_validation(validation: Validation) -> str:
+    low, high = validation.interval
+    rows = f"{validation.rows:,} held-out rows"
+    if validation.folds > 1:
+        rows = f"{validation.folds} folds of {validation.rows:,} rows"
+    return (
+        f"Validation accuracy: {validation.accuracy:.2%} (95% interval {low:.1%} to {high:.1%}), "
+        f"on {rows}{_balance(validation.accuracy, validation.balanced_accuracy)}."
+    )
+
+
+def _balance(accuracy: float, balanced: float) -> str:
+    return f"; balanced accuracy {balanced:.2%}" if abs(accuracy - balanced) >= NOTABLE_GAP else ""
+
+
+def _test_fields(trained: Trained, test: Dataset) -> dict[str, Any]:
+    right = simulator.predict(trained.footprint.program, test.x) == test.classes(
+        trained.model.labels
+    )
+    return {
+        "test_rows": len(test),
+        "test_accuracy": float(right.mean()),
+        "test_balanced_accuracy": balanced_accuracy(right, test.classes(test.labels())),
+    }

@@ -1,0 +1,43 @@
+"""Recognises rows that are square images, and makes slightly distorted copies of them."""
+
+import math
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+MIN_SIDE = 8
+MAX_COPIES = 8
+MAX_COPIED_BYTES = 150_000_000
+
+
+def image_side(levels: np.ndarray) -> int | None:
+    """The side of the square image in each row, or None where the rows are something else.
+
+    In an image, a pixel is like the one below it, more than it is like those beside that one.
+    """
+    side = math.isqrt(levels.shape[1])
+    if side < MIN_SIDE or side * side != levels.shape[1]:
+        return None
+    centred = levels[:1000] - levels[:1000].mean(axis=0)
+    variance = np.mean(centred**2) or 1
+
+    def likeness(lag: int) -> float:
+        return float(np.mean(centred[:, lag:] * centred[:, :-lag]) / variance)
+
+    below, aside = likeness(side), max(likeness(side - 2), likeness(side + 2))
+    return side if likeness(1) > 0.2 and below > max(aside, 0) + 0.2 else None
+
+
+def with_warped_copies(levels: torch.Tensor, side: int, strength: float) -> torch.Tensor:
+    """The images, followed by whole copies of them that are shifted, turned and stretched."""
+    random = torch.Generator().manual_seed(0)
+    copies = min(MAX_COPIES, MAX_COPIED_BYTES // levels.numel())
+    result = levels.repeat(1 + copies, 1)
+    for part in result[len(levels) :].split(256) if copies else ():
+        images = part.view(-1, 1, side, side).float()
+        maps = torch.eye(2, 3) + strength * torch.randn(len(part), 2, 3, generator=random)
+        grid = functional.affine_grid(maps.to(part.device), list(images.shape), align_corners=False)
+        warped = functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
+        part.copy_(warped.round_().flatten(1))
+    return result

@@ -1,0 +1,44 @@
+"""The joint solver's loss, with its gradient worked out by hand.
+
+Prototype j's weight for a point e is `k_j = exp(−‖e − b_j‖²)`. The loss is `−log(own / total)`,
+where `own` sums the weights of the true class and `total` those of all. Its slope in `log k_j`
+is `k_j / total`, less `k_j / own` for the true class's prototypes.
+"""
+
+import torch
+from torch.nn import functional
+
+# A row that far inside another class is taken for a wrong label, and stops pulling.
+HOPELESS = 1e-6
+# Smaller weights change nothing, and their products would be denormal, which is slow.
+LOWEST_EXPONENT = -40.0
+
+
+class VoteLoss:
+    """The loss for prototypes of the given classes."""
+
+    def __init__(self, classes: torch.Tensor, n_classes: int) -> None:
+        self.classes = classes
+        self._order = classes.argsort(stable=True)
+        every_class = torch.arange(n_classes, device=classes.device)
+        self._starts = torch.searchsorted(classes[self._order], every_class)
+
+    def gradients(
+        self, points: torch.Tensor, prototypes: torch.Tensor, targets: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """Half the summed loss's gradient in the points, and in the prototypes."""
+        weights = kernel_weights(points, prototypes)
+        sums = functional.embedding_bag(self._order, weights, self._starts, mode="sum")
+        total = sums.sum(0)
+        pull = targets.T / torch.add(sums, total, alpha=HOPELESS)
+        slopes = weights.mul_(((pull * sums).sum(0) / total - pull).index_select(0, self.classes))
+        # A point's slopes add up to zero, so its own position drops out of its gradient.
+        in_prototypes = slopes.sum(1, keepdim=True) * prototypes
+        return slopes.T @ prototypes, in_prototypes.addmm_(slopes, points, beta=-1)
+
+
+def kernel_weights(points: torch.Tensor, prototypes: torch.Tensor) -> torch.Tensor:
+    """A row for each prototype and a column for each point, whose largest weight is 1."""
+    lengths = prototypes.square().sum(1, keepdim=True)
+    exponents = torch.addmm(lengths, prototypes, points.T, beta=-1, alpha=2)
+    return exponents.sub_(exponents.amax(0)).clamp_(min=LOWEST_EXPONENT).exp_()

@@ -1,0 +1,149 @@
+"""Training rows as the chip will see them, and what solvers need to know about them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from protoc.training.images import with_warped_copies
+
+SAMPLE_ROWS = 8000
+FOREST_ROWS = 4000
+# Batches and noise are prepared this many numbers at a time, which spares most calls to torch.
+CHUNK_VALUES = 2**16
+NOISE_VALUES = 2**19
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Levels as bytes, with each row's class index and each class's weight.
+
+    `alike` says that the features share a unit, so that their spreads may be compared. `side` is
+    set for square images.
+    """
+
+    levels: np.ndarray
+    classes: np.ndarray
+    class_weights: np.ndarray
+    alike: bool
+    side: int | None = None
+    device: str = "cpu"
+    _axes: dict[float, torch.Tensor] = field(default_factory=dict, init=False)
+    _warped: dict[float, torch.Tensor] = field(default_factory=dict, init=False)
+
+    def __len__(self) -> int:
+        return len(self.levels)
+
+    @property
+    def n_features(self) -> int:
+        return self.levels.shape[1]
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.class_weights)
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Each row's weight. Their mean is 1."""
+        weights = self.class_weights[self.classes]
+        return weights / weights.mean()
+
+    def take(self, rows: np.ndarray) -> "Rows":
+        return replace(self, levels=self.levels[rows], classes=self.classes[rows])
+
+    def tensor(self, values: np.ndarray) -> torch.Tensor:
+        """`values` on the training device, in single precision if they are floats."""
+        kind = torch.float32 if values.dtype.kind == "f" else None
+        return torch.as_tensor(values, dtype=kind, device=self.device)
+
+    @cached_property
+    def sample(self) -> np.ndarray:
+        """The numbers of enough rows for statistics, in random order, heavy rows likelier first."""
+        keys = np.random.default_rng(0).exponential(size=len(self)) / self.weights
+        return np.argsort(keys)[:SAMPLE_ROWS]
+
+    @cached_property
+    def mean(self) -> torch.Tensor:
+        return self.tensor(self.levels[self.sample].mean(axis=0))
+
+    @cached_property
+    def deviation(self) -> np.ndarray:
+        return self.levels[self.sample].std(axis=0, dtype=np.float32)
+
+    def gains(self, relevance: float) -> torch.Tensor:
+        """What each centred feature is multiplied by. Those that tell little are turned down."""
+        if self.alike:
+            unit = np.full(self.n_features, np.sqrt(np.mean(self.deviation**2)))
+        else:
+            # A flag that is seldom set must not outweigh everything else when it is.
+            unit = np.maximum(self.deviation, np.ptp(self.levels, axis=0) / 10)
+        gains = 1 / np.maximum(unit, 1)
+        return self.tensor(gains * self._importance**relevance if relevance else gains)
+
+    def standardized(self, rows: np.ndarray, relevance: float) -> torch.Tensor:
+        return (self.tensor(self.levels[rows]) - self.mean) * self.gains(relevance)
+
+    def axes(self, relevance: float) -> torch.Tensor:
+        """Principal axes as rows, leaning toward the directions in which the classes differ."""
+        if relevance not in self._axes:
+            x = self.standardized(self.sample, relevance)
+            member = self.tensor(self.classes[self.sample] == np.c_[: self.n_classes]).float()
+            sums = member @ x
+            between = sums.T @ (sums / member.sum(1, keepdim=True).clamp(min=1))
+            axes = torch.linalg.eigh((x.T @ x + 4 * between).double()).eigenvectors
+            self._axes[relevance] = axes.flip(1).T.float()
+        return self._axes[relevance]
+
+    def batches(
+        self, size: int, rng: np.random.Generator, *, relevance: float, noise: float, warp: float
+    ) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+        """Endless (standardized rows with noise, one-hot classes). Heavy rows come more often."""
+        levels, gains = self._with_warps(warp), self.gains(relevance)
+        classes, one_hot = self.tensor(self.classes), self.tensor(np.eye(self.n_classes))
+        chunk = size * max(CHUNK_VALUES // (size * self.n_features), 1)
+        starts = max(NOISE_VALUES // max(self.n_features, 16), 4096)
+        draws = rng.standard_normal((starts + chunk, self.n_features), np.float32)
+        addends = self.tensor(draws * (noise * (self.deviation > 0))) - self.mean * gains
+        while True:
+            order = self._shuffled(max(len(self) // chunk, 16) * chunk, rng)
+            copies = rng.integers(len(levels) // len(self), size=len(order))
+            for rows in self.tensor(order + copies * len(self)).split(chunk):
+                start = rng.integers(starts)
+                x = levels.index_select(0, rows).float()
+                x = torch.addcmul(addends[start : start + chunk], x, gains)
+                y = one_hot.index_select(0, classes.index_select(0, rows % len(self)))
+                yield from zip(x.split(size), y.split(size), strict=True)
+
+    def _shuffled(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        if np.ptp(self.class_weights) > 0:
+            return rng.choice(len(self), count, p=self.weights / len(self))
+        epochs = np.tile(np.arange(len(self)), (-(-count // len(self)), 1))
+        return rng.permuted(epochs, axis=1).ravel()[:count]
+
+    def _with_warps(self, strength: float) -> torch.Tensor:
+        if not (strength and self.side):
+            return self.tensor(self.levels)
+        if strength not in self._warped:
+            self._warped.clear()
+            self._warped[strength] = with_warped_copies(
+                self.tensor(self.levels), self.side, strength
+            )
+        return self._warped[strength]
+
+    @cached_property
+    def _importance(self) -> np.ndarray:
+        """How much a small forest learns from each feature: about 1 for those that matter."""
+        from sklearn.ensemble import ExtraTreesClassifier
+
+        rows = self.sample[:FOREST_ROWS]
+        forest = ExtraTreesClassifier(
+            30,
+            criterion="entropy",
+            max_features=min(40, (self.n_features + 1) // 2),
+            min_samples_leaf=max(2, len(rows) // 200),
+            random_state=0,
+        )
+        shares = forest.fit(self.levels[rows], self.classes[rows]).feature_importances_ + 1e-4
+        return np.minimum(shares * shares.sum() / (shares @ shares), 2)

@@ -1,0 +1,93 @@
+"""Chooses the scaling that turns a table's raw readings into levels."""
+
+import numpy as np
+
+from protoc.model.scaling import LOG_KNEE, LOG_LIMIT, MAX_EXPONENT, MAX_OFFSET, Scaling
+
+MAX_ROWS = 20_000
+MAX_SHARED_READINGS = 2_000_000
+# Readings more than this many times the bulk's width beyond the bulk are outliers, and saturate.
+FENCE = 2.0
+# A tail is heavy where it reaches this many times farther from the lowest reading than the median.
+HEAVY_TAIL = 12.0
+
+
+def fit_shared_scaling(x: np.ndarray) -> Scaling:
+    """One scaling for all features, whatever their ranges, where there is no room for a table."""
+    readings = x[:: -(-x.size // MAX_SHARED_READINGS)]
+    single = fit_scaling(np.sort(readings, axis=None)[:, None])
+    parts = (single.exponents, single.offsets, single.logarithmic)
+    return Scaling(*(part.repeat(x.shape[1]) for part in parts))
+
+
+def fit_scaling(x: np.ndarray) -> Scaling:
+    """The scaling for rows like `x`: one for all features where they share a range."""
+    low, high = x.min(axis=0).astype(np.float64), x.max(axis=0).astype(np.float64)
+    shared, x = share_a_range(x), x[:: -(-len(x) // MAX_ROWS)]
+    if shared:
+        return _covering(np.full_like(low, low.min()), np.full_like(high, high.max()), x)
+
+    tails = np.zeros((len(low), 2))
+    for feature, column in enumerate(x.T):
+        column = column.astype(np.float64)
+        low[feature], high[feature] = _fences(column, low[feature], high[feature])
+        tails[feature] = _tail(column, low[feature])
+    linear = _covering(low, high, x)
+
+    median, reach = tails.T
+    heavy = reach > HEAVY_TAIL * median
+    with np.errstate(divide="ignore"):
+        finest = np.minimum(2 * LOG_KNEE / median, LOG_LIMIT / reach)
+        finest = np.minimum(finest, MAX_OFFSET / np.abs(low))
+    exponents = np.floor(np.log2(finest)).clip(-MAX_EXPONENT, MAX_EXPONENT).astype(np.int64)
+    heavy &= exponents > linear.exponents
+    offsets = np.floor(np.ldexp(low, exponents * heavy) * heavy).astype(np.int64)
+    return Scaling(
+        np.where(heavy, exponents, linear.exponents),
+        np.where(heavy, offsets, linear.offsets),
+        heavy,
+    )
+
+
+def share_a_range(x: np.ndarray) -> bool:
+    """Whether most features span most of the table's range, and outliers do not set it."""
+    low, high = x.min(axis=0).astype(np.float64), x.max(axis=0).astype(np.float64)
+    span = high.max() - low.min()
+    varying = high > low
+    if not varying.any() or np.mean((high - low)[varying] > 0.6 * span) < 0.75:
+        return False
+    readings = x[:: -(-x.size // MAX_SHARED_READINGS)].ravel()
+    bulk_low, bulk_high = _fences(readings, low.min(), high.max())
+    median, reach = _tail(readings.astype(np.float64), bulk_low)
+    return bool(bulk_high - bulk_low > 0.6 * span and reach <= HEAVY_TAIL * median)
+
+
+def _covering(low: np.ndarray, high: np.ndarray, x: np.ndarray) -> Scaling:
+    """As `Scaling.covering`, but a table of bytes is taken as it is, which costs no cycles."""
+    alike = np.ptp(low) == 0 and np.ptp(high) == 0
+    if alike and low[0] >= 0 and 64 <= high[0] <= 255 and (x == np.round(x)).all():
+        low, high = np.zeros_like(low), np.full_like(high, 255)
+    return Scaling.covering(low, high)
+
+
+def _fences(column: np.ndarray, low: float, high: float) -> tuple[float, float]:
+    """The range from `low` to `high`, less its outliers."""
+    ordered = np.sort(column).astype(np.float64)
+    for ordinary in (ordered, ordered[ordered != ordered[len(ordered) // 2]]):
+        # The second round is for a column that is nearly constant: its exceptions are its signal.
+        trim = max(len(ordinary) // 50, 1)
+        if len(ordinary) > 4 * trim and ordinary[trim] < ordinary[-1 - trim]:
+            first = min(ordinary[trim], ordered[len(ordered) // 2])
+            last = max(ordinary[-1 - trim], ordered[len(ordered) // 2])
+            margin = FENCE * (last - first)
+            return max(low, first - margin), min(high, last + margin)
+    return low, high
+
+
+def _tail(column: np.ndarray, low: float) -> tuple[float, float]:
+    """How far above `low` lie the median and the 99th percentile of the readings that exceed it."""
+    above = column[column > low] - low
+    if len(above) < 10:
+        return 1.0, 1.0
+    median, reach = np.quantile(above, [0.5, 0.99], method="lower")
+    return median, reach

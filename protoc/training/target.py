@@ -1,0 +1,150 @@
+"""What a user asks of a model, and what a trained one really costs."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from protoc.boards import Board, load_board
+from protoc.errors import CheckFailed, InputError
+from protoc.limits import DEFAULT_BUDGET, KB, Limits
+from protoc.model.model import Model
+from protoc.program import Program, cycles, footprint
+from protoc.program.size import model_bytes
+from protoc.quantizer import quantize
+from protoc.training.costs import Costs
+from protoc.training.recipe import Recipe
+from protoc.training.room import Room
+
+# Twice what an Arduino sketch needs to use Serial.
+RESERVED_FLASH, RESERVED_RAM = 4 * KB, 400
+# The stack for the voters that the quantizer may add.
+VOTERS_RAM = 64
+# Until a model has been timed: the slowest prediction over the mean one.
+FIRST_SLOWNESS = 1.5
+TIME_MARGIN = 0.97
+
+
+@dataclass(frozen=True, eq=False)
+class Footprint:
+    """A model's program and its costs. Times come from the cycle model."""
+
+    program: Program
+    model_bytes: int
+    ram_bytes: int
+    cycles_mean: float
+    slowest_ms: float
+
+
+@dataclass(frozen=True)
+class Target:
+    """Each limit is optional. The reserves are what the board must have left for a sketch."""
+
+    budget: int | None = None
+    board: str | None = None
+    max_ms: float | None = None
+    reserve_flash: int = RESERVED_FLASH
+    reserve_ram: int = RESERVED_RAM
+
+    def __post_init__(self) -> None:
+        if self.budget is not None and self.budget <= 0:
+            raise InputError(f"--budget cannot be {self.budget}. Give a size such as 8kB.")
+        if self.max_ms is not None and not 0 < self.max_ms < math.inf:
+            raise InputError(f"--max-ms cannot be {self.max_ms:g}. Give a time such as 5.")
+        if self.board is not None and not load_board(self.board).is_avr and self.max_ms:
+            raise InputError("The generic board's speed is unknown. Leave out --max-ms or --board.")
+
+    @property
+    def chip(self) -> Board | None:
+        """The board whose memory limits the model."""
+        board = load_board(self.board) if self.board else None
+        return board if board and board.is_avr else None
+
+    @property
+    def timed_on(self) -> Board:
+        return self.chip or load_board("uno")
+
+    def limits(self, labels: Sequence[str]) -> Limits:
+        """The budget is cut to what the board can hold, so that `compile` spends no more."""
+        budget = self.budget or DEFAULT_BUDGET
+        if chip := self.chip:
+            names = sum(len(label.encode(errors="replace")) + 1 for label in labels)
+            code = footprint.CODE_BYTES + 2 * footprint.PORTABLE_STAGE_BYTES
+            budget = max(min(budget, chip.flash_bytes - self.reserve_flash - code - names), 1)
+        board = self.timed_on.name if self.max_ms else self.board and self.board.lower()
+        return Limits(budget, board, self.max_ms)
+
+    def room(self, costs: Costs, limits: Limits) -> Room:
+        ram = None
+        if chip := self.chip:
+            ram = chip.ram_bytes - self.reserve_ram - footprint.FRAME_BYTES - VOTERS_RAM
+        return Room(costs, limits.budget, ram, self._mean_cycles(costs, FIRST_SLOWNESS))
+
+    def measure(self, model: Model, rows: np.ndarray) -> Footprint:
+        """Quantize the model as `compile` will, and time it on raw `rows`."""
+        try:
+            program = quantize(model).program
+        except CheckFailed as error:
+            program = quantize(
+                model, replace(model.limits, budget=error.details["model_bytes"])
+            ).program
+        board = self.timed_on
+        return Footprint(
+            program=program,
+            model_bytes=model_bytes(program),
+            ram_bytes=footprint.stack_bound(program) + footprint.input_bytes(program),
+            cycles_mean=float(
+                cycles.predict_cycles(program, rows[:200], board.has_far_flash).mean()
+            ),
+            slowest_ms=cycles.slowest_ms(program, board, rows),
+        )
+
+    def is_met(self, real: Footprint, limits: Limits) -> bool:
+        in_time = real.slowest_ms <= (self.max_ms or math.inf)
+        return in_time and real.model_bytes <= limits.budget and self._ram_excess(real) <= 0
+
+    def corrected(self, room: Room, recipe: Recipe, real: Footprint, limits: Limits) -> Room:
+        """`room`, put right by what a model of this recipe turned out to cost."""
+        costs = room.costs
+        if (excess := real.model_bytes - limits.budget) > 0:
+            room = replace(room, budget=costs.bytes(recipe) - excess)
+        if (excess := self._ram_excess(real)) > 0:
+            room = replace(room, ram=costs.ram(recipe) - excess)
+        predicting = real.slowest_ms * self.timed_on.clock_hz / 1000 - costs.encode_cycles
+        slowness = max(predicting / costs.cycles(recipe), 0.3)
+        return replace(room, cycles=self._mean_cycles(costs, slowness))
+
+    def refusal(self, room: Room, smallest: Recipe) -> CheckFailed:
+        """Why not even the smallest recipe fits, and what would make it."""
+        costs, board = room.costs, self.timed_on
+        model = "The smallest model for this data and these settings"
+        size, ram = costs.bytes(smallest), costs.ram(smallest)
+        if size > room.budget:
+            cure = f"Give --budget {size} or more"
+            if size <= (self.budget or DEFAULT_BUDGET):
+                cure = f"The {board.title} has no more: lower --reserve-flash or use another board"
+            message = f"{model} takes {size:,} B, and the budget is {room.budget:,} B. {cure}."
+            return CheckFailed(message, {"smallest_budget": size, "budget": room.budget})
+        if room.ram is not None and ram > room.ram:
+            spare = board.ram_bytes - self.reserve_ram
+            return CheckFailed(
+                f"{model} needs {ram + spare - room.ram:,} B of RAM with its inputs, and the "
+                f"{board.title} has {max(spare, 0):,} B beside a sketch. Drop features, lower "
+                "--reserve-ram, or use a larger board."
+            )
+        slowest = costs.encode_cycles + costs.cycles(smallest) * FIRST_SLOWNESS / TIME_MARGIN
+        ms = max(slowest * 1000 / board.clock_hz, 1.1 * (self.max_ms or 0))
+        return CheckFailed(
+            f"{model} takes about {ms:.2f} ms on the {board.title}, with the encoding of its "
+            f"{costs.n_features:,} features. Raise --max-ms, or drop features."
+        )
+
+    def _mean_cycles(self, costs: Costs, slowness: float) -> float | None:
+        if not self.max_ms:
+            return None
+        predicting = self.max_ms * self.timed_on.clock_hz / 1000 - costs.encode_cycles
+        return max(TIME_MARGIN * predicting / slowness, 1)
+
+    def _ram_excess(self, real: Footprint) -> int:
+        return real.ram_bytes + self.reserve_ram - self.chip.ram_bytes if self.chip else 0

@@ -1,0 +1,146 @@
+"""Checks a user's labelled rows, and prepares them for training."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from protoc.data.batches import in_batches
+from protoc.data.dataset import Dataset
+from protoc.errors import InputError
+from protoc.limits import Limits
+from protoc.model.model import Model, Sample
+from protoc.model.scaling import Scaling
+from protoc.training.costs import Costs, scaling_bytes
+from protoc.training.images import image_side
+from protoc.training.recipe import ClassWeight, Fit, Settings
+from protoc.training.rows import Rows
+from protoc.training.scaling import fit_scaling, fit_shared_scaling, share_a_range
+from protoc.training.solvers import check_device
+from protoc.training.target import Target
+
+MAX_CLASSES = 4096
+# Past this share of the budget, a table of scales would crowd out the model itself.
+SCALING_SHARE = 0.6
+RARE_CLASS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    data: Dataset
+    labels: tuple[str, ...]
+    scaling: Scaling
+    rows: Rows
+    limits: Limits
+    warnings: tuple[str, ...]
+
+    @classmethod
+    def of(cls, data: Dataset, target: Target, class_weight: ClassWeight, device: str) -> "Task":
+        check_device(device)
+        labels = data.labels()
+        _check_labels(labels, len(data))
+        limits = target.limits(labels)
+        classes = data.classes(labels)
+        counts = np.bincount(classes)
+        warnings = _class_warnings(labels, counts, class_weight)
+
+        scaling = fit_scaling(data.x)
+        if scaling_bytes(scaling) > SCALING_SHARE * limits.budget:
+            warnings.append(
+                f"A scale for each feature would take {scaling_bytes(scaling):,} B of the budget, "
+                "so all share one. If their ranges differ, raise --budget or drop features."
+            )
+            scaling = fit_shared_scaling(data.x)
+        levels = in_batches(lambda x: scaling(x).round().astype(np.uint8), data.x)
+        if not np.ptp(levels, axis=0).any():
+            raise InputError("Every row has the same readings, so there is nothing to learn from.")
+        alike = share_a_range(data.x)
+        side = image_side(levels) if alike else None
+        weights = _class_weights(class_weight, labels, counts)
+        rows = Rows(levels, classes, weights, alike, side, device)
+        return cls(data, labels, scaling, rows, limits, tuple(warnings))
+
+    @property
+    def costs(self) -> Costs:
+        rows = self.rows
+        busy = float(np.mean(rows.levels[rows.sample] > 0))
+        return Costs(rows.n_features, rows.n_classes, scaling_bytes(self.scaling), busy)
+
+    def check(self, settings: Settings) -> None:
+        """Refuse settings that this data rules out."""
+        n_classes = len(self.labels)
+        if settings.prototypes and settings.prototypes < n_classes:
+            raise InputError(f"{n_classes} classes need --prototypes {n_classes} or more.")
+        if settings.warp and not self.rows.side:
+            raise InputError("--warp is for square images, and these rows are not. Leave it out.")
+        if settings.first_solver == "joint" and (settings.density_z or 1) * n_classes < 1 - 1e-9:
+            least = math.ceil(1000 / n_classes) / 1000
+            raise InputError(
+                f"Each prototype needs a class, so --density-z must be at least {least:g}. "
+                "For a Z with empty rows, use --solver alternating."
+            )
+
+    def model(self, fit: Fit, notes: dict[str, Any] | None = None) -> Model:
+        sample = Sample.draw(self.data.x, self.rows.classes, False)
+        stages = self.scaling, (fit.layer,), fit.prototypes, fit.vote
+        return Model(
+            *stages, self.labels, self.data.feature_names, sample, self.limits, notes or {}
+        )
+
+
+def _check_labels(labels: tuple[str, ...], n_rows: int) -> None:
+    if not labels:
+        raise InputError("The rows have no labels. Give one for each row.")
+    if len(labels) == 1:
+        raise InputError(
+            f'Every row has the label "{labels[0]}", and one class is too few to learn from. '
+            "Add rows of another class, or name the right column with --label."
+        )
+    if len(labels) > MAX_CLASSES or (n_rows > 30 and len(labels) > 0.9 * n_rows):
+        raise InputError(
+            f"{n_rows:,} rows have {len(labels):,} different labels, which looks like a "
+            "measurement or an id and not a class. Name the right column with --label."
+        )
+
+
+def _class_warnings(labels: tuple[str, ...], counts: np.ndarray, weight: ClassWeight) -> list[str]:
+    warnings = []
+    if single := [f'"{labels[index]}"' for index in np.flatnonzero(counts == 1)]:
+        names = ", ".join(single[:5]) + (f" and {len(single) - 5} more" if single[5:] else "")
+        warnings.append(
+            f"There is only one row of {names}. It is learned, but counts as a miss in validation."
+        )
+    if weight is None and counts.max() >= RARE_CLASS * counts.min():
+        warnings.append(
+            f'"{labels[counts.argmax()]}" has {counts.max():,} rows and '
+            f'"{labels[counts.argmin()]}" has {counts.min():,}. '
+            "If rare classes matter as much, pass --class-weight balanced."
+        )
+    return warnings
+
+
+def _class_weights(weight: ClassWeight, labels: tuple[str, ...], counts: np.ndarray) -> np.ndarray:
+    if weight == "balanced":
+        return counts.mean() / counts
+    if isinstance(weight, str):
+        weight = _parse_weights(weight)
+    weights = np.ones(len(labels))
+    for label, value in (weight or {}).items():
+        if label not in labels:
+            known = ", ".join(labels[:10]) + (", …" if labels[10:] else "")
+            raise InputError(f'There is no class "{label}" to weight. The classes are {known}.')
+        if not 1e-6 <= value <= 1e6:
+            raise InputError(f'The weight of "{label}" is {value:g}. Give 0.000001 to 1000000.')
+        weights[labels.index(label)] = value
+    return weights
+
+
+def _parse_weights(text: str) -> dict[str, float]:
+    try:
+        pairs = (pair.rsplit("=", 1) for pair in text.split(","))
+        return {label.strip(): float(value) for label, value in pairs}
+    except ValueError:
+        raise InputError(
+            f'"{text}" is not a class weight. Write balanced, or pairs such as fall=10,walk=1.'
+        ) from None

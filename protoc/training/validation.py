@@ -1,0 +1,112 @@
+"""Splits rows for validation, and judges predictions on the rows held out."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from protoc.data.batches import in_batches
+
+# From this many rows up, one held-out part is as good a judge as cross-validation.
+HOLD_OUT_FROM = 5000
+MAX_HELD_OUT = 10_000
+# Confidence is judged at its best sharpness, which changes no prediction.
+POWERS = (0.5, 1, 2, 4)
+Z_95 = 1.96
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Accuracy on rows that took no part in the fit, and its 95% interval."""
+
+    accuracy: float
+    interval: tuple[float, float]
+    balanced_accuracy: float
+    rows: int
+    folds: int
+
+
+def duplicate_groups(x: np.ndarray) -> np.ndarray:
+    """A number for each row, which its exact copies share.
+
+    Where the features allow so few combinations that rows cannot help repeating, as with a few
+    switches, a repeat is a new observation and has a number of its own.
+    """
+    if x.shape[1] <= 64 and math.prod(len(np.unique(c)) for c in x.T) <= min(len(x) / 2, 1024):
+        return np.arange(len(x))
+    keys = np.random.default_rng(0).integers(2**63, size=x.shape[1], dtype=np.uint64) * 2 + 1
+    hashes = in_batches(lambda rows: (rows + np.float32(0)).view(np.uint32) @ keys, x)
+    return np.unique(hashes, return_inverse=True)[1]
+
+
+def held_out_parts(
+    classes: np.ndarray, groups: np.ndarray, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """The rows that each fold holds out. Classes are spread evenly, and groups stay whole."""
+    n_rows = len(classes)
+    if groups.max() == 0:
+        groups = np.arange(n_rows)
+    firsts = np.unique(groups, return_index=True)[1]
+    count = 3 if 1000 <= n_rows < HOLD_OUT_FROM else max(n_rows // MAX_HELD_OUT, 5)
+    count = min(count, len(firsts))
+    dealt = np.lexsort((rng.random(len(firsts)), classes[firsts]))
+    folds = (np.argsort(dealt) % count)[groups]
+    return [
+        np.flatnonzero(folds == fold) for fold in range(1 if n_rows >= HOLD_OUT_FROM else count)
+    ]
+
+
+def probabilities(scores: np.ndarray) -> np.ndarray:
+    """Scores as shares. With a full Z, a class can score below zero."""
+    positive = np.maximum(scores - np.minimum(scores.max(axis=1, keepdims=True) - 1e-6, 0), 1e-12)
+    return positive / positive.sum(axis=1, keepdims=True)
+
+
+def row_losses(scores: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each row's error blended with its Brier score, which tells close rivals apart sooner."""
+    shares, rows = probabilities(scores), np.arange(len(classes))
+    briers = []
+    for power in POWERS:
+        sharpened = probabilities(shares**power)
+        briers.append((sharpened**2).sum(axis=1) - 2 * sharpened[rows, classes] + 1)
+    brier = min(briers, key=lambda values: values @ weights)
+    return weights * (0.3 * (scores.argmax(axis=1) != classes) + 0.5 * brier)
+
+
+def balanced_accuracy(right: np.ndarray, classes: np.ndarray) -> float:
+    """The mean over classes of the share of their rows that are `right`."""
+    counts = np.bincount(classes)
+    return float(np.mean(np.bincount(classes, right)[counts > 0] / counts[counts > 0]))
+
+
+def summarize(
+    right: np.ndarray, rivals: np.ndarray, classes: np.ndarray, groups: np.ndarray, folds: int
+) -> Validation:
+    """The figures for the chosen recipe, which got the rows `right`, as did each of its `rivals`.
+
+    The best of many recipes owes something to luck. So it is credited with no more than the best
+    on one resample of the rows scores on the others (Tsamardinos et al., 2018).
+    """
+    rng = np.random.default_rng(0)
+    _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    fair = []
+    for _ in range(100):
+        draws = rng.poisson(size=len(sizes))[groups]
+        if not draws.all():
+            fair.append(rivals[np.argmax(rivals @ draws), draws == 0].mean())
+    luck = max(right.mean() - np.mean(fair), 0) if fair and len(rivals) > 1 else 0
+    accuracy = float(right.mean() - luck)
+    return Validation(
+        accuracy=accuracy,
+        interval=_wilson_interval(accuracy, float(sizes.sum() ** 2 / (sizes @ sizes))),
+        balanced_accuracy=float(max(balanced_accuracy(right, classes) - luck, 0)),
+        rows=len(right),
+        folds=folds,
+    )
+
+
+def _wilson_interval(share: float, count: float) -> tuple[float, float]:
+    spread = Z_95**2 / count
+    margin = math.sqrt(spread * share * (1 - share) + spread**2 / 4)
+    centre = share + spread / 2
+    return max((centre - margin) / (1 + spread), 0), min((centre + margin) / (1 + spread), 1)
