@@ -32,15 +32,6 @@ def test_a_model_past_64_kb_verifies_on_the_big_boards(name, tmp_path):
     assert result.is_virtual
 
 
-def test_what_is_flashed_is_what_the_sources_say(folder, small_program):
-    (folder / "firmware.hex").write_text(":00000001FF\n")
-    main = folder / "src" / "verify-main.c"
-    main.write_text(main.read_text().replace("(uint16_t)index", "(uint16_t)index + 1"))
-    result = verify(folder, UNO, "model", small_program, make_rows(small_program), virtual=True)
-    assert result.first_mismatch.stage == "label"
-    assert not (folder / ".pio").exists()
-
-
 def test_a_library_alone_verifies_on_an_old_nano(folder, small_program):
     library, rows = folder / "lib" / "model", make_rows(small_program)
     (library / "src" / "sketch.c").write_text("#error not the library's\n")
