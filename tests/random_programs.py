@@ -34,8 +34,10 @@ def random_program(seed, n_features=None, width=None, rows=None):
     if rng.random() < 0.7:
         ends = np.append(np.sort(rng.integers(0, rows + 1, n_classes - 1)), rows)
         vote = Tally(falloff, ends, min(pick(1, 1, 2, 3, 8, 40), rows))
-        if search.has_kernel and rng.random() < 0.6:
+        if search.has_kernel and rng.random() < 0.5:
             search = replace(search, tree=_tree(rng, points))
+        else:
+            search = replace(search, guesses=min(pick(0, 1, 3, 24), rows))
     else:
         top = pick(255, 255, 4095)
         falloff = replace(falloff, weights=falloff.weights * top // falloff.weights.max())

@@ -1,6 +1,6 @@
 """Compiles a model into a build folder, and works with such folders."""
 
 from protoc.build.build import Build
-from protoc.build.compile import compile
+from protoc.build.compiler import compile
 
 __all__ = ["Build", "compile"]

@@ -12,7 +12,7 @@ from protoc.errors import CheckFailed, ToolError
 from protoc.program import Program, cycles, footprint
 from protoc.program.size import table_bytes, working_ram
 
-TIMED_ROWS = 48
+TIMED_ROWS = 32
 # The deepest that the verification firmware's own calls and interrupts go.
 FIRMWARE_STACK = 120
 
@@ -55,8 +55,10 @@ def measure(program: Program, board: Board, name: str, raw: np.ndarray, elf: Pat
     stack = footprint.stack_bound(program)
     firmware_stack, cycles_from = stack + FIRMWARE_STACK, "model"
     if elf:
-        # Typical rows for the mean, then those that the model expects to be slowest.
-        rows = np.concatenate([raw[:TIMED_ROWS], raw[np.argsort(predicted)[-4:]]])
+        # Rows at even ranks of the predicted time stand for all. The slowest few follow.
+        ranks = ((np.arange(TIMED_ROWS) + 0.5) * len(raw) / TIMED_ROWS).astype(int)
+        order = np.argsort(predicted, kind="stable")
+        rows = raw[np.concatenate([order[ranks], order[-4:]])]
         try:
             timed = profile(elf, board, program, name, rows)
         except ToolError:

@@ -12,6 +12,7 @@ from protoc.emitter.text import check_name, comment, identifiers
 from protoc.model.scaling import LOG_KNEE, LOG_LEVELS_PER_OCTAVE
 from protoc.program import Program, kernels
 from protoc.program.kernels import MatrixPlan
+from protoc.program.layouts import Passes
 from protoc.program.ops import BYTE_TOP, Blend, Linear, Tally
 from protoc.program.tables import Table, layer_suffixes, tables
 
@@ -73,8 +74,9 @@ def _context(program: Program, board: Board, name: str) -> dict[str, Any]:
         "coordinate_mask": 128 - (128 >> search.bits),
         "log": {"knee": LOG_KNEE, "per_octave": LOG_LEVELS_PER_OCTAVE},
         # Kernels
-        "plan_of": MatrixPlan.of,
-        "blend_plan": MatrixPlan.of(vote) if isinstance(vote, Blend) else None,
+        "passes_of": Passes.of,
+        "shifts_left": kernels.shifts_left,
+        "blend_plan": MatrixPlan.of(vote, program) if isinstance(vote, Blend) else None,
         "short_path": kernels.takes_short_path(encode),
         "search_head": kernels.SEARCH_HEAD,
         "distances_head": kernels.DISTANCES_HEAD,
@@ -102,7 +104,9 @@ def _layers(program: Program, name: str) -> list[_Layer]:
     hidden = [_unsigned(layer.high) for layer in program.layers[:-1]]
     types = [f"{name}_input_t", *hidden, f"{name}_coordinate_t"]
     return [
-        _Layer(op, MatrixPlan.of(op), suffix, f"{name}_embed{suffix}", types[i], types[i + 1])
+        _Layer(
+            op, MatrixPlan.of(op, program), suffix, f"{name}_embed{suffix}", types[i], types[i + 1]
+        )
         for i, (op, suffix) in enumerate(zip(program.layers, layer_suffixes(program), strict=True))
     ]
 

@@ -8,14 +8,14 @@ import numpy as np
 
 from protoc.boards import Board
 from protoc.program import simulator
-from protoc.program.kernels import MatrixPlan
+from protoc.program.kernels import MatrixPlan, shifts_left
 from protoc.program.layouts import column_runs, row_entries
 from protoc.program.ops import Blend, Linear, Tally
 from protoc.program.program import Program
 from protoc.program.search_cycles import distances_cycles, search_cycles
 
 # Saving 18 registers, restoring them, the call and the return.
-KERNEL_FRAME = 81
+KERNEL_FRAME = 84
 # How far a measurement may pass the prediction.
 MARGIN = 1.04
 
@@ -35,7 +35,7 @@ def stage_cycles(program: Program, raw: np.ndarray, far: bool = False) -> dict[s
     values = simulator.encode(program.encode, raw)
     embed = np.zeros(len(raw))
     for layer in program.layers:
-        embed += matrix_cycles(layer, values, far)
+        embed += matrix_cycles(program, layer, values, far)
         values = simulator.embed((layer,), values)
 
     search, vote = program.search, program.vote
@@ -46,7 +46,7 @@ def stage_cycles(program: Program, raw: np.ndarray, far: bool = False) -> dict[s
         voting = _tally_cycles(vote, (rows != simulator.NO_VOTER).sum(axis=1), far)
     else:
         searching = np.full(len(raw), distances_cycles(search, far))
-        voting = blend_cycles(vote, simulator.weigh(vote.falloff, distance), far)
+        voting = _blend_cycles(program, vote, simulator.weigh(vote.falloff, distance), far)
     return {"embed": embed, "search": searching, "vote": voting}
 
 
@@ -66,25 +66,31 @@ def encode_cycles(program: Program, raw: np.ndarray) -> np.ndarray:
     return (each + op.logarithmic * (12 + 8 * octaves)).sum(axis=1)
 
 
-def matrix_cycles(op: Linear | Blend, inputs: np.ndarray, far: bool = False) -> np.ndarray:
+def matrix_cycles(
+    program: Program, op: Linear | Blend, inputs: np.ndarray, far: bool = False
+) -> np.ndarray:
     """A whole matrix product for each row of inputs, with what is done to each sum."""
-    plan = MatrixPlan.of(op)
+    plan = MatrixPlan.of(op, program)
     if not op.has_kernel:
         return np.full(len(inputs), _portable_matrix_cycles(op, far))
     size, rows = plan.sum_bytes, plan.matrix.rows
     ending = 11
     if isinstance(op, Linear):
-        ending = 33 + 4 * size + op.shift % 8 * (size - op.shift // 8)
+        bits = op.shift % 8
+        shifting = 3 * (8 - bits) if shifts_left(op) else bits * (size - op.shift // 8)
+        ending = 33 + 4 * size + shifting
     sums = {"sparse_rows": _sparse_rows, "sparse_columns": _sparse_columns}
     push_and_pop = rows * (4 * size + 4)
     fixed = KERNEL_FRAME + 24 + push_and_pop + rows * ending
     return fixed + sums.get(plan.matrix.layout, _dense)(plan, inputs, far)
 
 
-def blend_cycles(op: Blend, weights: np.ndarray, far: bool = False) -> np.ndarray:
-    looking_up = 16 + 3 * op.falloff.shift + 14 * far
+def _blend_cycles(
+    program: Program, op: Blend, weights: np.ndarray, far: bool = False
+) -> np.ndarray:
+    looking_up = 8 + 3 * (op.falloff.shift % 8) + 14 * far
     weighing = 19 * op.matrix.columns + looking_up * (weights > 0).sum(axis=1)
-    return 120 + weighing + matrix_cycles(op, weights, far) + 30 * op.n_classes
+    return 120 + weighing + matrix_cycles(program, op, weights, far) + 30 * op.n_classes
 
 
 def _dense(plan: MatrixPlan, inputs: np.ndarray, far: bool) -> np.ndarray:
@@ -114,14 +120,14 @@ def _sparse_columns(plan: MatrixPlan, inputs: np.ndarray, far: bool) -> np.ndarr
     entries = (inputs > 0) * np.count_nonzero(values, axis=0)
     # A sum overflows its low 16 bits about as often as its steps add up to 65,536.
     overflows = inputs @ np.abs(values).sum(axis=0) / 2**17
-    columns = np.where(entries > 0, 14 + 25 * entries, 13 + 3 * far).sum(axis=1)
-    return columns + 10 * overflows + 5 * len(values)
+    columns = np.where(entries > 0, 17 + 23 * entries, 13 + 3 * far).sum(axis=1)
+    return columns + 9 * overflows + 5 * len(values)
 
 
 def _portable_matrix_cycles(op: Linear | Blend, far: bool) -> float:
     matrix = op.matrix
     if matrix.layout.startswith("sparse"):
-        products = np.count_nonzero(matrix.values) * 1.5
+        products = 1.5 * int(np.count_nonzero(matrix.values))
     else:
         columns = matrix.columns if matrix.layout == "dense" else matrix.values.any(axis=0).sum()
         products = (matrix.rows + 1) * columns

@@ -25,7 +25,8 @@ def flash_bound(program: Program) -> int:
 
 def stack_bound(program: Program) -> int:
     """The stack that any call into the library needs, which is all the RAM that it uses."""
-    return working_ram(program) + 4 * program.n_voters + FRAME_BYTES
+    # The portable C keeps each sum in a byte more than the assembly.
+    return working_ram(program) + sum(layer.matrix.rows for layer in program.layers) + FRAME_BYTES
 
 
 def input_bytes(program: Program) -> int:

@@ -6,14 +6,17 @@ import numpy as np
 
 from protoc.program.layouts import Passes, column_runs
 from protoc.program.ops import Blend, Encode, Linear, Matrix, Search
+from protoc.program.program import Program
 
 # Coordinates of the query that each distance kernel keeps in registers.
 SEARCH_HEAD = 8
 DISTANCES_HEAD = 12
 # A conditional branch reaches 64 words, which is this many terms.
 DIRECT_EXITS = 6
-# Flash that a dense kernel may spend on its unrolled loops.
+# Flash that a dense kernel may spend on its unrolled loops, and how much of that each part of a
+# larger library takes for itself. Together they hold a ProtoNN's code to 2,000 bytes.
 LOOP_CODE_BYTES = 700
+TREE_CODE_BYTES, GUESS_CODE_BYTES, POLL_CODE_BYTES, BLEND_CODE_BYTES = 220, 130, 180, 450
 # Below this many weights, unrolling saves too few cycles to be worth its flash.
 UNROLL_FROM_WEIGHTS = 2000
 MAX_UNROLL = 8
@@ -24,10 +27,15 @@ class MatrixPlan:
     matrix: Matrix
     sum_bytes: int
     passes: Passes
+    loop_code_bytes: int
 
     @classmethod
-    def of(cls, op: Linear | Blend) -> "MatrixPlan":
-        return cls(op.matrix, op.sum_bytes, Passes.of(op.matrix, op.sum_bytes))
+    def of(cls, op: Linear | Blend, program: Program) -> "MatrixPlan":
+        spare = LOOP_CODE_BYTES - BLEND_CODE_BYTES * isinstance(program.vote, Blend)
+        spare -= TREE_CODE_BYTES * bool(program.search.tree)
+        spare -= GUESS_CODE_BYTES * bool(program.search.guesses)
+        spare -= POLL_CODE_BYTES * (program.n_voters > 1)
+        return cls(op.matrix, op.sum_bytes, Passes.of(op.matrix, op.sum_bytes), spare)
 
     @property
     def unroll(self) -> int:
@@ -38,7 +46,7 @@ class MatrixPlan:
         lane_words = passes.rows_per_lane * (2 + self.sum_bytes)
         lanes = passes.last_lanes + (passes.lanes if passes.repeats else 0)
         column_bytes = 2 * (lanes * lane_words + 2 + passes.total_bytes)
-        return min(LOOP_CODE_BYTES // column_bytes, MAX_UNROLL, self.matrix.columns)
+        return min(max(self.loop_code_bytes // column_bytes, 1), MAX_UNROLL, self.matrix.columns)
 
     @property
     def columns_read(self) -> int:
@@ -53,10 +61,15 @@ def takes_short_path(op: Encode) -> np.ndarray:
     return (op.offset_bytes == 2) & ~op.logarithmic & (op.exponents >= -8) & (op.exponents < 8)
 
 
+def shifts_left(op: Linear) -> bool:
+    """Whether a sum gets to its place sooner by going left, with its lowest byte then dropped."""
+    return op.shift % 8 >= 5 and op.sum_bytes - op.shift // 8 >= 3
+
+
 def distances_tail(op: Search) -> tuple[int, int]:
     """Past the head of a full distance: rounds of four terms, and the terms unrolled after them."""
     tail = max(op.width - DISTANCES_HEAD, 0)
-    return (0, tail) if tail < 16 else divmod(tail, 4)
+    return (0, tail) if tail < 12 else divmod(tail, 4)
 
 
 def fetch_cycles(op: Search) -> np.ndarray:

@@ -125,7 +125,7 @@ def _sparse_row(row: np.ndarray, bits: int) -> bytes:
 
 
 def _sparse_column(column: np.ndarray) -> bytes:
-    rows = np.flatnonzero(column)
-    places = 3 * (len(column) - 1 - rows)
-    entries = np.column_stack([places, column[rows]]).astype(np.uint8).tobytes()
+    rows = np.flatnonzero(column)[::-1]
+    moves = -3 * np.diff(rows, prepend=len(column) - 1)
+    entries = np.column_stack([moves, column[rows]]).astype(np.uint8).tobytes()
     return bytes([len(entries)]) + entries

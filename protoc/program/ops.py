@@ -133,13 +133,17 @@ class Search:
     """Squared distances to the prototypes, whose coordinates are stored in `bits` bits.
 
     At 8 bits or fewer, coordinates lie in `0..127`, and the missing low bits are zero. A `sparse`
-    table leaves out the coordinates that equal ORIGIN. Like the tree, it changes no result.
+    table leaves out the coordinates that equal ORIGIN.
+
+    The rest changes the cycles and no result: a `tree`, or else a number of evenly spaced rows to
+    try as `guesses`, so that the scan starts near the best of them with a bound already tight.
     """
 
     points: np.ndarray
     bits: int
     sparse: bool = False
     tree: Tree | None = None
+    guesses: int = 0
 
     ORIGIN = 64
 
@@ -158,6 +162,15 @@ class Search:
     @property
     def row_bytes(self) -> int:
         return -(-self.width * self.bits // 8)
+
+    @property
+    def guess_spacing(self) -> int:
+        return min(self.rows // max(self.guesses, 1), 255)
+
+    @property
+    def guess_offset(self) -> int:
+        """Each guess stands for the rows around it, and more of those before it."""
+        return self.guess_spacing * 2 // 3
 
     @property
     def distance_bytes(self) -> int:

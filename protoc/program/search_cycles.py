@@ -12,13 +12,15 @@ from protoc.program.kernels import (
 from protoc.program.ops import Search, Tally, Tree
 
 PORTABLE_TERM, PORTABLE_ROW = 62, 70
-READ_BALL = 50
+READ_BALL = 53
 
 
 def search_cycles(op: Search, vote: Tally, queries: np.ndarray, far: bool) -> np.ndarray:
     run = _Run(op, vote, queries, far)
     if op.tree:
         run.search_tree(op.tree)
+    elif op.guesses and op.has_kernel:
+        run.scan_from_guess()
     else:
         run.scan(range(op.rows), np.arange(len(queries)))
     return run.cycles
@@ -52,6 +54,21 @@ class _Run:
             inside = distance <= self.bound[who]
             if inside.any():
                 self._offer(who[inside], distance[inside], is_new=not (repeats and row == rows[0]))
+
+    def scan_from_guess(self) -> None:
+        op, everyone = self.op, np.arange(len(self.queries))
+        starts = np.zeros_like(everyone)
+        for start in range(0, op.guesses * op.guess_spacing, op.guess_spacing):
+            distance = self._measure(start + op.guess_offset, everyone, self.bound)
+            inside = distance <= self.bound
+            self.bound[inside], starts[inside] = distance[inside], start
+            self.cycles[inside] += 5
+        self.bound = np.minimum(self.bound + self.vote.falloff.reach, op.farthest)
+        self.cycles += 130
+        for takes_turn in (np.less_equal, np.greater):
+            for start in range(0, op.rows, op.guess_spacing):
+                rows = range(start, min(start + op.guess_spacing, op.rows))
+                self.scan(rows, everyone[takes_turn(starts, start)])
 
     def search_tree(self, tree: Tree) -> None:
         everyone, roots = np.arange(len(self.queries)), np.array(tree.roots)
@@ -118,4 +135,4 @@ def _row_cycles(op: Search, far: bool) -> np.ndarray:
     terms = fetch_cycles(op) + 6 + (is_indirect & ~in_tail) + 2 * in_tail
     terms += 5 * (index == SEARCH_HEAD) + 3 * ((index > SEARCH_HEAD) & (index % per_byte == 0))
     leaving = np.where(in_tail, 3, 1)
-    return 6 + 2 * far + np.append(terms.cumsum() + leaving, terms.sum() + 4)
+    return 6 + (2 + bool(op.guesses)) * far + np.append(terms.cumsum() + leaving, terms.sum() + 4)

@@ -1,10 +1,10 @@
 """Model bytes: every table, plus the RAM that a prediction works in."""
 
-from protoc.program.ops import Tally
+from protoc.program.ops import Blend, Linear, Tally
 from protoc.program.program import Program
 from protoc.program.tables import tables
 
-SUM_BYTES = 4
+SCORE_BYTES = 4
 # The most that a tally's falloff table and its voters take in a planned model.
 PLANNED_FALLOFF_BYTES = 32
 PLANNED_VOTERS = 4
@@ -21,15 +21,15 @@ def table_bytes(program: Program) -> int:
 def working_ram(program: Program) -> int:
     """The most bytes of intermediate results that are alive at once."""
     search, vote = program.search, program.vote
-    outputs = [layer.matrix.rows * layer.output_bytes for layer in program.layers]
-    sums = max(layer.matrix.rows for layer in program.layers) * SUM_BYTES
-    embedding = sum(outputs[:-1]) + sums
+    outputs = sum(layer.matrix.rows * layer.output_bytes for layer in program.layers)
+    products: list[Linear | Blend] = [*program.layers]
     if isinstance(vote, Tally):
         voting = vote.neighbors * (search.distance_bytes + 2)
     else:
-        # The scores, and the sums that become them.
-        voting = search.rows * search.distance_bytes + 2 * vote.n_classes * SUM_BYTES
-    return outputs[-1] + max(embedding, voting)
+        voting = search.rows * search.distance_bytes + vote.n_classes * SCORE_BYTES
+        products.append(vote)
+    sums = max(op.matrix.rows * (op.sum_bytes if op.has_kernel else 4) for op in products)
+    return outputs + voting + sums
 
 
 def planned_bytes(
@@ -45,7 +45,7 @@ def planned_bytes(
     rescale = 5 * width
     points = prototypes * -(-width * (8 if prototype_bits == 7 else prototype_bits) // 8)
     class_ends = classes * (1 if prototypes <= 255 else 2)
-    ram = width + max(SUM_BYTES * width, 4 * PLANNED_VOTERS)
+    ram = width + 3 * width + 4 * PLANNED_VOTERS
     return (
         scaling_bytes + weight_bytes + rescale + points + PLANNED_FALLOFF_BYTES + class_ends + ram
     )

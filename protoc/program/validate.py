@@ -82,6 +82,7 @@ def _search(op: Search, width: int, low: int, high: int) -> None:
     _require(not (op.points % (1 << max(7 - op.bits, 0))).any(), "prototype grid")
     _require(op.is_wide == (high - low > BYTE_TOP), "coordinate width")
     _require(max(high, op.points.max() - low) <= top, "range of the differences")
+    _require(0 <= op.guesses <= (0 if op.tree else min(op.rows, BYTE_TOP)), "number of guesses")
     if op.tree:
         _tree(op.tree, op)
 

@@ -16,7 +16,8 @@ from protoc.program.size import PLANNED_VOTERS, model_bytes
 from protoc.program.validate import validate
 from protoc.quantizer.tree import candidate_trees
 
-TIMED_ROWS = 100
+TIMED_ROWS = 200
+GUESSES = (12, 24, 48)
 # The library's code, and a small sketch around it.
 FLASH_FOR_CODE = 4096
 Op = TypeVar("Op", Linear, Blend)
@@ -37,16 +38,17 @@ def arrange(program: Program, raw: np.ndarray, limits: Limits) -> Program:
 
     program = smallest(program)
     if isinstance(program.vote, Tally) and model_bytes(program) > limits.budget:
-        # This many voters fit in RAM that the embedding needs anyway.
-        free = min(program.vote.neighbors, max(PLANNED_VOTERS, program.search.width))
-        program = replace(program, vote=replace(program.vote, neighbors=free))
+        voters = min(program.vote.neighbors, PLANNED_VOTERS)
+        program = replace(program, vote=replace(program.vote, neighbors=voters))
     for choices in (_search_layouts, _weight_layouts, _ballot_layouts):
         options = list(choices(program))
         program = min(options, key=cost) if len(options) > 1 else options[0]
     if isinstance(program.vote, Tally) and program.search.has_kernel:
         points = simulator.embed(program.layers, simulator.encode(program.encode, raw))
-        trees = candidate_trees(program.search, program.vote, points)
-        program = min([program, *(replace(program, search=tree) for tree in trees)], key=cost)
+        search = program.search
+        guessing = [replace(search, guesses=n) for n in GUESSES if 4 * n <= search.rows]
+        searches = [search, *guessing, *candidate_trees(search, program.vote, points)]
+        program = min((replace(program, search=option) for option in searches), key=cost)
     validate(program)
     return program
 

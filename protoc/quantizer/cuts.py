@@ -22,7 +22,7 @@ def fewer_weight_bits(model: Model) -> Iterator[Model]:
 def fewer_features(model: Model) -> Iterator[Model]:
     [layer] = model.layers
     effect = (_effects(model) ** 2).sum(axis=0)
-    if (used := np.count_nonzero(layer.weights.any(axis=0))) > 1:
+    if (used := int(layer.weights.any(axis=0).sum())) > 1:
         keep = _largest(effect, used * 4 // 5)
         yield _refit(model, keep & (layer.weights != 0), layer.bits)
 

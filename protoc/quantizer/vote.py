@@ -10,8 +10,9 @@ from protoc.quantizer.linear import finest_steps
 
 # (neighbours, reach in units of the decay), cheapest first. Both loosen the search's bound.
 POLLS = ((1, 0.0), (3, 1.0), (4, 2.0), (8, 3.0), (16, 4.5), (40, 6.0), (255, 6.0))
-# The share of probe rows that a cheaper poll may be expected to get wrong.
-TOLERATED_REGRET = 0.0007
+# The share of probe rows that a cheaper poll may be expected to get wrong. Probes lie near
+# a boundary about five times as often as real rows do.
+TOLERATED_REGRET = 0.002
 
 
 def lower_tally(
@@ -43,7 +44,7 @@ def lower_blend(
     # The table ends where a weight rounds to zero, or beyond any excess that occurs.
     widest = 1.25 * np.ptp(simulator.distances(search, probes), axis=1).max()
     reach = min(np.log(2 * top) * decay, widest, 0.99 * search.farthest)
-    falloff = _falloff(reach, decay, 1024 if wide else 256, top)
+    falloff = _falloff(reach, decay, 1024 if wide else 128, top)
 
     ballots = vote.ballots.T.astype(np.float64)
     step = finest_steps(ballots, bits, top).max() or 1.0

@@ -4,10 +4,10 @@ import os
 
 import numpy as np
 import pytest
-from backends import driver
 from device.direct import check_rows, compile_firmware
 from random_programs import hard_integers, hard_rows, random_program
 
+from backends import driver
 from protoc.boards import load_board
 from protoc.program.size import table_bytes, working_ram
 
