@@ -1,12 +1,13 @@
 #include "chip.h"
 
 #include <err.h>
+#include <simavr/sim_core.h>
 #include <stdio.h>
 #include <string.h>
 
 /* The same on every supported chip. */
 enum { MCUSR = 0x54, EXTRF = 1 << 1, EECR = 0x3F, EEPE = 1 << 1 };
-enum { EEPROM_WRITE_MICROSECONDS = 3300 };
+enum { EEPROM_WRITE_MICROSECONDS = 3300, LONGEST_INSTRUCTION_CYCLES = 5 };
 
 static avr_cycle_count_t eeprom_busy_until;
 
@@ -84,11 +85,25 @@ static int is_mistaken_for_two_words(uint16_t opcode)
     return (opcode & 0xFE0C) == 0x960C;
 }
 
+/* avr->run() spends much of its time on timers that are not due. This leaves that part out. */
+static void run_instruction(avr_t *avr)
+{
+    const avr_cycle_timer_slot_t *timer = avr->cycle_timers.timer;
+    int timer_is_near = timer && timer->when <= avr->cycle + LONGEST_INSTRUCTION_CYCLES;
+    if (timer_is_near || avr->state != cpu_Running || avr->run != avr_callback_run_raw) {
+        avr->run(avr);
+        return;
+    }
+    avr->pc = avr_run_one(avr);
+    if (avr->interrupt_state)
+        avr_service_interrupts(avr);
+}
+
 void chip_step(avr_t *avr)
 {
     avr_flashaddr_t next = avr->pc + 2;
     if (!is_mistaken_for_two_words(chip_word(avr, next)) || !is_skip(chip_word(avr, avr->pc))) {
-        avr->run(avr);
+        run_instruction(avr);
         return;
     }
     /* Show the skip a nop instead. Correcting the program counter afterwards would be too late
@@ -96,6 +111,6 @@ void chip_step(avr_t *avr)
     uint8_t hidden[2];
     memcpy(hidden, avr->flash + next, 2);
     memset(avr->flash + next, 0, 2);
-    avr->run(avr);
+    run_instruction(avr);
     memcpy(avr->flash + next, hidden, 2);
 }

@@ -57,6 +57,9 @@ static void step_with_profiler(void)
 static double run(double seconds)
 {
     avr_cycle_count_t start = avr->cycle, end = start + seconds * avr->frequency;
+    /* With no application, a chip would run through erased flash until its next reset. */
+    if (!chip_in_bootloader(avr) && chip_word(avr, 0) == 0xFFFF)
+        avr->state = cpu_Stopped;
     if (chip_is_halted(avr))
         return 0;
     do {

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -76,10 +77,16 @@ def test_the_profiler_counts_what_can_be_counted_by_hand(probe):
     assert whole_stack == 2 + deep_stack
 
 
-def test_an_idle_board_waits_instead_of_spinning(firmware):
-    with VirtualBoard(UNO, firmware) as board:
-        wait_until(lambda: process_state(board.pid) == "S")
-        assert {process_state(board.pid) for _ in range(200)} == {"S"}
+@pytest.mark.parametrize("is_blank", [False, True])
+def test_an_idle_board_stops_using_the_processor(is_blank, firmware):
+    def sleeps_on():
+        before = status.read_text()  # which counts each time that the process has woken
+        time.sleep(0.2)
+        return status.read_text() == before and process_state(board.pid) == "S"
+
+    with VirtualBoard(UNO, None if is_blank else firmware) as board:
+        status = Path(f"/proc/{board.pid}/status")
+        wait_until(sleeps_on)
 
 
 def test_the_board_ends_with_its_block():
