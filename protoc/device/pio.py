@@ -18,7 +18,7 @@ from protoc.device import host, processes
 from protoc.errors import InputError, ToolError
 
 _PLATFORM = TEMPLATES / "platform"
-# PlatformIO's own platform is a download of some 50 MB on first use.
+# PlatformIO's own platform is a large download on first use.
 _SYSTEM_SECONDS, _DOWNLOAD_SECONDS = 300, 1200
 
 
