@@ -12,7 +12,7 @@ from protoc.errors import CheckFailed, ToolError
 from protoc.program import Program, cycles, footprint
 from protoc.program.size import table_bytes, working_ram
 
-TIMED_ROWS = 32
+MODELLED_ROWS, TIMED_ROWS = 1000, 32
 # The deepest that the verification firmware's own calls and interrupts go.
 FIRMWARE_STACK = 120
 
@@ -49,6 +49,7 @@ def check_room(program: Program, board: Board) -> None:
 
 
 def measure(program: Program, board: Board, name: str, raw: np.ndarray, elf: Path | None) -> Costs:
+    raw = raw[:MODELLED_ROWS]
     predicted = cycles.predict_cycles(program, raw, board.has_far_flash)
     predicting, slowest = predicted.mean(), predicted.max()
     encoding = cycles.encode_cycles(program, raw).mean()

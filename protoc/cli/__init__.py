@@ -18,6 +18,7 @@ from protoc.cli.inspect import inspect
 from protoc.cli.protobuf import refuse_protobuf_arguments
 from protoc.cli.simulate import simulate
 from protoc.cli.train import train
+from protoc.cli.tune import tune
 from protoc.cli.verify import verify
 from protoc.errors import InputError, ProtocError
 
@@ -29,7 +30,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _MAIN_JOB = (train, compile, flash, verify)
-for _command in (*_MAIN_JOB, simulate, import_, inspect, emulate, boards, doctor):
+for _command in (*_MAIN_JOB, simulate, tune, import_, inspect, emulate, boards, doctor):
     app.command(_command.__name__.rstrip("_"))(_command)
 
 

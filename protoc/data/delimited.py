@@ -13,18 +13,18 @@ from protoc.data.text import is_number
 from protoc.errors import InputError
 
 CHUNK_ROWS = 1000
+HEADER_EVIDENCE_ROWS = 100
 Row = tuple[int, list[str]]  # with its line number
 
 
 def read_delimited(text: str, name: str, label: str | None, schema: Schema | None) -> Dataset:
     rows = _rows(text, name)
-    first = next(rows, None)
-    if first is None:
+    top = list(islice(rows, HEADER_EVIDENCE_ROWS))
+    if not top:
         raise InputError(f"{name} is empty. It needs a row for each example.")
-    columns = first[1]
-    has_header = _is_header(columns, label)
-    if not has_header:
-        rows, columns = chain([first], rows), [str(i + 1) for i in range(len(columns))]
+    has_header = _is_header([cells for _, cells in top], label)
+    columns = top[0][1] if has_header else [str(i + 1) for i in range(len(top[0][1]))]
+    rows = chain(top[has_header:], rows)
     features, label_column = _choose_columns(columns, has_header, name, label, schema)
 
     readings, labels = [], []
@@ -58,11 +58,16 @@ def _rows(text: str, name: str) -> Iterator[Row]:
         raise InputError(f"{name}, line {reader.line_num}: {error}. Check the quotes.") from None
 
 
-def _is_header(cells: list[str], label: str | None) -> bool:
+def _is_header(rows: list[list[str]], label: str | None) -> bool:
     """A row of data has at most one cell of text, which is its label."""
-    words = [cell.casefold() for cell in cells if cell and not is_number(cell)]
-    named = "label" in words or (label or "").casefold() in words
-    return named or len(words) > 1 or len(words) == len(cells)
+    first, *others = rows
+    words = {at: cell.casefold() for at, cell in enumerate(first) if cell and not is_number(cell)}
+    if len(words) != 1:
+        return bool(words)
+    [(at, word)] = words.items()
+    below = [cells[at] for cells in others if at < len(cells)]
+    heads_numbers = bool(below) and all(map(is_number, below))
+    return heads_numbers or word in ("label", (label or "").casefold())
 
 
 def _choose_columns(

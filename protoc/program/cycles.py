@@ -1,7 +1,7 @@
 """Predicts the AVR's cycles for each input, so that choices can be made without a build.
 
 Figures for assembly are counted from its instructions. Those for C are what avr-gcc 5.4 makes of
-it at -Os. tests/backends/test_cycles.py holds both against simavr.
+it at -Os, and are rough. tests/backends/test_cycles.py holds both against simavr.
 """
 
 import numpy as np
@@ -61,7 +61,7 @@ def encode_cycles(program: Program, raw: np.ndarray) -> np.ndarray:
         shifting = 24 + 11 * (shift // 8) + 7 * (shift % 8) + 6 * (raw < 0)
         each = np.where(is_zero, 20, shifting) + (30 if op.is_shared else 48)
     else:
-        each = np.where(raw == 0, 0, 7 * np.minimum(shift, 32)) + (200 if op.is_shared else 290)
+        each = np.where(raw == 0, 0, 7 * np.minimum(shift, 32)) + (270 if op.is_shared else 360)
     octaves = np.maximum(simulator.encode(op, raw) // 16 - 1, 0)
     return (each + op.logarithmic * (12 + 8 * octaves)).sum(axis=1)
 
@@ -127,16 +127,17 @@ def _sparse_columns(plan: MatrixPlan, inputs: np.ndarray, far: bool) -> np.ndarr
 def _portable_matrix_cycles(op: Linear | Blend, far: bool) -> float:
     matrix = op.matrix
     if matrix.layout.startswith("sparse"):
-        products = 1.5 * int(np.count_nonzero(matrix.values))
+        products = sum(len(row_entries(row, matrix.bits)[0]) for row in matrix.values)
     else:
         columns = matrix.columns if matrix.layout == "dense" else matrix.values.any(axis=0).sum()
-        products = (matrix.rows + 1) * columns
-    return float(products * (85 + 20 * far) + matrix.rows * (300 if isinstance(op, Linear) else 30))
+        products = (matrix.rows + 1) * int(columns)
+    each_product = (140 if matrix.bits == 16 else 105) + 35 * far
+    return float(products * each_product + matrix.rows * (330 if isinstance(op, Linear) else 60))
 
 
 def _tally_cycles(op: Tally, voters: np.ndarray, far: bool) -> np.ndarray:
-    class_of = 14 + (22 + 14 * far) * np.log2(op.n_classes)
+    class_of = (31 + 10 * far) * np.log2(op.n_classes)
     if op.neighbors == 1:
-        return np.full(len(voters), 150 + class_of)
-    pairs = voters * (voters + 1) / 2
-    return 230 + 24 * op.neighbors + voters * (class_of + 70) + pairs * (45 + 3 * op.falloff.shift)
+        return np.full(len(voters), 70 + class_of)
+    pairs = voters * (voters - 1) / 2
+    return 120 + 24 * op.neighbors + voters * (class_of + 90 + 14 * far) + pairs * 20

@@ -16,7 +16,8 @@ DIRECT_EXITS = 6
 # Flash that a dense kernel may spend on its unrolled loops, and how much of that each part of a
 # larger library takes for itself. Together they hold a ProtoNN's code to 2,000 bytes.
 LOOP_CODE_BYTES = 700
-TREE_CODE_BYTES, GUESS_CODE_BYTES, POLL_CODE_BYTES, BLEND_CODE_BYTES = 220, 130, 180, 450
+TREE_CODE_BYTES, GUESS_CODE_BYTES, POLL_CODE_BYTES = 260, 150, 210
+BLEND_CODE_BYTES, SCALING_CODE_BYTES, FIELD_CODE_BYTES = 450, 100, 45
 # Below this many weights, unrolling saves too few cycles to be worth its flash.
 UNROLL_FROM_WEIGHTS = 2000
 MAX_UNROLL = 8
@@ -35,7 +36,10 @@ class MatrixPlan:
         spare -= TREE_CODE_BYTES * bool(program.search.tree)
         spare -= GUESS_CODE_BYTES * bool(program.search.guesses)
         spare -= POLL_CODE_BYTES * (program.n_voters > 1)
-        return cls(op.matrix, op.sum_bytes, Passes.of(op.matrix, op.sum_bytes), spare)
+        spare -= SCALING_CODE_BYTES * (not program.encode.is_shared)
+        passes = Passes.of(op.matrix, op.sum_bytes)
+        spare -= FIELD_CODE_BYTES * (passes.rows_per_lane - 1)
+        return cls(op.matrix, op.sum_bytes, passes, spare)
 
     @property
     def unroll(self) -> int:

@@ -1,7 +1,9 @@
-"""Follows the search kernel row by row, for many queries at once, and counts its cycles."""
+"""Follows the search kernel for many queries at once, and counts its cycles."""
 
 import numpy as np
 
+from protoc.data.batches import in_batches
+from protoc.program import simulator
 from protoc.program.kernels import (
     DIRECT_EXITS,
     DISTANCES_HEAD,
@@ -11,19 +13,23 @@ from protoc.program.kernels import (
 )
 from protoc.program.ops import Search, Tally, Tree
 
-PORTABLE_TERM, PORTABLE_ROW = 62, 70
+PORTABLE_TERM, PORTABLE_ROW = 80, 70
 READ_BALL = 53
+BLOCK_ROWS = 64
 
 
 def search_cycles(op: Search, vote: Tally, queries: np.ndarray, far: bool) -> np.ndarray:
-    run = _Run(op, vote, queries, far)
-    if op.tree:
-        run.search_tree(op.tree)
-    elif op.guesses and op.has_kernel:
-        run.scan_from_guess()
-    else:
-        run.scan(range(op.rows), np.arange(len(queries)))
-    return run.cycles
+    def follow(batch: np.ndarray) -> np.ndarray:
+        run = _Run(op, vote, batch, far)
+        if op.tree:
+            run.search_tree(op.tree)
+        elif op.guesses and op.has_kernel:
+            run.scan_from_guess()
+        else:
+            run.scan(0, op.rows, np.arange(len(batch)))
+        return run.cycles
+
+    return in_batches(follow, queries)
 
 
 def distances_cycles(op: Search, far: bool) -> float:
@@ -37,46 +43,57 @@ def distances_cycles(op: Search, far: bool) -> float:
 
 
 class _Run:
-    """The state of each query's search. Methods take `who`, the indices of the queries concerned."""
+    """The state of each query's search. Methods take `who`, the indices of some queries."""
 
     def __init__(self, op: Search, vote: Tally, queries: np.ndarray, far: bool) -> None:
-        self.op, self.vote, self.queries = op, vote, queries
+        self.op, self.vote = op, vote
+        dtype = np.int64 if op.is_wide else np.int32
+        self.queries, self.points = queries.astype(dtype), op.points.astype(dtype)
+        self.distances = simulator.distances(op, queries)
         self.cycles = np.full(len(queries), 150.0)
         self.listed = np.full((len(queries), vote.neighbors), op.farthest)
-        self.bound = np.full(len(queries), op.farthest)
+        self.bound = np.full(len(queries), op.farthest - 1)
         self.root_is_stale = np.ones(len(queries), bool)
         self.row_cycles = _row_cycles(op, far)
 
-    def scan(self, rows: range, who: np.ndarray, repeats: bool = False) -> None:
+    def scan(self, first: int, end: int, who: np.ndarray, repeats: bool = False) -> None:
         """With `repeats`, the first row has been offered before."""
-        for row in rows:
-            distance = self._measure(row, who, self.bound[who])
-            inside = distance <= self.bound[who]
-            if inside.any():
-                self._offer(who[inside], distance[inside], is_new=not (repeats and row == rows[0]))
+        for start in range(first, end, BLOCK_ROWS):
+            rows = slice(start, min(start + BLOCK_ROWS, end))
+            distance = self.distances[who, rows]
+            # Offers are rare, so go from one to the next, noting the bound that each row meets.
+            bounds = np.repeat(self.bound[who, None], distance.shape[1], axis=1)
+            places, pending = np.arange(distance.shape[1]), distance <= bounds
+            while len(offering := np.flatnonzero(pending.any(axis=1))):
+                at = pending[offering].argmax(axis=1)
+                is_new = ~(repeats & (start + at == first))
+                self._offer(who[offering], distance[offering, at], is_new)
+                later, bound = places > at[:, None], self.bound[who[offering], None]
+                bounds[offering] = np.where(later, bound, bounds[offering])
+                pending[offering] = later & (distance[offering] <= bound)
+            self._measure(rows, who, bounds)
 
     def scan_from_guess(self) -> None:
         op, everyone = self.op, np.arange(len(self.queries))
         starts = np.zeros_like(everyone)
         for start in range(0, op.guesses * op.guess_spacing, op.guess_spacing):
-            distance = self._measure(start + op.guess_offset, everyone, self.bound)
-            inside = distance <= self.bound
-            self.bound[inside], starts[inside] = distance[inside], start
+            guess = start + op.guess_offset
+            inside = self._probe(guess, everyone, self.bound)
+            self.bound[inside], starts[inside] = self.distances[inside, guess], start
             self.cycles[inside] += 5
-        self.bound = np.minimum(self.bound + self.vote.falloff.reach, op.farthest)
+        self.bound = np.minimum(self.bound + self.vote.falloff.reach, op.farthest - 1)
         self.cycles += 130
         for takes_turn in (np.less_equal, np.greater):
             for start in range(0, op.rows, op.guess_spacing):
-                rows = range(start, min(start + op.guess_spacing, op.rows))
-                self.scan(rows, everyone[takes_turn(starts, start)])
+                end = min(start + op.guess_spacing, op.rows)
+                self.scan(start, end, everyone[takes_turn(starts, start)])
 
     def search_tree(self, tree: Tree) -> None:
         everyone, roots = np.arange(len(self.queries)), np.array(tree.roots)
         for row in tree.first_rows[roots]:
-            self.scan(range(row, row + 1), everyone)
+            self.scan(row, row + 1, everyone)
         self.cycles += (READ_BALL + 17) * (len(roots) + 1) + 40
-        centres = self.op.points[tree.first_rows[roots]]
-        best = roots[((centres**2).sum(axis=1) - 2 * self.queries @ centres.T).argmin(axis=1)]
+        best = roots[self.distances[:, tree.first_rows[roots]].argmin(axis=1)]
         for takes_turn in (np.equal, np.not_equal):
             for root in roots:
                 self._walk(tree, root, everyone[takes_turn(best, root)], is_root=True)
@@ -87,10 +104,10 @@ class _Run:
         first, end = np.append(tree.first_rows, self.op.rows)[ball : ball + 2]
         self.cycles[who] += READ_BALL + 20
         if tree.radii[ball] == Tree.UNTESTED:
-            self.scan(range(first + 1, end), who)
+            self.scan(first + 1, end, who)
         else:
             who = self._test(first, tree.radii[ball], who)
-            self.scan(range(first, end), who, repeats=is_root)
+            self.scan(first, end, who, repeats=is_root)
         child = ball + 1
         while child < ball + tree.sizes[ball]:
             self._walk(tree, child, who)
@@ -103,25 +120,31 @@ class _Run:
         limit = radius + np.sqrt(self.bound[who]).astype(np.int64) + 1
         tested = limit <= 255
         self.cycles[who[tested]] += 36
-        beyond = self._measure(centre, who[tested], limit[tested] ** 2) > limit[tested] ** 2
+        beyond = ~self._probe(centre, who[tested], limit[tested] ** 2)
         return np.setdiff1d(who, who[tested][beyond], assume_unique=True)
 
-    def _measure(self, row: int, who: np.ndarray, bound: np.ndarray) -> np.ndarray:
-        sums = ((self.queries[who] - self.op.points[row]) ** 2).cumsum(axis=1)
-        self.cycles[who] += self.row_cycles[(sums <= bound[:, None]).sum(axis=1)]
-        return sums[:, -1]
+    def _probe(self, row: int, who: np.ndarray, bound: np.ndarray) -> np.ndarray:
+        """Whether the row is within the bound."""
+        self._measure(slice(row, row + 1), who, bound[:, None])
+        return self.distances[who, row] <= bound
 
-    def _offer(self, who: np.ndarray, distance: np.ndarray, is_new: bool) -> None:
+    def _measure(self, rows: slice, who: np.ndarray, bounds: np.ndarray) -> None:
+        terms = self.queries.T[:, who, None] - self.points.T[:, None, rows]
+        terms *= terms
+        within = (terms.cumsum(axis=0, dtype=terms.dtype) <= bounds).sum(axis=0, dtype=np.uint8)
+        self.cycles[who] += self.row_cycles[within].sum(axis=1)
+
+    def _offer(self, who: np.ndarray, distance: np.ndarray, is_new: np.ndarray) -> None:
         listed = self.listed[who]
         slots = np.minimum((listed < self.op.farthest).sum(axis=1) + 1, self.vote.neighbors)
-        kept = (listed < distance[:, None]).sum(axis=1)
+        kept = (listed <= distance[:, None]).sum(axis=1)
         self.cycles[who] += 54 + 13 * bool(self.op.tree) + 29 * slots - 10 * kept
         self.root_is_stale[who] = True
-        if is_new:
-            listed[:, -1] = np.minimum(listed[:, -1], distance)
-            listed.sort(axis=1)
-            self.listed[who] = listed
-            self.bound[who] = np.minimum(listed[:, -1], listed[:, 0] + self.vote.falloff.reach)
+        listed[is_new, -1] = np.minimum(listed[:, -1], distance)[is_new]
+        listed.sort(axis=1)
+        self.listed[who] = listed
+        reached = np.minimum(listed[:, 0] + self.vote.falloff.reach, self.op.farthest - 1)
+        self.bound[who] = np.minimum(listed[:, -1], reached)
 
 
 def _row_cycles(op: Search, far: bool) -> np.ndarray:

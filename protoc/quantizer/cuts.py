@@ -67,7 +67,7 @@ def fewer_coordinate_bits(model: Model) -> Iterator[Model]:
 
 
 def fewer_prototypes(model: Model) -> Iterator[Model]:
-    """Merges the pairs that move the sample rows' nearest prototypes least, as Ward's method does."""
+    """Merges the pairs that move the sample rows' nearest prototypes least (Ward's method)."""
     prototypes, ballots = model.prototypes, model.vote.ballots
     points = prototypes.points.astype(np.float64)
     nearest = prototypes(model.transform(model.sample.x)).argmin(axis=1)

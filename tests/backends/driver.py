@@ -44,10 +44,12 @@ def on_avr(program, floats, integers, folder, board, flags=()):
     (folder / "input.inc").write_text(",".join(map(str, _input(floats, integers))))
     chip = load_board(board)
     elf = compile_sources([DRIVER, *sources], chip, folder / "driver.elf", [f"-I{folder}", *flags])
-    with VirtualBoard(chip, elf, stack_limit=1) as virtual:
-        with serial.Serial(virtual.port, 1_000_000, timeout=20) as port:
-            port.write(b"!")
-            return port.read(len(expected(program, floats, integers)))
+    with (
+        VirtualBoard(chip, elf, stack_limit=1) as virtual,
+        serial.Serial(virtual.port, 1_000_000, timeout=20) as port,
+    ):
+        port.write(b"!")
+        return port.read(len(expected(program, floats, integers)))
 
 
 def expected(program, floats, integers):

@@ -1,0 +1,155 @@
+"""`compile` harms nobody's files, and a failure leaves the earlier output as it was."""
+
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from commands import protoc, snapshot, succeed
+from models import digits, digits_model, write_csv
+
+from protoc import Build
+from protoc.build import folder as folders
+from protoc.limits import Limits
+from protoc.model.parts import Prototypes, Vote
+
+
+@pytest.fixture
+def model(tmp_path):
+    digits_model().save(tmp_path / "model.pt")
+    return tmp_path / "model.pt"
+
+
+@pytest.fixture
+def build(model, tmp_path):
+    folder = tmp_path / "build"
+    succeed(*compiling(model, folder))
+    return folder
+
+
+def compiling(model, folder, *options):
+    return ("compile", model, "--board", "uno", "--no-build", "-o", folder, *options)
+
+
+def test_the_same_model_gives_the_same_bytes(model, build):
+    before = snapshot(build)
+    succeed(*compiling(model, build))
+    assert snapshot(build) == before
+    manifest = Build.open(build).manifest
+    assert {build / path for path in [*manifest["files"], "manifest.json"]} == set(before)
+    assert (manifest["flash_from"], manifest["cycles_from"]) == ("bound", "model")
+
+
+def test_other_files_stay_while_those_of_an_earlier_name_go(model, build):
+    (build / "notes.txt").write_text("mine")
+    (build / "src" / "extra.h").write_text("mine too")
+    succeed(*compiling(model, build, "--name", "digits"))
+    assert (build / "notes.txt").read_text() == "mine" and (build / "src" / "extra.h").exists()
+    assert [path.name for path in (build / "lib").iterdir()] == ["digits"]
+
+
+@pytest.mark.parametrize("name", ["platformio.ini", "manifest.json", "lib/model/src/model.h"])
+def test_a_file_of_the_same_name_needs_force(model, tmp_path, name):
+    folder = tmp_path / "project"
+    (folder / name).parent.mkdir(parents=True)
+    (folder / name).write_text("{}")
+    protoc(*compiling(model, folder)).assert_failed(2, name, "--force")
+    assert snapshot(folder) == {folder / name: b"{}"}
+    succeed(*compiling(model, folder, "--force"))
+    assert (folder / name).read_text() != "{}"
+
+
+def test_an_edit_is_neither_overwritten_nor_deleted(model, build):
+    with (build / "lib/model/src/model.c").open("a") as source:
+        source.write("/* mine */\n")
+    before = snapshot(build)
+    protoc(*compiling(model, build)).assert_failed(2, "model.c", "edited")
+    protoc(*compiling(model, build, "--name", "other")).assert_failed(2, "model.c")
+    assert snapshot(build) == before
+
+
+def test_line_ends_changed_by_git_are_no_edit(model, build):
+    header = build / "lib/model/src/model.h"
+    header.write_bytes(header.read_bytes().replace(b"\n", b"\r\n"))
+    succeed(*compiling(model, build))
+    assert b"\r" not in header.read_bytes()
+
+
+def test_a_manifest_cannot_lead_out_of_its_folder(model, build):
+    manifest = build / "manifest.json"
+    manifest.write_text(manifest.read_text().replace('"platformio.ini"', '"../model.pt"'))
+    succeed(*compiling(model, build, "--force"))
+    assert model.exists()
+
+
+def test_an_interrupted_replacement_is_completed_by_the_next_command(model, build, monkeypatch):
+    moves = []
+
+    def move_twice(source, target):
+        if len(moves) == 2:
+            raise KeyboardInterrupt
+        moves.append(source.replace(target))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(folders.shutil, "move", move_twice)
+        assert protoc(*compiling(model, build, "--name", "digits")).status == 130
+    assert Build.open(build).name == "digits"
+    repaired = snapshot(build)
+    shutil.rmtree(build)
+    succeed(*compiling(model, build, "--name", "digits"))
+    assert snapshot(build) == repaired
+
+
+def test_each_failure_is_one_message_and_changes_nothing(model, build, tmp_path):
+    base = digits_model()
+    points = np.random.default_rng(0).normal(0, 9, (2500, 16))
+    large = replace(base, prototypes=Prototypes(points), vote=Vote(np.arange(2500) % 10, 0.2))
+    large = replace(large, sample=type(base.sample)(*(a[:20] for a in vars(base.sample).values())))
+    large.save(tmp_path / "over.pt")
+    replace(large, limits=Limits(64_000)).save(tmp_path / "large.pt")
+    (tmp_path / "text.pt").write_text("not a model")
+
+    before = snapshot(build)
+    for arguments, status, words in [
+        (compiling(tmp_path / "over.pt", build), 1, ["budget is 32,768 B"]),
+        (compiling(tmp_path / "large.pt", build), 1, ["flash", "32,256", "larger board"]),
+        (compiling(tmp_path / "text.pt", build), 2, ["not a protoc model"]),
+        (compiling(tmp_path / "absent.pt", build), 2, ["does not exist"]),
+        (compiling(model, build, "--board", "due"), 2, ['"due"', "uno"]),
+        (compiling(model, build, "--name", "my model"), 2, ["--name"]),
+        (compiling(model, build, "--budget", "small"), 2, ["not a size"]),
+        (compiling(model, build, "--library", build), 2, ["one of them"]),
+        (compiling(model, model), 2, ["in the way"]),
+        (("compile", model, "-o", build), 2, ["--board"]),
+        (("simulate", tmp_path, model), 2, ["not a build folder"]),
+    ]:
+        protoc(*arguments).assert_failed(status, *words)
+        assert snapshot(build) == before
+
+
+def test_a_damaged_program_is_refused(build):
+    program = build / "program.npz"
+    program.write_bytes(program.read_bytes()[:-200])
+    protoc("inspect", build).assert_failed(2, "damaged", "Compile the model again")
+
+
+def test_a_library_for_any_chip_is_plain_c_and_simulates(model, tmp_path):
+    library = tmp_path / "digits"
+    manifest = succeed("compile", model, "--board", "generic", "--library", library)
+    assert sorted(manifest["files"]) == [
+        *("program.npz", "src/model.c", "src/model.h", "src/model_tables.c")
+    ]
+    x_train, y_train, x, y = digits()
+    result = succeed("simulate", library, write_csv(tmp_path / "test.csv", x, y))
+    assert result["accuracy"] > 0.95 and result["held_out"]
+    again = write_csv(tmp_path / "train.csv", x_train, y_train)
+    assert "on training rows" in protoc("simulate", library, again).out
+
+
+def test_predictions_need_no_labels(build, tmp_path):
+    x = digits()[2][:5]
+    output = tmp_path / "predictions.csv"
+    result = succeed("simulate", build, write_csv(tmp_path / "rows.csv", x), "-o", output)
+    assert result["accuracy"] is None
+    labels = Build.open(build).predict(x)
+    assert output.read_text().split() == ["label,index", *(f"{n},{n}" for n in labels)]
