@@ -135,7 +135,8 @@ def test_a_tree_is_grown_where_it_pays_and_changes_no_answer():
         vote=Vote(y[:2000], 1.0, neighbors=1),
         sample=Sample.draw(x[2000:], y[2000:], held_out=True),
     )
-    program, plain = quantize(model).program, lower(model)
+    quantized = quantize(model)
+    program, plain = quantized.program, lower(model, quantized.widened)
     assert program.search.tree.sizes.max() > 5
     rows = x[2000:2200]
     assert (

@@ -3,6 +3,7 @@
 Commands import what they need when they run, which keeps `--help` quick.
 """
 
+import signal
 import sys
 
 import typer
@@ -57,6 +58,8 @@ def _overview(
 
 
 def main() -> None:
+    # A polite kill then cleans up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.exit(run(sys.argv[1:]))
 
 
@@ -65,7 +68,8 @@ def run(arguments: list[str]) -> int:
     as_json = "--json" in arguments
     try:
         refuse_protobuf_arguments(arguments, {command.name for command in app.registered_commands})
-        return app(arguments, prog_name="protoc", standalone_mode=False) or 0
+        status = app(arguments, prog_name="protoc", standalone_mode=False) or 0
+        return fail(as_json, "Interrupted.", status) if status == EXIT_INTERRUPTED else status
     except ProtocError as error:
         return fail(as_json, str(error), error.exit_status, error.details)
     except typer.TyperException as error:

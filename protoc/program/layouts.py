@@ -1,4 +1,4 @@
-"""The four ways to lay a matrix out in flash. docs/formats.md describes their bytes."""
+"""The four ways to lay a matrix out in flash. The generated tables describe their bytes."""
 
 from dataclasses import dataclass
 

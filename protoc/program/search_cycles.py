@@ -47,8 +47,8 @@ class _Run:
 
     def __init__(self, op: Search, vote: Tally, queries: np.ndarray, far: bool) -> None:
         self.op, self.vote = op, vote
-        dtype = np.int64 if op.is_wide else np.int32
-        self.queries, self.points = queries.astype(dtype), op.points.astype(dtype)
+        # Even 252 wide terms fit 32 unsigned bits, and a square is the same if it has wrapped.
+        self.queries, self.points = queries.astype(np.uint32), op.points.astype(np.uint32)
         self.distances = simulator.distances(op, queries)
         self.cycles = np.full(len(queries), 150.0)
         self.listed = np.full((len(queries), vote.neighbors), op.farthest)
