@@ -3,6 +3,7 @@
 Commands import what they need when they run, which keeps `--help` quick.
 """
 
+import gc
 import signal
 import sys
 
@@ -60,7 +61,9 @@ def _overview(
 def main() -> None:
     # A polite kill then cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # Collecting torch's objects on the way out would take most of a second.
+    sys.exit(status)
 
 
 def run(arguments: list[str]) -> int:
