@@ -2,7 +2,9 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from rich.table import Table
 
 from protoc.data import Dataset
 from protoc.program import simulator
@@ -10,6 +12,9 @@ from protoc.training.recipe import Recipe
 from protoc.training.target import Target
 from protoc.training.train import Trained
 from protoc.training.validation import Validation, balanced_accuracy
+
+if TYPE_CHECKING:
+    from protoc.training.tune import Tuned
 
 # Balanced accuracy is worth printing where it differs from accuracy by this much.
 NOTABLE_GAP = 0.01
@@ -52,6 +57,34 @@ def report_training(
         )
     lines.append(f"Saved {path}. Next: protoc compile {path} --board {target.board or 'uno'}")
     return fields, lines
+
+
+def report_front(tuned: "Tuned") -> tuple[dict[str, Any], Table]:
+    """The trials that no other beats in accuracy, bytes and cycles at once."""
+    table = Table(
+        title=f"Pareto front of {tuned.trials:,} trials ({tuned.new_trials:,} new)",
+        caption="* is the one saved, after a longer fit on all rows. Cycles are from the model.",
+        box=None,
+    )
+    for name in ("", "accuracy", "bytes", "cycles", "solver", "width", "prototypes", "bits W/B"):
+        table.add_column(name, justify="right")
+    front = []
+    for one in tuned.front:
+        recipe = one.recipe
+        figures = f"{one.accuracy:.2%}", f"{one.model_bytes:,}", f"{one.cycles_mean:,}"
+        shape = str(recipe.width), str(recipe.prototypes), f"{recipe.bits_w}/{recipe.bits_b}"
+        table.add_row("*" if one is tuned.best else "", *figures, recipe.solver, *shape)
+        front.append(
+            {
+                "trial": one.number,
+                "accuracy": one.accuracy,
+                "model_bytes": one.model_bytes,
+                "cycles_mean": one.cycles_mean,
+                "settings": asdict(recipe),
+            }
+        )
+    counts = {"trials": tuned.trials, "new_trials": tuned.new_trials}
+    return counts | {"best_trial": tuned.best.number, "front": front}, table
 
 
 def describe_recipe(recipe: Recipe, n_features: int) -> str:

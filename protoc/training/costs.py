@@ -8,11 +8,12 @@ import numpy as np
 from protoc.model.scaling import Scaling
 from protoc.program.layouts import Passes, pack_matrix, possible_layouts
 from protoc.program.ops import Matrix
-from protoc.program.size import SUM_BYTES, planned_bytes
+from protoc.program.size import PLANNED_VOTERS, SCORE_BYTES, planned_bytes
 from protoc.training.recipe import Recipe, cap
 
 # A full Z's wider kernel needs a longer lookup table than a tally's.
-BLEND_FALLOFF_BYTES = 224
+BLEND_FALLOFF_BYTES = 96
+SUM_BYTES = 3
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Costs:
             scaling_bytes=self.scaling_bytes,
         )
         if recipe.solver == "joint":
-            return total + 4 * (recipe.neighbors or 0)
+            return total + 4 * max((recipe.neighbors or 0) - PLANNED_VOTERS, 0)
         ballots = recipe.prototypes * self.n_classes * min(2 * recipe.density_z, 1)
         return total + math.ceil(ballots) + self._blend_ram(recipe) + BLEND_FALLOFF_BYTES
 
@@ -43,7 +44,7 @@ class Costs:
         voting = (
             4 * (recipe.neighbors or 8) if recipe.solver == "joint" else self._blend_ram(recipe)
         )
-        return self.n_features + recipe.width + max(SUM_BYTES * recipe.width, voting)
+        return self.n_features + (1 + SUM_BYTES) * recipe.width + voting
 
     def cycles(self, recipe: Recipe) -> float:
         """The mean cycles of a prediction, roughly."""
@@ -62,7 +63,7 @@ class Costs:
         return self.n_features * ((70 if self.scaling_bytes else 50) + 60 * self.busy)
 
     def _blend_ram(self, recipe: Recipe) -> int:
-        return 2 * recipe.prototypes + 2 * SUM_BYTES * self.n_classes
+        return 2 * recipe.prototypes + (SCORE_BYTES + SUM_BYTES) * self.n_classes
 
 
 def scaling_bytes(scaling: Scaling) -> int:

@@ -90,10 +90,8 @@ class Rows:
         if relevance not in self._axes:
             x = self.standardized(self.sample, relevance)
             member = self.tensor(self.classes[self.sample] == np.c_[: self.n_classes]).float()
-            sums = member @ x
-            between = sums.T @ (sums / member.sum(1, keepdim=True).clamp(min=1))
-            axes = torch.linalg.eigh((x.T @ x + 4 * between).double()).eigenvectors
-            self._axes[relevance] = axes.flip(1).T.float()
+            between = member @ x / member.sum(1, keepdim=True).clamp(min=1).sqrt()
+            self._axes[relevance] = _principal_axes(torch.cat([x, 2 * between]))
         return self._axes[relevance]
 
     def batches(
@@ -147,3 +145,9 @@ class Rows:
         )
         shares = forest.fit(self.levels[rows], self.classes[rows]).feature_importances_ + 1e-4
         return np.minimum(shares * shares.sum() / (shares @ shares), 2)
+
+
+def _principal_axes(x: torch.Tensor) -> torch.Tensor:
+    if len(x) < x.shape[1]:
+        return torch.linalg.svd(x.double(), full_matrices=False).Vh.float()
+    return torch.linalg.eigh((x.T @ x).double()).eigenvectors.flip(1).T.float()

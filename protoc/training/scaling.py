@@ -9,7 +9,7 @@ MAX_SHARED_READINGS = 2_000_000
 # Readings more than this many times the bulk's width beyond the bulk are outliers, and saturate.
 FENCE = 2.0
 # A tail is heavy where it reaches this many times farther from the lowest reading than the median.
-HEAVY_TAIL = 12.0
+HEAVY_TAIL = 4.5
 
 
 def fit_shared_scaling(x: np.ndarray) -> Scaling:
@@ -59,7 +59,7 @@ def share_a_range(x: np.ndarray) -> bool:
     readings = x[:: -(-x.size // MAX_SHARED_READINGS)].ravel()
     bulk_low, bulk_high = _fences(readings, low.min(), high.max())
     median, reach = _tail(readings.astype(np.float64), bulk_low)
-    return bool(bulk_high - bulk_low > 0.6 * span and reach <= HEAVY_TAIL * median)
+    return bool(bulk_high - bulk_low > 0.6 * span and reach <= 3 * HEAVY_TAIL * median)
 
 
 def _covering(low: np.ndarray, high: np.ndarray, x: np.ndarray) -> Scaling:

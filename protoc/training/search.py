@@ -13,7 +13,7 @@ from protoc.training.trials import Judge, Trial
 MIDDLE_BUDGET = 8 * KB
 # It looks no higher than this, which an Uno holds beside a sketch.
 LARGE_BUDGET = 24 * KB
-MIN_STEPS, MAX_STEPS = 300, 4000
+MIN_STEPS, MAX_STEPS = 300, 3000
 # A change must win by this many standard errors, or the search would follow chance.
 MARGIN = 0.5
 # To be twice as slow on the chip, it must also cut the loss by this share, or by this much.
@@ -30,7 +30,7 @@ class Search:
     def most_accurate(self, first: Recipe, share: float = 1) -> Trial:
         """The best recipe that turns up within that share of the allowance."""
         best = self.try_recipe(self.with_trial_steps(first))
-        rival = self.shapes.first("ridge") if not self.shapes.settings.fixed else None
+        rival = self.shapes.rival()
         ridge = self.try_recipe(rival) if rival else None
         if ridge and ridge.loss < 1.7 * best.loss + 0.002:
             ridge = self._climb(ridge, self.judge.spent + 0.25 * share * self.allowance)
@@ -69,9 +69,11 @@ class Search:
         """`recipe` with steps that let the allowance cover a useful number of trials."""
         if self.shapes.settings.steps:
             return recipe
-        trials = 2 if recipe.solver == "alternating" else 9 if len(self.judge.folds) == 1 else 7
+        trials = 9 if len(self.judge.folds) == 1 else 7
+        # The published solver has nothing to search, and converges slowly.
+        trials, most = (2, 10_000) if recipe.solver == "alternating" else (trials, MAX_STEPS)
         steps = steps_within(self.allowance / trials, recipe, self.judge.work)
-        return replace(recipe, steps=min(max(steps, MIN_STEPS), MAX_STEPS))
+        return replace(recipe, steps=min(max(steps, MIN_STEPS), most))
 
     def try_recipe(self, recipe: Recipe, rival: Trial | None = None) -> Trial:
         self.tried.add(recipe)
@@ -98,7 +100,9 @@ class Search:
         trial = self.try_recipe(recipe, best)
         lead, error = trial.lead_over(best)
         # Rows in the field stray farther than held-out ones do, so a tie goes to more noise.
-        margin = -MARGIN if recipe.noise > best.recipe.noise else MARGIN
+        margin = MARGIN
+        if recipe.noise != best.recipe.noise:
+            margin = -MARGIN if recipe.noise > best.recipe.noise else 2 * MARGIN
         cycles = self.shapes.room.costs.cycles
         doublings = max(math.log2(cycles(recipe) / cycles(best.recipe)), 0)
         price = doublings * min(SLOWNESS_SHARE * best.loss, SLOWNESS_LOSS)

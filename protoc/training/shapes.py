@@ -46,6 +46,10 @@ class Shapes:
             size *= 0.85
         return cramped or self.fill(self.smallest(solver))
 
+    def rival(self) -> Recipe | None:
+        """A ridge recipe, if the choice of solver is open. It has no use for warped images."""
+        return None if self.settings.fixed or self.rows.side else self.first("ridge")
+
     def smallest(self, solver: str) -> Recipe:
         least = Recipe(solver, 2, self.rows.n_classes, 1, bits_w=4, bits_b=4, noise=0.2)
         if solver == "alternating":
@@ -82,7 +86,7 @@ class Shapes:
             penalty = (_times("penalty", 5, 0.01, 40), _times("penalty", 0.2, 0.01, 40))
             return [gamma, penalty, relevance, prototypes, (_widen(0.5), _widen(1.5))]
 
-        noise = (_times("noise", 1.6, 0.03, 1.5), _times("noise", 1 / 1.6, 0.03, 1.5))
+        noise = (_times("noise", 1.6, 0.02, 1.5), _times("noise", 1 / 1.6, 0.02, 1.5))
         warp = (_times("warp", 1.5, 0, 0.15), lambda recipe: {"warp": 0.0})
         inputs = warp if self.rows.side else relevance
         if self.settings.fixes_shape:
@@ -130,10 +134,11 @@ class Shapes:
             recipe, bits_w=bits_w, features=features, relevance=0.0 if rows.alike else 0.5
         )
         if solver == "ridge":
-            return replace(recipe, gamma=DEFAULT_GAMMA, relevance=0.0 if rows.side else 0.5)
+            return replace(recipe, gamma=DEFAULT_GAMMA, relevance=0.5)
 
-        noise = 0.15 * (live / 16) ** 0.35 * (16_000 / len(rows)) ** 0.2
-        noise = round(min(max(noise * (0.7 if rows.side else 1), 0.08), 0.6), 2)
+        # Rows lie farther apart where they are few, and where they have many features.
+        noise = 0.15 * (live / 16) ** (0.35 if live > 16 else 0.7) * (16_000 / len(rows)) ** 0.2
+        noise = round(min(max(noise * (0.7 if rows.side else 1), 0.04), 0.6), 2)
         recipe = replace(recipe, noise=noise, warp=0.06 if rows.side else 0.0)
         fine, coarse = self.fill(recipe), self.fill(replace(recipe, bits_b=4))
         if (
@@ -162,7 +167,7 @@ class Shapes:
         n_rows, n_classes = len(self.rows), self.rows.n_classes
         if solver == "ridge":
             return max(min(n_rows, 200), n_classes)
-        return max(n_rows // 8, min(8 * n_classes, n_rows // 2), n_classes)
+        return max(min(n_rows // 8, 90 * n_classes), min(8 * n_classes, n_rows // 2), n_classes)
 
     def _is_full(self, recipe: Recipe) -> bool:
         return not self.room.holds(replace(recipe, prototypes=recipe.prototypes + 1))

@@ -21,7 +21,8 @@ _SOLVERS = {"joint": fit_joint, "ridge": fit_ridge, "alternating": fit_alternati
 def solve(
     rows: Rows, recipe: Recipe, seed: int, on_progress: Callable[[float], None] = lambda done: None
 ) -> Fit:
-    with torch.no_grad():
+    # Only the published solver needs autograd, whose bookkeeping slows every small operation.
+    with torch.no_grad() if recipe.solver == "alternating" else torch.inference_mode():
         return _SOLVERS[recipe.solver](rows, recipe, np.random.default_rng(seed), on_progress)
 
 

@@ -66,7 +66,7 @@ def train(
 
 def allowance(n_rows: int) -> float:
     """The work that training may take, in about the seconds of one slow core."""
-    return min(max(11 * (n_rows / 1800) ** 0.72, 11), 200)
+    return float(np.interp(n_rows, [2000, 4000, 16_000, 60_000, 500_000], [10, 30, 50, 130, 240]))
 
 
 class Job:

@@ -22,6 +22,7 @@ from protoc.training.rows import Rows
 from protoc.training.sparsity import hard_threshold, on_the_way, weight_mask
 
 START_NORM = 2.5
+START_GAP, MAX_ZOOM = 1.2, 4.0
 RATE = 0.03
 RELOCATED_SHARE = 0.3
 RELOCATION_ROWS = 4000
@@ -57,14 +58,24 @@ def fit_joint(
     return solver.result()
 
 
+def _zoom(rows: Rows, recipe: Recipe, weights: torch.Tensor, points: torch.Tensor) -> float:
+    """How much to magnify a space whose prototypes are too crowded for the kernel to tell apart."""
+    embedded = rows.standardized(rows.sample[:500], recipe.relevance) @ weights.T
+    to_nearest = torch.cdist(embedded, points).amin(1).square().mean()
+    gap = (to_nearest + recipe.noise**2 * weights.square().sum()).sqrt()
+    return (START_GAP / gap).clamp(1, MAX_ZOOM).item()
+
+
 class _Solver:
     """Works in a space where gamma is 1."""
 
     def __init__(self, rows: Rows, recipe: Recipe, rng: np.random.Generator) -> None:
         self.rows, self.recipe, self.rng = rows, recipe, rng
         self.gains = rows.gains(recipe.relevance)
-        weights = principal_projection(rows, recipe, START_NORM * (recipe.gamma or 1), rng)
+        weights = principal_projection(rows, recipe, START_NORM, rng)
         points, classes = class_clusters(rows, recipe, weights, rng)
+        zoom = recipe.gamma or _zoom(rows, recipe, weights, points)
+        weights, points = weights * zoom, points * zoom
         self.loss = VoteLoss(classes, rows.n_classes)
         self.adam = Adam(weights, points, torch.zeros_like(points[0]))
         self.weights, self.points, self.bias = self.adam.values

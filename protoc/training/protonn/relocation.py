@@ -8,7 +8,7 @@ import torch
 
 from protoc.training.protonn.loss import kernel_weights
 
-# Keeps one hopeless row from deciding a prototype's worth.
+# A share of the vote that the true class always has, so that no one row decides a worth.
 FLOOR = 0.01
 
 

@@ -1,0 +1,140 @@
+"""`protoc train` and `protoc tune`, as a user runs them."""
+
+import json
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+
+import optuna
+import pytest
+
+import protoc.cli
+from protoc.model.file import load
+from training.support import blobs, write_csv
+
+QUICK = ["--width", "4", "--prototypes", "9", "--noise", "0.2", "--relevance", "0", "--steps", "50"]
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    x, y = blobs(rows=200, spread=3)
+    write_csv("data.csv", x[:150], y[:150])
+    write_csv("test.csv", x[150:], y[150:])
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*arguments, status=0):
+        assert protoc.cli.run([*arguments, "--json"]) == status
+        return json.loads(capsys.readouterr().out)
+
+    return run
+
+
+def stored_trials(path):
+    url = f"sqlite:///{path}"
+    [name] = optuna.get_all_study_names(url)
+    trials = optuna.load_study(study_name=name, storage=url).trials
+    return [trial for trial in trials if trial.state == optuna.trial.TrialState.COMPLETE]
+
+
+def trials_overlap(path):
+    """Whether two finished trials of one study ran at once, which takes two workers."""
+    query = """SELECT 1 FROM trials a JOIN trials b USING (study_id) WHERE a.number < b.number
+        AND b.datetime_start < a.datetime_complete AND b.state = 'COMPLETE'"""
+    try:
+        with closing(sqlite3.connect(f"file:{path}?mode=rw", uri=True)) as database:
+            return bool(database.execute(query).fetchone())
+    except sqlite3.OperationalError:  # The workers have not made it yet.
+        return False
+
+
+def test_train_saves_a_model_with_its_limits_and_reports_on_it(run):
+    report = run("train", "data.csv", "--test", "test.csv", "--budget", "1kB", *QUICK)
+    model = load("model.pt")
+    assert (model.limits.budget, model.feature_names[0]) == (1024, "f0")
+    assert model.prototypes.points.shape == (9, 4)
+    assert report["accuracy_interval"][0] < report["accuracy"] < report["accuracy_interval"][1]
+    assert (report["folds"], report["test_rows"]) == (5, 50)
+    assert report["test_accuracy"] > 0.8
+
+
+def test_train_tells_a_person_the_accuracy_and_the_next_step(capsys):
+    assert protoc.cli.run(["train", "data.csv", "--board", "nano", *QUICK]) == 0
+    output = capsys.readouterr().out
+    assert "95% interval" in output
+    assert "protoc compile model.pt --board nano" in output
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "message"),
+    [
+        (["-o", "data.csv"], 2, "would overwrite the data"),
+        (["-o", "."], 2, "is a folder"),
+        (["-o", "test.csv/model.pt"], 2, "is a file"),
+        (["--method", "forest"], 2, "no method"),
+        (["--budget", "big"], 2, "not a size"),
+        (["--board", "due"], 2, "no board"),
+        (["--budget", "10"], 1, "smallest model"),
+    ],
+)
+def test_a_refusal_leaves_the_files_as_they_were(run, tmp_path, options, status, message):
+    (tmp_path / "model.pt").write_text("earlier")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert message in run("train", "data.csv", *options, status=status)["error"]
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_tune_shows_a_front_saves_its_best_and_resumes(run, capsys):
+    command = ["tune", "data.csv", "--budget", "300", "--steps", "30"]
+    assert run(*command, "--trials", "4")["new_trials"] == 4
+    report = run(*command, "--trials", "7")
+    assert (report["trials"], report["new_trials"]) == (7, 3)
+    assert report["model_bytes"] <= load("model.pt").limits.budget == 300
+
+    front = {one["trial"]: one for one in report["front"]}
+    trials = stored_trials("model.pt.trials")
+    assert front[report["best_trial"]]["accuracy"] == max(trial.values[0] for trial in trials)
+    for accuracy, size, cycles in (trial.values for trial in trials):
+        for one in front.values():
+            worse = one["accuracy"] < accuracy
+            assert not (worse and one["model_bytes"] >= size and one["cycles_mean"] >= cycles)
+
+    assert protoc.cli.run([*command, "--trials", "7"]) == 0
+    assert "Pareto front of 7 trials (0 new)" in capsys.readouterr().out
+
+
+def test_tune_keeps_the_trials_of_other_data_apart(run):
+    assert run("tune", "data.csv", "--trials", "2", *QUICK)["trials"] == 2
+    assert run("tune", "test.csv", "--time", "0", *QUICK)["trials"] == 1
+
+
+def test_tune_harms_no_file_that_is_not_a_database(run, tmp_path):
+    before = (tmp_path / "test.csv").read_bytes()
+    assert "Cannot keep" in run("tune", "data.csv", "--storage", "test.csv", status=2)["error"]
+    assert (tmp_path / "test.csv").read_bytes() == before
+
+
+def test_two_workers_share_a_search_that_outlives_them(run):
+    command = ["tune", "data.csv", "--steps", "30", "--storage", "sqlite:///shared.db"]
+    workers = [
+        subprocess.Popen([sys.executable, "-m", "protoc", *command, "--trials", "100000"])
+        for _ in range(2)
+    ]
+    try:
+        deadline = time.monotonic() + 120
+        while not trials_overlap("shared.db") and time.monotonic() < deadline:
+            time.sleep(0.5)
+            assert [worker.poll() for worker in workers] == [None, None]
+    finally:
+        for worker in workers:
+            worker.kill()
+            worker.wait()
+    assert trials_overlap("shared.db")
+
+    kept = stored_trials("shared.db")
+    report = run(*command, "--trials", str(len(kept) + 1))
+    assert (report["trials"], report["new_trials"]) == (len(kept) + 1, 1)

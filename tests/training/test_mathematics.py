@@ -1,0 +1,112 @@
+"""The hand-written parts, against their definitions."""
+
+import numpy as np
+import pytest
+import torch
+
+from protoc.model.parts import Prototypes, Vote
+from protoc.training.adam import MEAN_DECAY, SQUARE_DECAY, Adam
+from protoc.training.costs import planned_weight_bytes, weight_bytes
+from protoc.training.grids import Grid
+from protoc.training.protonn.alternating import armijo_step, squared_loss
+from protoc.training.protonn.loss import VoteLoss
+from protoc.training.protonn.relocation import least_useful, worth
+from protoc.training.protonn.start import allot
+from protoc.training.recipe import Recipe
+from protoc.training.sparsity import hard_threshold, weight_mask
+
+CLASSES = torch.tensor([2, 0, 1, 0, 2, 2])
+TRUTH = torch.tensor([0, 1, 2, 2, 0])
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+def chances(points, prototypes, classes):
+    shares = (-torch.cdist(points, prototypes).square()).softmax(1)
+    return (shares * (classes == TRUTH[:, None])).sum(1)
+
+
+def test_the_joint_gradient_is_that_of_the_loss():
+    points, prototypes = (0.5 * torch.randn(count, 3).double() for count in (5, 6))
+    # The fourth class has no prototype, as when its only row is held out.
+    by_hand = VoteLoss(CLASSES, 4).gradients(points, prototypes, torch.eye(4).double()[TRUTH])
+    variables = points.requires_grad_(), prototypes.requires_grad_()
+    expected = torch.autograd.grad(-chances(*variables, CLASSES).log().sum() / 2, variables)
+    torch.testing.assert_close(by_hand, expected, rtol=1e-3, atol=1e-4)
+
+
+def test_far_points_have_a_finite_gradient():
+    points, prototypes = 1e3 * torch.randn(5, 3), 1e2 * torch.randn(6, 3)
+    gradients = VoteLoss(CLASSES, 3).gradients(points, prototypes, torch.eye(3)[TRUTH])
+    assert all(gradient.isfinite().all() for gradient in gradients)
+
+
+def test_adam_follows_torch_and_leaves_frozen_elements_alone():
+    start = torch.randn(4, 3)
+    ours, theirs = Adam(start), start.clone().requires_grad_()
+    ours.rates[0][1:] = 0.1
+    reference = torch.optim.Adam([theirs], 0.1, (MEAN_DECAY, SQUARE_DECAY))
+    for gradient in torch.randn(20, 4, 3):
+        theirs.grad = ours.gradients[0].copy_(gradient)
+        ours.step(1)
+        reference.step()
+    torch.testing.assert_close(ours.values[0][1:], theirs.detach()[1:])
+    assert ours.values[0][0].equal(start[0])
+
+
+def test_the_published_loss_is_the_squared_error_of_the_scores():
+    w, b, z, x = torch.randn(3, 4) / 2, torch.randn(6, 3), torch.randn(6, 3), torch.randn(5, 4)
+    distances = Prototypes(b.numpy())((x @ w.T).numpy())
+    nearest = np.exp(-0.49 * distances.min(axis=1, keepdims=True))
+    errors = Vote(z.numpy(), 0.7)(distances, 3) * nearest - np.eye(3)[TRUTH]
+    loss = squared_loss({"w": w, "b": b, "z": z}, 0.7, (x, torch.eye(3)[TRUTH]))
+    assert loss.item() == pytest.approx((errors**2).sum(axis=1).mean(), rel=1e-4)
+
+
+def test_armijo_takes_the_first_halving_that_gains_enough():
+    # On 5·v², a step gains half of what it promises up to a size of 1/10.
+    assert armijo_step(lambda v: 5 * v.square().sum(), torch.ones(3), 1, 4.0) == 1 / 16
+
+
+def test_hard_thresholding_keeps_the_largest_entries():
+    values = torch.tensor([[1.0, -5, 2], [4, -3, 0.5]])
+    assert hard_threshold(values, 0.55).tolist() == [[0, -5, 0], [4, -3, 0]]
+
+
+def test_worth_is_the_loss_that_removal_adds(monkeypatch):
+    monkeypatch.setattr("protoc.training.protonn.relocation.FLOOR", 1e-6)
+    points, prototypes = 0.5 * torch.randn(5, 3), 0.5 * torch.randn(6, 3)
+    worths, right = worth(points, TRUTH, prototypes, CLASSES)
+    torch.testing.assert_close(right, chances(points, prototypes, CLASSES))
+    for index in (0, 1, 3, 4, 5):  # Without prototype 2, its class would have no chance.
+        others = torch.arange(6) != index
+        without = chances(points, prototypes[others], CLASSES[others])
+        added = (right / without).log().sum()
+        assert worths[index].item() == pytest.approx(added.item(), rel=0.002, abs=0.002)
+
+
+def test_no_class_loses_over_half_of_its_prototypes():
+    assert least_useful(torch.arange(6.0), CLASSES, 6) == [0, 1]
+
+
+def test_every_class_with_rows_gets_a_prototype():
+    assert allot(np.array([10_000, 0, 1, 100]), 14).tolist() == [11, 0, 1, 2]
+    assert allot(np.array([1, 1]), 4).tolist() == [2, 2]
+
+
+def test_grids_hold_what_the_chip_stores():
+    values = torch.linspace(-9, 9, 200)
+    assert Grid(2, torch.tensor(2.0), 0)(values).unique().tolist() == [-4, -2, 0, 2]
+    assert Grid(2, torch.tensor(2.0), 0.5)(values).unique().tolist() == [-3, -1, 1, 3]
+
+
+@pytest.mark.parametrize("sparsity", [{"features": 150}, {"features": 400, "density_w": 0.05}])
+@pytest.mark.parametrize("bits", [8, 4, 2])
+def test_a_pruned_w_fits_its_planned_bytes_wherever_its_zeros_fall(sparsity, bits):
+    recipe = Recipe("joint", 12, 10, bits_w=bits, **sparsity)
+    mask = weight_mask(torch.randn(12, 400), recipe)
+    planned = planned_weight_bytes(recipe, 400)
+    assert 0.85 * planned < weight_bytes(mask.numpy(), bits) <= planned
