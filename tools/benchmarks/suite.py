@@ -1,0 +1,117 @@
+"""Takes every measurement, and returns plain values that can be kept as JSON."""
+
+import csv
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import protoc
+from benchmarks import kernels
+from benchmarks.host import measure_host
+from benchmarks.models import measure_model, trained
+from protoc.data import Dataset, read_for_training
+from protoc.errors import CheckFailed, InputError, ToolError
+from protoc.importers.edgeml import import_edgeml
+
+FORMAT = 1
+# The forest's flash is protoc's, rounded up to this, so that a small change needs no new search.
+FLASH_STEP = 256
+
+
+@dataclass(frozen=True)
+class Suite:
+    """The options of tools/benchmark."""
+
+    data: Path
+    sets: list[str] | None
+    budgets: list[str]
+    rows: int | None
+    skip: list[str]
+    models: Path
+    output: Path
+
+    def run(self) -> dict[str, Any]:
+        if "forest" not in self.skip and not find_spec("emlearn"):
+            raise ToolError(
+                "The forest needs emlearn. Install it with: pip install -e '.[benchmark]', "
+                "or pass --skip forest."
+            )
+        results: dict[str, Any] = {"format": FORMAT, "trained": [], "imported": [], "quoted": []}
+        tests = {}
+        for path, train, test in self._data_sets():
+            rows = np.random.default_rng(0).permutation(len(test))[: self.rows]
+            results["trained"] += self._trained(path, test, rows)
+            results["imported"] += self._imported(path.stem, train, test.take(rows))
+            results["quoted"] += _quoted(path.stem)
+            tests[path.stem] = test.x
+        if not results["trained"]:
+            raise InputError(
+                f"There is nothing to measure in {self.data}. It needs NAME.npz files with "
+                "x_train, y_train, x_test and y_test, and --budgets that a model can keep to."
+            )
+
+        if "kernels" not in self.skip:
+            _say("Kernels")
+            results |= {"dense": kernels.measure_dense(), "encoding": kernels.measure_encoding()}
+        if "host" not in self.skip:
+            _say("Host")
+            hardest = max(
+                results["trained"], key=lambda one: (tests[one["data"]].size, one["flash"])
+            )
+            name, budget = hardest["data"], hardest["budget"]
+            model = trained(self.data / f"{name}.npz", budget, self.models)
+            results["host"] = {"data": name, "budget": budget} | measure_host(model, tests[name])
+        return results
+
+    def _data_sets(self) -> Iterator[tuple[Path, Dataset, Dataset]]:
+        for name in self.sets or sorted(path.stem for path in self.data.glob("*.npz")):
+            path = self.data / f"{name}.npz"
+            train, test = read_for_training(path)
+            if test and (test.classes(train.labels()) >= 0).all():
+                yield path, train, test
+            else:
+                _say(f"{name}: left out, as it has no test part of the classes that it trains.")
+
+    def _trained(self, path: Path, test: Dataset, rows: np.ndarray) -> Iterator[dict[str, Any]]:
+        forests = None
+        if "forest" not in self.skip:
+            from benchmarks.forest import Forests
+
+            forests = Forests(path)
+        for budget in self.budgets:
+            _say(f"{path.stem} {budget}")
+            try:
+                model = trained(path, budget, self.models)
+            except CheckFailed as refusal:
+                _say(f"  left out: {refusal}")
+                continue
+            figures = measure_model(protoc.load(model), test.take(rows), self.output / model.stem)
+            flash = -(-figures["flash"] // FLASH_STEP) * FLASH_STEP
+            forest = forests and forests.measure(flash, rows)
+            yield {"data": path.stem, "budget": budget, **figures, "forest": forest}
+
+    def _imported(self, name: str, train: Dataset, test: Dataset) -> Iterator[dict[str, Any]]:
+        for export in sorted((self.data / "edgeml").glob(f"{name}_*/")):
+            _say(export.name)
+            model = import_edgeml(export, train).model
+            figures = measure_model(model, test, self.output / export.name)
+            yield {"data": name, "export": export.name, **figures}
+
+
+def _quoted(name: str) -> list[dict[str, Any]]:
+    """Figures that were measured separately, on the standard split of the data of this name."""
+    lines = Path(__file__).with_name("quoted.csv").read_text(encoding="utf-8").splitlines()
+    return [
+        row | {field: float(row[field]) for field in ("accuracy", "flash", "cycles")}
+        for row in csv.DictReader(lines)
+        if row["data"] == name
+    ]
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr)
