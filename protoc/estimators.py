@@ -44,6 +44,7 @@ class ProtoNN(ClassifierMixin, TransformerMixin, BaseEstimator):
     gamma: float | None = None
     neighbors: int | None = None
     noise: float | None = None
+    variation: float | None = None
     warp: float | None = None
     relevance: float | None = None
     penalty: float | None = None

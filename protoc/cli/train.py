@@ -32,6 +32,7 @@ def train(
     gamma: options.Gamma = None,
     neighbors: options.Neighbors = None,
     noise: options.Noise = None,
+    variation: options.Variation = None,
     warp: options.Warp = None,
     relevance: options.Relevance = None,
     penalty: options.Penalty = None,

@@ -56,6 +56,7 @@ DensityZ = Annotated[float | None, _setting("F", "The share of the scores Z that
 Gamma = Annotated[float | None, _setting("G", "A prototype's vote is exp(−G²·distance²).")]
 Neighbors = Annotated[int | None, _setting("N", "The most prototypes that vote on a row.")]
 Noise = Annotated[float | None, _setting("F", "Noise on training rows, in standard deviations.")]
+Variation = Annotated[float | None, _setting("F", "Noise in the directions that a class varies.")]
 Warp = Annotated[float | None, _setting("F", "How far square images are distorted in training.")]
 Relevance = Annotated[float | None, _setting("F", "How far weak features are turned down: 0 to 2.")]
 Penalty = Annotated[float | None, _setting("F", "The ridge solver's regularisation.")]

@@ -52,6 +52,7 @@ def tune(
     gamma: options.Gamma = None,
     neighbors: options.Neighbors = None,
     noise: options.Noise = None,
+    variation: options.Variation = None,
     warp: options.Warp = None,
     relevance: options.Relevance = None,
     penalty: options.Penalty = None,

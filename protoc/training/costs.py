@@ -102,7 +102,9 @@ def training_work(recipe: Recipe, n_rows: int, n_features: int, batch: int) -> f
     width, prototypes = recipe.width, recipe.prototypes
     if recipe.solver == "ridge":
         return 0.025 + min(n_rows, 20_000) * prototypes * (prototypes + 200) * 3e-10
-    row = prototypes * (7 + 0.3 * width) + n_features * (2 + 0.25 * width)
+    row = prototypes * (7 + 0.3 * width) + n_features * (
+        2 + 3 * (recipe.variation > 0) + 0.25 * width
+    )
     step = 4.5e-4 + 1.15e-9 * (batch * row + 8 * width * (prototypes + n_features))
     between_steps = 0.06 + min(n_rows, 4000) * row * 5e-9
     return between_steps + recipe.steps * step

@@ -41,6 +41,7 @@ class Recipe:
     gamma: float | None = None
     neighbors: int | None = None
     noise: float = 0.0
+    variation: float = 0.0
     warp: float = 0.0
     relevance: float = 0.0
     penalty: float = 0.3
@@ -63,6 +64,7 @@ class Settings:
     gamma: float | None = None
     neighbors: int | None = None
     noise: float | None = None
+    variation: float | None = None
     warp: float | None = None
     relevance: float | None = None
     penalty: float | None = None
@@ -127,6 +129,7 @@ _RULES = {
     "gamma": _between(1e-4, 100),
     "neighbors": _count(MAX_PROTOTYPES),
     "noise": _between(0, 10),
+    "variation": _between(0, 1),
     "warp": _between(0, 0.3),
     "relevance": _between(0, 2),
     "penalty": _between(1e-4, 1e4),

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from protoc.training.images import with_warped_copies
+from protoc.training.recipe import Recipe
 
 SAMPLE_ROWS = 8000
 FOREST_ROWS = 4000
@@ -95,24 +96,39 @@ class Rows:
         return self._axes[relevance]
 
     def batches(
-        self, size: int, rng: np.random.Generator, *, relevance: float, noise: float, warp: float
+        self, size: int, recipe: Recipe, rng: np.random.Generator
     ) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
-        """Endless (standardized rows with noise, one-hot classes). Heavy rows come more often."""
-        levels, gains = self._with_warps(warp), self.gains(relevance)
-        classes, one_hot = self.tensor(self.classes), self.tensor(np.eye(self.n_classes))
+        """Endless (augmented standardized rows, one-hot classes). Heavy rows come more often."""
+        levels, gains = self._with_warps(recipe.warp), self.gains(recipe.relevance)
+        one_hot = self.tensor(np.eye(self.n_classes))
         chunk = size * max(CHUNK_VALUES // (size * self.n_features), 1)
         starts = max(NOISE_VALUES // max(self.n_features, 16), 4096)
         draws = rng.standard_normal((starts + chunk, self.n_features), np.float32)
-        addends = self.tensor(draws * (noise * (self.deviation > 0))) - self.mean * gains
+        addends = self.tensor(draws * (recipe.noise * (self.deviation > 0))) - self.mean * gains
+
+        def read(rows: np.ndarray) -> torch.Tensor:
+            return levels.index_select(0, self.tensor(rows)).float()
+
         while True:
-            order = self._shuffled(max(len(self) // chunk, 16) * chunk, rng)
-            copies = rng.integers(len(levels) // len(self), size=len(order))
-            for rows in self.tensor(order + copies * len(self)).split(chunk):
-                start = rng.integers(starts)
-                x = levels.index_select(0, rows).float()
+            for rows in self._shuffled(max(len(self) // chunk, 16) * chunk, rng).reshape(-1, chunk):
+                classes, start = self.classes[rows], rng.integers(starts)
+                x = read(rows + len(self) * rng.integers(len(levels) // len(self), size=chunk))
+                if recipe.variation:
+                    one, other = (read(self._members(classes, rng)) for _ in range(2))
+                    x.add_(one.sub_(other), alpha=recipe.variation)
                 x = torch.addcmul(addends[start : start + chunk], x, gains)
-                y = one_hot.index_select(0, classes.index_select(0, rows % len(self)))
+                y = one_hot.index_select(0, self.tensor(classes))
                 yield from zip(x.split(size), y.split(size), strict=True)
+
+    def _members(self, classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A random row of each of these classes."""
+        order, starts = self._by_class
+        return order[rng.integers(starts[classes], starts[classes + 1])]
+
+    @cached_property
+    def _by_class(self) -> tuple[np.ndarray, np.ndarray]:
+        order = np.argsort(self.classes, kind="stable")
+        return order, np.searchsorted(self.classes[order], np.arange(self.n_classes + 1))
 
     def _shuffled(self, count: int, rng: np.random.Generator) -> np.ndarray:
         if np.ptp(self.class_weights) > 0:

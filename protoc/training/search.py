@@ -14,8 +14,11 @@ MIDDLE_BUDGET = 8 * KB
 # It looks no higher than this, which an Uno holds beside a sketch.
 LARGE_BUDGET = 24 * KB
 MIN_STEPS, MAX_STEPS = 300, 3000
-# A change must win by this many standard errors, or the search would follow chance.
-MARGIN = 0.5
+# A change must win by this many standard errors, or the search would follow chance. Gradient
+# descent brings chance of its own.
+MARGINS = {"joint": 1.2, "ridge": 0.5}
+# Variation helps most on styles that no fold has seen, so it wins a tie.
+VARIATION_MARGIN = -0.3
 # To be twice as slow on the chip, it must also cut the loss by this share, or by this much.
 SLOWNESS_SHARE, SLOWNESS_LOSS = 0.15, 0.004
 
@@ -38,7 +41,7 @@ class Search:
         if ridge:
             # Ridge models are the slower kind, and only the others gain from the longer final fit.
             lead, error = ridge.lead_over(best)
-            return ridge if lead > MARGIN * error else best
+            return ridge if lead > MARGINS["ridge"] * error else best
         return best
 
     def smallest_as_good(self, first: Recipe) -> Trial:
@@ -98,15 +101,18 @@ class Search:
         if not recipe or recipe in self.tried or self.judge.spent + self.judge.work(recipe) > until:
             return None
         trial = self.try_recipe(recipe, best)
+        return trial if self._wins(trial, best) else None
+
+    def _wins(self, trial: Trial, best: Trial) -> bool:
+        if len(trial.losses) < len(best.losses):
+            return False
         lead, error = trial.lead_over(best)
-        # Rows in the field stray farther than held-out ones do, so a tie goes to more noise.
-        margin = MARGIN
-        if recipe.noise != best.recipe.noise:
-            margin = -MARGIN if recipe.noise > best.recipe.noise else 2 * MARGIN
+        if trial.recipe.variation > best.recipe.variation:
+            return lead >= VARIATION_MARGIN * error
         cycles = self.shapes.room.costs.cycles
-        doublings = max(math.log2(cycles(recipe) / cycles(best.recipe)), 0)
+        doublings = max(math.log2(cycles(trial.recipe) / cycles(best.recipe)), 0)
         price = doublings * min(SLOWNESS_SHARE * best.loss, SLOWNESS_LOSS)
-        return trial if lead > margin * error + price else None
+        return lead > MARGINS[trial.recipe.solver] * error + price
 
     def _within(self, budget: int) -> Shapes:
         room = self.shapes.room

@@ -88,9 +88,10 @@ class Shapes:
 
         noise = (_times("noise", 1.6, 0.02, 1.5), _times("noise", 1 / 1.6, 0.02, 1.5))
         warp = (_times("warp", 1.5, 0, 0.15), lambda recipe: {"warp": 0.0})
+        variation = (_add("variation", 0.16, 0.5),)
         inputs = warp if self.rows.side else relevance
         if self.settings.fixes_shape:
-            return [noise, inputs]
+            return [inputs, variation, noise]
         width = (_widen(1.35), _widen(0.7))
         bits_b = (lambda recipe: {"bits_b": 7 if recipe.bits_b == 4 else 4},)
         packing: list[Move] = [
@@ -99,8 +100,9 @@ class Shapes:
             (_when(self._is_heavy, self._scatter), _when(self._is_full, _two_bit_prototypes)),
         ]
         if self.rows.side:
-            return [noise, width, inputs, *packing[:2], bits_b, prototypes, packing[2]]
-        return [noise, inputs, prototypes, width, (_when(self._is_full, *bits_b),), *packing]
+            return [variation, noise, width, inputs, *packing[:2], bits_b, prototypes, packing[2]]
+        bits_b = (_when(self._is_full, *bits_b),)
+        return [variation, inputs, noise, prototypes, width, bits_b, *packing]
 
     def _guess(self, solver: str, size: float) -> Recipe:
         """A shape whose W suits a model of `size` bytes."""
@@ -231,7 +233,7 @@ def _times(name: str, factor: float, least: float = 1, most: float = math.inf) -
 
 def _add(name: str, step: float, most: float) -> Change:
     def change(recipe: Recipe) -> dict[str, Any]:
-        new = getattr(recipe, name) + step
+        new = round(getattr(recipe, name) + step, 3)
         return {name: new} if 0 <= new <= most and recipe.features > 1 else {}
 
     return change

@@ -195,7 +195,8 @@ class _Tuner:
             values["gamma"] = trial.suggest_float("gamma", 0.4, 5, log=True)
             values["penalty"] = trial.suggest_float("penalty", 0.01, 40, log=True)
         if solver == "joint":
-            values["noise"] = trial.suggest_float("noise", 0.03, 1.5, log=True)
+            values["noise"] = trial.suggest_float("noise", 0.02, 1.5, log=True)
+            values["variation"] = trial.suggest_float("variation", 0, 0.5)
         if solver == "joint" and rows.side:
             values["warp"] = trial.suggest_float("warp", 0, 0.15)
         return replace(self.starts[solver], **values)

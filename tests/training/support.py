@@ -23,8 +23,8 @@ def blobs(rows=300, features=4, classes=3, spread=1.0):
 
 def quick(**settings):
     """Leaves the search nothing to try."""
-    fixed = {"width": 4, "prototypes": 12, "noise": 0.2, "relevance": 0, "warp": 0, "steps": 100}
-    return Settings(**fixed | settings)
+    fixed = {"width": 4, "prototypes": 12, "relevance": 0, "steps": 100}
+    return Settings(**fixed | {"noise": 0.2, "variation": 0, "warp": 0} | settings)
 
 
 def task_of(data, class_weight=None):

@@ -12,9 +12,9 @@ import pytest
 
 import protoc.cli
 from protoc.model.file import load
-from training.support import blobs, write_csv
+from training.support import blobs, quick, write_csv
 
-QUICK = ["--width", "4", "--prototypes", "9", "--noise", "0.2", "--relevance", "0", "--steps", "50"]
+QUICK = [f"--{name}={value}" for name, value in quick(prototypes=9, steps=50).fixed.items()]
 
 
 @pytest.fixture(autouse=True)

@@ -10,7 +10,7 @@ from protoc.training.costs import planned_weight_bytes, weight_bytes
 from protoc.training.grids import Grid
 from protoc.training.protonn.alternating import armijo_step, squared_loss
 from protoc.training.protonn.loss import VoteLoss
-from protoc.training.protonn.relocation import least_useful, worth
+from protoc.training.protonn.relocation import FLOOR, least_useful, worth
 from protoc.training.protonn.start import allot
 from protoc.training.recipe import Recipe
 from protoc.training.sparsity import hard_threshold, weight_mask
@@ -76,20 +76,23 @@ def test_hard_thresholding_keeps_the_largest_entries():
     assert hard_threshold(values, 0.55).tolist() == [[0, -5, 0], [4, -3, 0]]
 
 
-def test_worth_is_the_loss_that_removal_adds(monkeypatch):
-    monkeypatch.setattr("protoc.training.protonn.relocation.FLOOR", 1e-6)
+def test_worth_is_the_loss_that_removal_adds():
     points, prototypes = 0.5 * torch.randn(5, 3), 0.5 * torch.randn(6, 3)
+    # One prototype has a point all to itself, far from the others.
+    points[0] = prototypes[1] = torch.tensor([5.0, 0, 0])
     worths, right = worth(points, TRUTH, prototypes, CLASSES)
     torch.testing.assert_close(right, chances(points, prototypes, CLASSES))
-    for index in (0, 1, 3, 4, 5):  # Without prototype 2, its class would have no chance.
+    for index in range(6):
         others = torch.arange(6) != index
         without = chances(points, prototypes[others], CLASSES[others])
-        added = (right / without).log().sum()
-        assert worths[index].item() == pytest.approx(added.item(), rel=0.002, abs=0.002)
+        added = ((right + FLOOR) / (without + FLOOR)).log().sum()
+        assert worths[index].item() == pytest.approx(added.item(), abs=1e-3)
 
 
-def test_no_class_loses_over_half_of_its_prototypes():
-    assert least_useful(torch.arange(6.0), CLASSES, 6) == [0, 1]
+def test_one_of_two_twins_stays_and_so_does_a_class_s_only_prototype():
+    places = torch.tensor([[0.0], [0.1], [5], [5.1], [5.3], [9]])
+    classes = torch.tensor([0, 0, 0, 0, 0, 1])
+    assert least_useful(torch.tensor([1, 2, 3, 4, 5, 0.0]), places, classes, 6) == [0, 2, 4]
 
 
 def test_every_class_with_rows_gets_a_prototype():

@@ -43,9 +43,7 @@ def fit_alternating(
         "b": hard_threshold(b, densities["b"]),
         "z": hard_threshold(z, densities["z"]),
     }
-    batches = rows.batches(
-        BATCH, rng, relevance=recipe.relevance, noise=recipe.noise, warp=recipe.warp
-    )
+    batches = rows.batches(BATCH, recipe, rng)
     sizes = dict.fromkeys(tables, 1.0)
     rounds = max(recipe.steps // (len(tables) * STRETCHES * STRETCH_STEPS), 1)
     for number in range(rounds):

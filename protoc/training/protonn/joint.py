@@ -30,7 +30,7 @@ RELOCATION_ROWS = 4000
 # Training is cut into rounds, and whatever is not a gradient step happens between them.
 ROUNDS = 50
 PRUNE_FROM, PRUNE_UNTIL = 5, 25
-RELOCATE_AT = (6, 9, 12, 15, 18, 21)
+RELOCATE_AT = range(6, 28, 3)
 ROUND_FROM = 28
 FREEZE_FROM = 40
 
@@ -43,13 +43,7 @@ def fit_joint(
     rows: Rows, recipe: Recipe, rng: np.random.Generator, on_progress: Callable[[float], None]
 ) -> Fit:
     solver = _Solver(rows, recipe, rng)
-    batches = rows.batches(
-        batch_size(len(rows), recipe.steps),
-        rng,
-        relevance=recipe.relevance,
-        noise=recipe.noise,
-        warp=recipe.warp,
-    )
+    batches = rows.batches(batch_size(len(rows), recipe.steps), recipe, rng)
     for number in range(ROUNDS):
         solver.prepare_round(number)
         for step in range(recipe.steps * number // ROUNDS, recipe.steps * (number + 1) // ROUNDS):

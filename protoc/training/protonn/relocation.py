@@ -8,7 +8,7 @@ import torch
 
 from protoc.training.protonn.loss import kernel_weights
 
-# A share of the vote that the true class always has, so that no one row decides a worth.
+# Added to every chance, so that no single row decides a prototype's worth.
 FLOOR = 0.01
 
 
@@ -18,28 +18,32 @@ def worth(
     """The loss that each prototype's removal would add, and each point's chance of being right."""
     added, chances = torch.zeros_like(prototypes[:, 0]), []
     for some_points, some_truth in zip(points.split(256), truth.split(256), strict=True):
-        shares = kernel_weights(some_points, prototypes)
-        shares /= shares.sum(0)
-        own = shares * (classes[:, None] == some_truth)
-        chance = own.sum(0)
-        without = (chance + FLOOR - own).div_(1 + FLOOR - shares).log_()
-        added += ((chance + FLOOR) / (1 + FLOOR)).log().sum() - without.sum(1)
+        weights = kernel_weights(some_points, prototypes)
+        is_own = classes[:, None] == some_truth
+        chance = (weights * is_own).sum(0) / weights.sum(0)
+        without = _sums_of_others(weights * is_own).div_(_sums_of_others(weights))
+        added += (chance + FLOOR).log().sum() - without.add_(FLOOR).log_().sum(1)
         chances.append(chance)
     return added, torch.cat(chances)
 
 
-def least_useful(worths: torch.Tensor, classes: torch.Tensor, count: int) -> list[int]:
+def least_useful(
+    worths: torch.Tensor, prototypes: torch.Tensor, classes: torch.Tensor, count: int
+) -> list[int]:
     """Up to `count` prototypes that can go.
 
-    Each of two twins looks useless while the other is there, so no class loses more than half.
+    Each of two twins looks useless while the other is there, and losing both would strand their
+    rows. So a prototype goes only if the nearest one of its class stays.
     """
-    owners, spare = classes.tolist(), (torch.bincount(classes) // 2).tolist()
-    chosen: list[int] = []
-    for index in worths.argsort(stable=True).tolist():
-        if len(chosen) < count and spare[owners[index]] > 0:
-            spare[owners[index]] -= 1
-            chosen.append(index)
-    return chosen
+    distances = torch.cdist(prototypes, prototypes).fill_diagonal_(torch.inf)
+    gaps, twins = distances.masked_fill_(classes[:, None] != classes, torch.inf).min(1)
+    twin_of, staying = twins.tolist(), set(gaps.isinf().nonzero()[:, 0].tolist())
+    going: set[int] = set()
+    for index in worths.argsort(stable=True)[: 2 * count].tolist():
+        if len(going) < count and index not in staying and twin_of[index] not in going:
+            going.add(index)
+            staying.add(twin_of[index])
+    return sorted(going)
 
 
 def relocate(
@@ -53,7 +57,7 @@ def relocate(
 ) -> None:
     """Change up to `count` of the prototypes and their classes, in place."""
     worths, chances = worth(noisy_points, truth, prototypes, classes)
-    moved = least_useful(worths, classes, min(count, len(points)))
+    moved = least_useful(worths, prototypes, classes, min(count, len(points)))
     if not moved:
         return
     # A row with no chance at all is more likely mislabelled than short of a prototype.
@@ -65,3 +69,13 @@ def relocate(
     distances[:, moved] = torch.inf
     prototypes[moved] = (points[needy] + prototypes[distances.argmin(1)]) / 2
     classes[moved] = truth[needy]
+
+
+def _sums_of_others(weights: torch.Tensor) -> torch.Tensor:
+    """For each entry, the sum of the rest of its column.
+
+    Subtracting would leave only rounding error beside an entry that dwarfs the rest.
+    """
+    largest, place = weights.max(0, keepdim=True)
+    rest = weights.scatter(0, place, 0).sum(0, keepdim=True)
+    return (rest + largest - weights).scatter_(0, place, rest)
