@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from commands import protoc, snapshot, succeed
-from models import digits, digits_model, write_csv
+from models import clustered_model, digits, digits_model, write_csv
 
 from protoc import Build
 from protoc.build import folder as folders
@@ -104,7 +104,7 @@ def test_each_failure_is_one_message_and_changes_nothing(model, build, tmp_path)
     base = digits_model()
     points = np.random.default_rng(0).normal(0, 9, (2500, 16))
     large = replace(base, prototypes=Prototypes(points), vote=Vote(np.arange(2500) % 10, 0.2))
-    large = replace(large, sample=type(base.sample)(*(a[:20] for a in vars(base.sample).values())))
+    large = replace(large, sample=base.sample.head(20))
     large.save(tmp_path / "over.pt")
     replace(large, limits=Limits(64_000)).save(tmp_path / "large.pt")
     (tmp_path / "text.pt").write_text("not a model")
@@ -142,7 +142,7 @@ def test_a_library_for_any_chip_is_plain_c_and_simulates(model, tmp_path):
     x_train, y_train, x, y = digits()
     result = succeed("simulate", library, write_csv(tmp_path / "test.csv", x, y))
     assert result["accuracy"] > 0.95 and result["held_out"]
-    again = write_csv(tmp_path / "train.csv", x_train, y_train)
+    again = write_csv(tmp_path / "train.csv", x_train[:40], y_train[:40])
     assert "on training rows" in protoc("simulate", library, again).out
 
 
@@ -153,3 +153,34 @@ def test_predictions_need_no_labels(build, tmp_path):
     assert result["accuracy"] is None
     labels = Build.open(build).predict(x)
     assert output.read_text().split() == ["label,index", *(f"{n},{n}" for n in labels)]
+
+
+def test_predictions_overwrite_no_input(build, tmp_path):
+    data = write_csv(tmp_path / "rows.csv", digits()[2][:5])
+    before = snapshot(tmp_path)
+    for output in (data, build / "program.npz", build / "platformio.ini"):
+        protoc("simulate", build, data, "-o", output).assert_failed(2, "overwrite")
+    assert snapshot(tmp_path) == before
+
+
+def test_one_library_does_not_replace_another(model, tmp_path):
+    options = ("compile", model, "--board", "generic", "--library", tmp_path / "lib")
+    succeed(*options, "--name", "first")
+    protoc(*options, "--name", "second").assert_failed(2, '"first"', "--force")
+
+
+def test_a_newer_manifest_is_left_alone(model, build):
+    manifest = build / "manifest.json"
+    manifest.write_text(manifest.read_text().replace('"format": 1', '"format": 2'))
+    protoc(*compiling(model, build)).assert_failed(2, "Upgrade protoc")
+
+
+def test_too_little_ram_fails_even_without_a_build(tmp_path):
+    x = np.random.default_rng(0).uniform(0, 255, (20, 1975)).astype(np.float32)
+    clustered_model(x, np.arange(20) % 2, np.ones((2, 1975)), 1, 0.01).save(tmp_path / "wide.pt")
+    protoc(*compiling(tmp_path / "wide.pt", tmp_path / "build")).assert_failed(1, "RAM", "2,048")
+
+
+def test_an_unwritable_cache_does_not_stop_inspecting(model, build, monkeypatch):
+    monkeypatch.setenv("PROTOC_CACHE_DIR", str(model / "below a file"))
+    assert succeed("inspect", build)["n_features"] == 64

@@ -7,7 +7,7 @@ from protoc.data import Dataset, Schema, read_for_model, read_for_training
 from protoc.errors import InputError
 
 X = [[1, 2.5], [-3, 4e-3]]
-NAMED = Schema(2, ("a", "b"))
+NAMED = Schema(2, ("a", "b"), labels=("up", "down"))
 
 
 @pytest.fixture
@@ -43,9 +43,34 @@ def test_no_header(file):
     assert (data.y.tolist(), data.feature_names) == (["up", "down"], None)
 
 
-def test_a_header_of_numbered_columns_is_no_row(file):
-    data, _ = read_for_training(file("0,1,target\n1,2.5,0\n-3,4e-3,1\n"))
-    assert np.array_equal(data.x, np.float32(X))
+@pytest.mark.parametrize(
+    "content",
+    [
+        "0,1,2,kind\n7,8,9,up\n",
+        "0,1,2,3\n7,8,9,1\n",
+        ",a,b,c,label\n0,7,8,9,up\n",
+        ",0,1,2,3\n0,7,8,9,1\n",
+        "# label,a,b,c\n1,7,8,9\n",
+        "a,b,c,label\n7,8,9,wide 16:9\n",
+        "up\t1:7\t2:8\t3:9\n",
+    ],
+)
+def test_files_as_pandas_numpy_and_libsvm_save_them(file, content):
+    assert read_for_training(file(content))[0].x.tolist() == [[7, 8, 9]]
+
+
+def test_labels_are_looked_for_where_training_had_them(file):
+    schema = read_for_training(file("kind,a,b\n1,7,8\n0,7,8\n"), label="kind")[0].schema()
+    for content in ("1,7,8\n", "b,kind,a,id\n8,1,7,0\n"):
+        data = read_for_model(file(content), schema)
+        assert (data.x.tolist(), data.y.tolist()) == ([[7, 8]], ["1"])
+    assert read_for_model(file("a,b,id\n7,8,1\n7,8,2\n"), schema).y is None
+
+
+def test_edgeml_tables_have_their_labels_first(tmp_path):
+    np.save(tmp_path / "train.npy", [[2.0, 0.5, 7]])
+    data, _ = read_for_training(tmp_path / "train.npy")
+    assert (data.x.tolist(), data.y.tolist()) == ([[0.5, 7]], ["2"])
 
 
 def test_columns_are_matched_by_name_and_labels_are_optional(file):
@@ -55,12 +80,14 @@ def test_columns_are_matched_by_name_and_labels_are_optional(file):
     assert read_for_model(file("1,2.5\n"), NAMED).y is None
 
 
-def test_libsvm_keeps_the_numbering_of_the_training_file(file):
-    data, _ = read_for_training(file("+1 0:1 2:2.5 # remark\n-1 1:-3\n"))
-    assert data.x.tolist() == [[1, 0, 2.5], [0, -3, 0]] and data.y.tolist() == ["+1", "-1"]
-    later = read_for_model(file("+1 1:7\n"), Schema(3, data.feature_names))
-    assert later.x.tolist() == [[0, 7, 0]]
+def test_libsvm_is_aligned_with_the_training_rows_from_either_start(file):
+    data, _ = read_for_training(file("+1 0:1 1:9 # remark\n-1 1:7 3:0\n"))
+    assert data.x.tolist() == [[1, 9, 0, 0], [0, 7, 0, 0]] and data.y.tolist() == ["+1", "-1"]
+    for content in ("+1 1:8\n", "+1 2:8\n"):
+        assert read_for_model(file(content), data.schema()).x.tolist() == [[0, 8, 0, 0]]
     assert read_for_training(file("a 1:1 3:2\n"))[0].x.tolist() == [[1, 0, 2]]
+    with pytest.raises(InputError, match="features up to 9"):
+        read_for_model(file("+1 9:8\n"), data.schema())
 
 
 def test_npz_parts_go_to_training_and_to_testing(tmp_path):
@@ -87,6 +114,9 @@ def test_numeric_labels_are_ordered_by_value():
         ("a,b,label\n1,inf,x\n", '"inf" is not a number'),
         ("a,b,label\n1,1e39,x\n", '"1e39" is not a number'),
         ("a,b,label\n1,1_0,x\n", '"1_0" is not a number'),
+        ("1,nan,0\n1,2,1\n", 'line 1, column "2": "nan"'),
+        ('a,label\n1,x\n2,"\n3,y\n', "line 3: .* quotes"),
+        ('a,label\n1,"\n3,"\n', "line 2: the label runs over"),
         ("a,b,label\n1,2\n", "line 2: 2 cells"),
         ("a,b,label\n1,2,\n", "line 2: the label is empty"),
         ("1 1:2\n1 2:x\n", 'line 2: "2:x"'),
@@ -114,6 +144,7 @@ def test_pickled_and_incomplete_arrays_are_refused(tmp_path):
         ({"x": [[1, np.nan]], "y": [1]}, r"x\[0, 1\] is nan"),
         ({"x": [[1]], "y": [1, 2]}, "one label for each row"),
         ({"x": [[1]]}, "no labels"),
+        ({"x": [[1]], "y": [np.nan]}, "row 0 has no label"),
         ({"rows": [[1]]}, "no array called x"),
     ]:
         np.savez(path, **arrays)

@@ -61,3 +61,15 @@ def test_what_does_not_belong_together_is_refused(tmp_path):
     protoc("import", tmp_path, "--data", merged).assert_failed(2, "10 classes")
     np.save(tmp_path / "B", np.zeros((3, 3)))
     protoc("import", tmp_path, "--data", data).assert_failed(2, "not one model")
+
+
+def test_an_outlier_does_not_take_the_resolution(tmp_path):
+    arrays, _ = export("standard")
+    arrays["mean"], arrays["std"] = SCALINGS["standard"]
+    for name, array in arrays.items():
+        np.save(tmp_path / name, array)
+    spoiled = X.copy()
+    spoiled[0, 20] = 99_999
+    np.save(tmp_path / "train.npy", np.column_stack([Y, spoiled]))
+    succeed("import", tmp_path, "--data", tmp_path / "train.npy", "-o", tmp_path / "model.pt")
+    assert load(tmp_path / "model.pt").scaling.exponents[20] >= 2

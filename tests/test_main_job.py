@@ -13,8 +13,8 @@ from random_programs import hard_integers
 
 from protoc import Build
 from protoc.limits import Limits
-from protoc.model.model import Sample
 from protoc.model.parts import Prototypes, Vote
+from protoc.model.sample import Sample
 
 X_TRAIN, Y_TRAIN, X_TEST, Y_TEST = digits()
 

@@ -10,6 +10,7 @@ import protoc
 from protoc.errors import InputError
 from protoc.limits import Limits, parse_size
 from protoc.model.parts import Prototypes
+from protoc.model.sample import Sample
 
 
 def test_a_saved_model_comes_back_whole(tmp_path):
@@ -62,3 +63,9 @@ def test_sizes():
     ]
     with pytest.raises(InputError, match="not a size"):
         parse_size("8 apples")
+
+
+def test_any_part_of_many_training_rows_is_recognised():
+    x = np.random.default_rng(0).random((30_000, 3), np.float32)
+    sample = Sample.draw(x[:20_000], np.zeros(20_000), held_out=False)
+    assert sample.was_trained_on(x[:100]) and not sample.was_trained_on(x[19_000:])

@@ -6,8 +6,8 @@ from models import clustered_model, digits, digits_model
 
 from protoc.errors import CheckFailed
 from protoc.limits import Limits
-from protoc.model.model import Sample
 from protoc.model.parts import Linear, Prototypes, Vote
+from protoc.model.sample import Sample
 from protoc.model.scaling import Scaling
 from protoc.program import cycles, simulator
 from protoc.program.size import model_bytes, planned_bytes

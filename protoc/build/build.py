@@ -10,7 +10,7 @@ from protoc.boards import load_board
 from protoc.build import folder as folders
 from protoc.build import stored
 from protoc.build.simulation import Simulation
-from protoc.data import Dataset, Schema, read_for_model
+from protoc.data import Dataset, read_for_model
 from protoc.errors import InputError
 from protoc.program import simulator
 
@@ -45,23 +45,29 @@ class Build:
     def labels(self) -> tuple[str, ...]:
         return self.program.labels
 
+    @property
+    def files(self) -> list[Path]:
+        """The files that protoc wrote."""
+        names = [*self.manifest.get("files", ()), stored.FILE_NAME, folders.MANIFEST]
+        return [self.folder / name for name in dict.fromkeys(names)]
+
     def predict(self, x: np.ndarray) -> np.ndarray:
         """The label that the chip gives for each row of raw readings."""
-        rows = Schema(self.program.n_features).check(np.asarray(x, np.float32), "x")
+        rows = self._content.schema.check(np.asarray(x, np.float32), "x")
         return np.array(self.labels)[simulator.predict(self.program, rows)]
 
     def simulate(self, data: str | Path, *, label: str | None = None) -> Simulation:
         """Predict every row of a data file, and score that if the file has labels."""
         rows = self._read(data, label)
         truth = self._truth(rows)
-        warnings = []
+        warnings = list(rows.warnings)
         if rows.y is not None and truth is not None and (truth < 0).any():
             warnings.append(
                 f"{np.sum(truth < 0):,} rows have a label that the model lacks, such as "
                 f'"{rows.y[truth.argmin()]}". They count as wrong.'
             )
         classes = simulator.predict(self.program, rows.x)
-        held_out = not self._content.was_trained_on(rows.x)
+        held_out = not self._content.sample.was_trained_on(rows.x)
         return Simulation(self.labels, classes, truth, held_out, tuple(warnings))
 
     def flash(self, *, port: str | None = None) -> "Flashed":
@@ -89,7 +95,7 @@ class Build:
         if data is not None:
             given = self._read(data, label)
             x, truth = given.x, self._truth(given)
-            held_out = not self._content.was_trained_on(x)
+            held_out = not self._content.sample.was_trained_on(x)
         return verify(
             self.folder,
             self.board,
@@ -104,8 +110,7 @@ class Build:
         )
 
     def _read(self, path: str | Path, label: str | None) -> Dataset:
-        schema = Schema(self.program.n_features, self.program.feature_names)
-        return read_for_model(path, schema, label)
+        return read_for_model(path, self._content.schema, label)
 
     def _truth(self, data: Dataset) -> np.ndarray | None:
         return None if data.y is None else data.classes(self.labels)

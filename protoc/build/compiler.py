@@ -9,7 +9,7 @@ from typing import Any
 from protoc.boards import Board, load_board
 from protoc.build import folder, stored
 from protoc.build.build import Build
-from protoc.build.costs import Costs, check_room, measure
+from protoc.build.costs import Costs, check_fit, check_room, measure
 from protoc.device.project import build_firmware, project_files
 from protoc.emitter import emit_library
 from protoc.emitter.text import check_name
@@ -44,6 +44,12 @@ def compile(
         raise InputError("Name the board, as in --board uno. `protoc boards` lists them.")
     target, destination = load_board(board), Path(library or output or "build")
     check_name(name)
+    earlier = (folder.read_manifest(destination) or {}).get("name", name)
+    if library and earlier != name and not force:
+        raise InputError(
+            f'{destination} holds the library "{earlier}". Give each model a folder of its own, '
+            "or pass --force to replace it."
+        )
 
     limits = replace(model.limits, board=target.name if target.is_avr else None)
     if budget is not None:
@@ -60,11 +66,13 @@ def compile(
         with tempfile.TemporaryDirectory(prefix="protoc-") as workshop:
             firmware = _build(Path(workshop), project, target) if build else ()
             elf = firmware[0] if firmware else None
-            fields |= asdict(measure(program, target, name, model.sample.x, elf))
+            costs = measure(program, target, name, model.sample.x, elf)
+            check_fit(costs, target)
+            fields |= asdict(costs)
             project |= {path.name: path.read_bytes() for path in firmware}
 
     files = {f"src/{path}": content for path, content in sources.items()} if library else project
-    record = stored.Stored.of(program, target.name, name, model.sample)
+    record = stored.Stored.of(model, program, target.name, name)
     folder.replace_files(
         destination, files | {stored.FILE_NAME: stored.to_bytes(record)}, fields, force
     )

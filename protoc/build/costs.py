@@ -38,11 +38,23 @@ class Costs:
 def check_room(program: Program, board: Board) -> None:
     """Refuses, before any build, a program whose tables or working RAM alone are too much."""
     ram = working_ram(program) + footprint.input_bytes(program)
-    needs = (("flash", table_bytes(program), board.flash_bytes), ("RAM", ram, board.ram_bytes))
-    for memory, needed, present in needs:
+    _check(board, "over", table_bytes(program), ram)
+
+
+def check_fit(costs: Costs, board: Board) -> None:
+    """The linker and simavr refuse what does not fit, but either may have been left out."""
+    ram = costs.firmware_ram_bytes or costs.ram_bytes + costs.input_bytes
+    _check(board, "up to", costs.flash_bytes, ram)
+
+
+def _check(board: Board, about: str, flash: int, ram: int) -> None:
+    for memory, needed, present in (
+        ("flash", flash, board.flash_bytes),
+        ("RAM", ram, board.ram_bytes),
+    ):
         if needed > present:
             raise CheckFailed(
-                f"The model needs over {needed:,} B of {memory} and the {board.title} has "
+                f"The model needs {about} {needed:,} B of {memory} and the {board.title} has "
                 f"{present:,}. Train with --board {board.name}, compile with a smaller --budget, "
                 "or choose a larger board."
             )

@@ -9,14 +9,14 @@ import hashlib
 import json
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
 from filelock import FileLock
 
 from protoc.device.host import cache_folder
-from protoc.errors import InputError
+from protoc.errors import InputError, ToolError
 from protoc.files import explained, write_atomically
 
 MANIFEST = "manifest.json"
@@ -31,6 +31,11 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
     except (OSError, ValueError):
         return None
     is_ours = isinstance(manifest, dict) and manifest.get("generator") == "protoc"
+    if is_ours and manifest.get("format") != FORMAT:
+        raise InputError(
+            f"{folder / MANIFEST} has format {manifest.get('format')}, and this protoc reads "
+            f"format {FORMAT}. Upgrade protoc."
+        )
     return manifest if is_ours and isinstance(manifest.get("files"), dict) else None
 
 
@@ -79,7 +84,9 @@ def replace_files(
 def locked(folder: Path) -> Iterator[None]:
     """Keeps other protoc commands out, and first completes any replacement that was cut short."""
     key = hashlib.sha256(bytes(folder.resolve())).hexdigest()[:2]
-    with FileLock(cache_folder() / f"folder-{key}.lock"):
+    with ExitStack() as stack:
+        with suppress(OSError, ToolError):  # A read-only home is no reason to refuse.
+            stack.enter_context(FileLock(cache_folder() / f"folder-{key}.lock"))
         with explained(folder, "write to"):
             _finish(folder)
         yield

@@ -2,18 +2,21 @@
 
 import io
 import json
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from protoc import records
+from protoc.data.schema import LabelColumn, Schema
+from protoc.emitter.text import check_name
 from protoc.errors import InputError
 from protoc.files import read_bytes
-from protoc.model.model import Sample
+from protoc.model.model import Model
+from protoc.model.sample import Sample
+from protoc.model.validate import validate_sample
 from protoc.program import Program, ops
-from protoc.program.validate import validate
+from protoc.program.validate import InvalidProgram, validate
 
 FILE_NAME = "program.npz"
 FORMAT = "protoc program"
@@ -25,31 +28,27 @@ ENOUGH_HELD_OUT = 100
 
 @dataclass(frozen=True, eq=False)
 class Stored:
-    """`training_marks` are checksums of some training rows, to recognise their file by."""
-
     program: Program
     board: str
     name: str
     sample: Sample
-    training_marks: np.ndarray
+    label_column: LabelColumn | None = None
 
     @classmethod
-    def of(cls, program: Program, board: str, name: str, sample: Sample) -> "Stored":
-        held_out = np.flatnonzero(sample.held_out)
-        rows = held_out if len(held_out) >= ENOUGH_HELD_OUT else np.arange(len(sample.x))
-        rows = rows[:CHECK_ROWS]
-        checks = Sample(sample.x[rows], sample.classes[rows], sample.held_out[rows])
-        return cls(program, board, name, checks, _marks(sample.x[~sample.held_out]))
+    def of(cls, model: Model, program: Program, board: str, name: str) -> "Stored":
+        held_out = int(model.sample.held_out.sum())
+        rows = min(held_out, CHECK_ROWS) if held_out >= ENOUGH_HELD_OUT else CHECK_ROWS
+        return cls(program, board, name, model.sample.head(rows), model.label_column)
 
-    def was_trained_on(self, x: np.ndarray) -> bool:
-        """Whether these rows are mostly the training rows, as far as the marks can tell."""
-        marks = _marks(x)
-        shared = len(np.intersect1d(marks, self.training_marks))
-        return shared > min(len(marks), len(self.training_marks)) / 2
+    @property
+    def schema(self) -> Schema:
+        program, mean_row = self.program, self.sample.x.mean(axis=0)
+        names = program.feature_names
+        return Schema(program.n_features, names, self.label_column, program.labels, mean_row)
 
 
 _KINDS = (
-    *(Stored, Sample, Program, ops.Encode, ops.Matrix, ops.Linear),
+    *(Stored, Sample, LabelColumn, Program, ops.Encode, ops.Matrix, ops.Linear),
     *(ops.Search, ops.Tree, ops.Falloff, ops.Tally, ops.Blend),
 )
 
@@ -78,17 +77,13 @@ def load(path: Path) -> Stored:
                 )
             stored: Stored = records.rebuild(header["content"], arrays, _KINDS)
         validate(stored.program)
-        if stored.sample.x.shape != (len(stored.sample.classes), stored.program.n_features):
-            raise ValueError("invalid check rows")
+        validate_sample(stored.sample, stored.program.n_features, len(stored.program.labels))
+        check_name(stored.name)
     except InputError:
         raise
     except Exception as error:  # A foreign file can fail in any way at all.
+        reason = f" ({error})" if isinstance(error, InvalidProgram) else ""
         raise InputError(
-            f"{path} is damaged, or protoc did not write it ({error}). Compile the model again."
+            f"{path} is damaged{reason}, or protoc did not write it. Compile the model again."
         ) from None
     return stored
-
-
-def _marks(x: np.ndarray) -> np.ndarray:
-    rows = np.ascontiguousarray(x, "<f4")
-    return np.unique(np.array([zlib.crc32(row.tobytes()) for row in rows], np.uint32))

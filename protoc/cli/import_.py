@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from protoc.cli.frame import Json, Label, show, warn
+from protoc.files import check_output
 
 
 def import_(
@@ -24,9 +25,12 @@ def import_(
     from protoc.data import read_for_training
     from protoc.importers.edgeml import import_edgeml
 
+    check_output(output, [data, *source.glob("*.npy")])
     rows, _ = read_for_training(data, label)
     imported = import_edgeml(source, rows)
     imported.model.save(output)
+    for warning in rows.warnings:
+        warn(warning)
     if imported.accuracy < 2 / (len(imported.model.labels) + 1):
         warn(
             "That is little better than chance. Check that the data is what the model was "

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from protoc.cli.frame import Json, Label, show, warn
+from protoc.files import check_output
 
 
 def simulate(
@@ -24,7 +25,10 @@ def simulate(
     from protoc.build import Build
     from protoc.reporting.predictions import describe_simulation
 
-    simulation = Build.open(build).simulate(data, label=label)
+    opened = Build.open(build)
+    if output:
+        check_output(output, [data, *opened.files])
+    simulation = opened.simulate(data, label=label)
     if output:
         simulation.save(output)
     for warning in simulation.warnings:

@@ -1,10 +1,11 @@
 """Rows of raw readings with their labels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from protoc.data.schema import LabelColumn, Schema
 from protoc.errors import InputError
 
 
@@ -15,6 +16,9 @@ class Dataset:
     x: np.ndarray
     y: np.ndarray | None = None
     feature_names: tuple[str, ...] | None = None
+    label_column: LabelColumn | None = None
+    # What the reader assumed, and the user should be told.
+    warnings: tuple[str, ...] = ()
 
     @classmethod
     def from_arrays(cls, x: np.ndarray, y: np.ndarray | None, name: str = "x") -> "Dataset":
@@ -35,15 +39,25 @@ class Dataset:
                 f"{name} has {len(x):,} rows, and its labels have shape {y.shape}. "
                 "Give one label for each row."
             )
-        if y.dtype.kind == "f" and np.isfinite(y).all() and (y == y.round()).all():
+        if y.dtype.kind == "f" and not np.isfinite(y).all():
+            row = np.isfinite(y).argmin()
+            raise InputError(f"{name}: row {row} has no label. Give it one, or drop the row.")
+        if y.dtype.kind == "f" and (y == y.round()).all():
             y = y.astype(np.int64)
+        if y.dtype.kind == "S":
+            y = np.char.decode(y, "utf-8", "replace")
         return cls(x, y.ravel().astype(str))
 
     def __len__(self) -> int:
         return len(self.x)
 
     def take(self, rows: np.ndarray | slice) -> "Dataset":
-        return Dataset(self.x[rows], None if self.y is None else self.y[rows], self.feature_names)
+        return replace(self, x=self.x[rows], y=None if self.y is None else self.y[rows])
+
+    def schema(self) -> Schema:
+        """What a model trained on these rows would expect of others."""
+        names = self.feature_names
+        return Schema(self.x.shape[1], names, self.label_column, self.labels(), self.x.mean(axis=0))
 
     def labels(self) -> tuple[str, ...]:
         """The distinct labels in index order: by value if all are numbers, else alphabetical."""

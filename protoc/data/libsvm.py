@@ -9,11 +9,18 @@ from protoc.data.schema import Schema
 from protoc.data.text import is_number
 from protoc.errors import InputError
 
-MAX_INDEX = 100_000
+MAX_INDEX = 20_000
+STRAY_SHARE = 0.01
 
 
 def is_libsvm(text: str) -> bool:
-    return bool(re.search(r"^([^\s:]+ +)?\d+:\S+( +\d+:\S+)*\s*(#.*)?$", text[:200_000], re.M))
+    """Whether the first line with more than a label is a row of pairs."""
+    rows = (line.partition("#")[0].split() for line in text[:200_000].splitlines()[:100])
+    for fields in rows:
+        if len(fields) > 1 or re.search("[,;:]", "".join(fields)):
+            pairs = fields if ":" in fields[0] else fields[1:]
+            return bool(pairs) and all(re.fullmatch(r"\d+:[^\s:,;]+", pair) for pair in pairs)
+    return False
 
 
 def read_libsvm(text: str, name: str, schema: Schema | None) -> Dataset:
@@ -37,20 +44,31 @@ def read_libsvm(text: str, name: str, schema: Schema | None) -> Dataset:
     if schema is None and not all(labels):
         raise InputError(f"{name} has rows with no label. Start each line with its label.")
 
-    # Indices start at 1 in libsvm and at 0 in some other tools. Features are named by their index,
-    # so that a second file is read like the first even if it never mentions the lowest.
     first = min(min(columns, default=1), 1)
-    count = max(columns, default=1) + 1 - first
-    if schema:
-        trained_from = (schema.feature_names or ("",))[0]
-        first = int(trained_from) if trained_from in ("0", "1") else first
-        count = schema.n_features
-        if outside := [column for column in columns if not first <= column < first + count]:
-            raise InputError(
-                f"{name} uses feature {outside[0]}, and the model has features {first} to "
-                f"{first + count - 1}. Check that the file is for this model."
-            )
-    x = np.zeros((len(labels), count), np.float32)
-    x[rows, np.array(columns, np.int64) - first] = values
-    names = tuple(str(first + column) for column in range(count))
-    return Dataset(x, np.array(labels) if any(labels) else None, names)
+    x = np.zeros((len(labels), max(columns, default=1) + 1), np.float32)
+    x[rows, columns] = values
+    x = _aligned(x, schema, name) if schema else x[:, first:]
+    return Dataset(x, np.array(labels) if any(labels) else None)
+
+
+def _aligned(x: np.ndarray, schema: Schema, name: str) -> np.ndarray:
+    """The model's columns of a table in which column i holds index i.
+
+    Indices start at 1 in libsvm and at 0 in scikit-learn, and a feature that is always zero is
+    never mentioned. So take the start at which the rows look most like the training rows.
+    """
+    count = schema.n_features
+    x = np.pad(x, ((0, 0), (0, max(count + 1 - x.shape[1], 0))))
+    # Features beyond the model's were always zero in training, and can only be rare.
+    least = (1 - STRAY_SHARE) * np.count_nonzero(x)
+    views = [
+        view for view in (x[:, 1 : count + 1], x[:, :count]) if np.count_nonzero(view) >= least
+    ]
+    if not views:
+        raise InputError(
+            f"{name} has features up to {x.shape[1] - 1:,}, and the model takes {count:,}. "
+            "Check that the file is for this model."
+        )
+    if schema.mean_row is None:
+        return views[0]
+    return min(views, key=lambda view: np.abs(view.mean(axis=0) - schema.mean_row).sum())

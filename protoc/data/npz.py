@@ -1,8 +1,10 @@
-"""NumPy archives with `x`, `y`, or with `x_train`, `y_train`, `x_test`, `y_test`."""
+"""NumPy's files: archives of named arrays, and one table with its labels in column 0."""
 
 import io
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -12,13 +14,30 @@ from protoc.errors import InputError
 
 def read_npz(content: bytes, name: str, suffix: str) -> Dataset | None:
     """The arrays called x and y with this suffix, or None if there is no such x."""
+    with _explained(name), np.load(io.BytesIO(content), allow_pickle=False) as archive:
+        keys = {key.lower(): key for key in archive.files}
+        x, y = (archive[keys[k + suffix]] if k + suffix in keys else None for k in "xy")
+    return None if x is None else Dataset.from_arrays(x, y, f"{name}, x{suffix}")
+
+
+def read_edgeml_npy(content: bytes, name: str) -> Dataset:
+    with _explained(name):
+        table = np.load(io.BytesIO(content), allow_pickle=False)
+    labels = table[:, 0] if table.ndim == 2 and table.size and table.dtype.kind in "iuf" else None
+    if labels is None or (labels != labels.round()).any():
+        raise InputError(
+            f"{name} is not a table with a class number in its first column. "
+            "Save it with numpy.savez(file, x=rows, y=labels)."
+        )
+    return Dataset.from_arrays(table[:, 1:], labels, name)
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
     try:
-        with np.load(io.BytesIO(content), allow_pickle=False) as archive:
-            keys = {key.lower(): key for key in archive.files}
-            x, y = (archive[keys[k + suffix]] if k + suffix in keys else None for k in "xy")
+        yield
     except (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error):
         raise InputError(
             f"{name} is damaged, or holds Python objects. Save it again with numpy.savez, "
             "from arrays of numbers or strings."
         ) from None
-    return None if x is None else Dataset.from_arrays(x, y, f"{name}, x{suffix}")

@@ -7,13 +7,13 @@ from pathlib import Path
 from protoc.data.dataset import Dataset
 from protoc.data.delimited import read_delimited
 from protoc.data.libsvm import is_libsvm, read_libsvm
-from protoc.data.npz import read_npz
+from protoc.data.npz import read_edgeml_npy, read_npz
 from protoc.data.schema import Schema
 from protoc.data.text import decode
 from protoc.errors import InputError
 from protoc.files import read_bytes
 
-_ZIP, _GZIP = b"PK\x03\x04", b"\x1f\x8b"
+_ZIP, _GZIP, _NPY = b"PK\x03\x04", b"\x1f\x8b", b"\x93NUMPY"
 
 
 def read_for_training(path: str | Path, label: str | None = None) -> tuple[Dataset, Dataset | None]:
@@ -54,6 +54,8 @@ def _read(
                 "numpy.savez(file, x=rows, y=labels), or export the data as CSV."
             )
         return data
+    if content.startswith(_NPY):
+        return read_edgeml_npy(content, name)
     text = decode(content, name)
     if is_libsvm(text):
         return read_libsvm(text, name, schema)

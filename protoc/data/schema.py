@@ -1,4 +1,4 @@
-"""What a trained model expects of its rows."""
+"""What a trained model expects of its rows, and knows of the file that it was trained on."""
 
 from dataclasses import dataclass
 
@@ -8,9 +8,22 @@ from protoc.errors import InputError
 
 
 @dataclass(frozen=True)
+class LabelColumn:
+    """Where a table had its labels: under `name`, and after `position` features."""
+
+    name: str | None
+    position: int
+
+
+@dataclass(frozen=True, eq=False)
 class Schema:
+    """`labels` and `mean_row` settle what a file leaves open."""
+
     n_features: int
     feature_names: tuple[str, ...] | None = None
+    label_column: LabelColumn | None = None
+    labels: tuple[str, ...] = ()
+    mean_row: np.ndarray | None = None
 
     def check(self, x: np.ndarray, name: str) -> np.ndarray:
         if x.ndim != 2 or x.shape[1] != self.n_features:

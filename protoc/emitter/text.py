@@ -8,12 +8,17 @@ from collections.abc import Sequence
 from protoc.errors import InputError
 
 _SIGNS = {"-": "MINUS_", "+": "PLUS_"}
+_SPELLED = str.maketrans({"<": " LT ", ">": " GT ", "=": " EQ "})
+# A library's header of the same name would hide one of these from the compiler.
+_HEADERS = {
+    *("alloca", "arduino", "assert", "ctype", "endian", "errno", "features", "float", "inttypes"),
+    *("limits", "math", "print", "stdarg", "stdbool", "stddef", "stdint", "stdio", "stdlib"),
+    *("stream", "string", "strings", "time", "wire"),
+}
 
 
 def check_name(name: str) -> None:
-    # A header of the same name as a standard one would hide it from the compiler.
-    reserved = {"arduino", "main", "math", "stddef", "stdint", "stdio", "stdlib", "string", "time"}
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name) or name.lower() in reserved:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name) or name.lower() in _HEADERS:
         raise InputError(
             f'"{name}" cannot name a C library. Give --name a letter followed by letters, digits '
             "or underscores, and not the name of a standard header."
@@ -46,7 +51,11 @@ def comment(text: str) -> str:
 
 
 def _plain(name: str) -> str:
-    letters = [c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c)]
+    letters = [
+        c
+        for c in unicodedata.normalize("NFKD", name.translate(_SPELLED))
+        if not unicodedata.combining(c)
+    ]
     words = "".join(c if c.isascii() else f" U{ord(c):04X} " for c in letters)
     body = "_".join(re.findall(r"[A-Z0-9]+", words.upper()))
     return (_SIGNS.get(name[:1], "") + body).strip("_") or "OTHER"

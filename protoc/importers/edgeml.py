@@ -11,8 +11,9 @@ from protoc.data import Dataset
 from protoc.data.batches import in_batches
 from protoc.errors import InputError
 from protoc.files import read_bytes
-from protoc.model.model import Model, Sample
+from protoc.model.model import Model
 from protoc.model.parts import Linear, Prototypes, Vote
+from protoc.model.sample import Sample
 from protoc.model.scaling import Scaling
 
 # Features whose ranges are within this factor of the widest can share its scale.
@@ -71,6 +72,7 @@ def import_edgeml(folder: Path, data: Dataset) -> Imported:
         data.feature_names,
         Sample.draw(data.x, classes, held_out=False),
         notes={"method": "protonn", "imported_from": "EdgeML"},
+        label_column=data.label_column,
     )
     answers = model.scores(data.x).argmax(axis=1)
     agreement = np.mean(answers == in_batches(export.classes, data.x))
@@ -137,8 +139,11 @@ def _array(path: Path) -> np.ndarray:
 
 
 def _fit_scaling(x: np.ndarray) -> Scaling:
-    """Covers every row, since the source model clips nothing."""
-    low, high = x.min(axis=0), x.max(axis=0)
-    if np.ptp(x) <= SHARED_RANGE_RATIO * np.quantile(high - low, 0.05):
+    """Covers every row but the far outliers, since the source model clips nothing."""
+    low, high = np.quantile(x, [0.002, 0.998], axis=0)
+    # A feature that is hardly ever used has no usual range to go by.
+    slack = np.where(high > low, high - low, np.inf)
+    low, high = np.maximum(x.min(axis=0), low - slack), np.minimum(x.max(axis=0), high + slack)
+    if high.max() - low.min() <= SHARED_RANGE_RATIO * np.quantile(high - low, 0.05):
         low, high = np.full_like(low, low.min()), np.full_like(high, high.max())
     return Scaling.covering(low, high)

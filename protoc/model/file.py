@@ -8,17 +8,19 @@ import numpy as np
 import torch
 
 from protoc import records
+from protoc.data.schema import LabelColumn
 from protoc.errors import InputError
 from protoc.files import read_bytes, write_atomically
 from protoc.limits import Limits
-from protoc.model.model import Model, Sample
+from protoc.model.model import Model
 from protoc.model.parts import Linear, Prototypes, Vote
+from protoc.model.sample import Sample
 from protoc.model.scaling import Scaling
 from protoc.model.validate import validate
 
 FORMAT = "protoc model"
 VERSION = 1
-_KINDS = (Model, Scaling, Linear, Prototypes, Vote, Sample, Limits)
+_KINDS = (Model, Scaling, Linear, Prototypes, Vote, Sample, Limits, LabelColumn)
 
 
 def save(model: Model, path: Path) -> None:

@@ -7,32 +7,11 @@ from typing import Any
 import numpy as np
 
 from protoc.data.batches import in_batches
-from protoc.data.schema import Schema
+from protoc.data.schema import LabelColumn, Schema
 from protoc.limits import Limits
 from protoc.model.parts import Linear, Prototypes, Vote
+from protoc.model.sample import Sample
 from protoc.model.scaling import Scaling
-
-
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """Raw rows that travel with a model, to calibrate it and to check a board.
-
-    `held_out` marks the rows that the model never trained on.
-    """
-
-    x: np.ndarray
-    classes: np.ndarray
-    held_out: np.ndarray
-
-    MAX_ROWS = 2000
-
-    @classmethod
-    def draw(cls, x: np.ndarray, classes: np.ndarray, held_out: np.ndarray | bool) -> "Sample":
-        """A fixed random choice of rows, with held-out rows first."""
-        held_out = np.broadcast_to(held_out, len(x))
-        shuffled = np.random.default_rng(0).permutation(len(x))
-        rows = shuffled[np.argsort(~held_out[shuffled], kind="stable")][: cls.MAX_ROWS]
-        return cls(x[rows].astype(np.float32), classes[rows].astype(np.int64), held_out[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +30,7 @@ class Model:
     sample: Sample
     limits: Limits = field(default_factory=Limits)
     notes: dict[str, Any] = field(default_factory=dict)
+    label_column: LabelColumn | None = None
 
     @property
     def n_features(self) -> int:

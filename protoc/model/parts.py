@@ -50,7 +50,8 @@ class Vote:
     """Each prototype adds its ballot to the scores, weighted by `exp(−gamma² · distance)`.
 
     `ballots` holds a class index per prototype, or a row of scores per prototype (ProtoNN's Z).
-    Only the `neighbors` nearest prototypes vote, or all of them if that is None.
+    Only the `neighbors` nearest prototypes vote, or all of them if that is None, as it must be for
+    rows of scores.
     """
 
     ballots: np.ndarray

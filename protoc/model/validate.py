@@ -3,12 +3,13 @@
 import numpy as np
 
 from protoc.model.model import Model
+from protoc.model.sample import Sample
 from protoc.model.scaling import MAX_EXPONENT, MAX_OFFSET
 
 
 def validate(model: Model) -> None:
     """Raises ValueError, naming the part at fault."""
-    scaling, prototypes, vote, sample = model.scaling, model.prototypes, model.vote, model.sample
+    scaling, prototypes, vote = model.scaling, model.prototypes, model.vote
     size = model.n_features
     _array(scaling.exponents, (size,), "exponents", -MAX_EXPONENT, MAX_EXPONENT)
     _array(scaling.offsets, (size,), "offsets", -MAX_OFFSET, MAX_OFFSET)
@@ -33,13 +34,19 @@ def validate(model: Model) -> None:
         _array(vote.ballots, (rows,), "prototype classes", 0, last_class)
     else:
         _array(vote.ballots, (rows, last_class + 1), "prototype scores")
+        _require(vote.neighbors is None, "number of neighbours for rows of scores")
     _require(0 < vote.gamma < np.inf, "gamma")
     _require(vote.neighbors is None or vote.neighbors >= 1, "number of neighbours")
 
-    _array(sample.x, (len(sample.x), model.n_features), "calibration rows")
-    _array(sample.classes, (len(sample.x),), "calibration classes", -1, last_class)
+    validate_sample(model.sample, model.n_features, len(model.labels))
+    max_ms = model.limits.max_ms
+    _require(model.limits.budget > 0 and (max_ms is None or max_ms > 0), "limits")
+
+
+def validate_sample(sample: Sample, n_features: int, n_classes: int) -> None:
+    _array(sample.x, (len(sample.x), n_features), "sample rows")
+    _array(sample.classes, (len(sample.x),), "sample classes", -1, n_classes - 1)
     _array(sample.held_out, (len(sample.x),), "held-out flags", 0, 1)
-    _require(model.limits.budget > 0, "budget")
 
 
 def _array(

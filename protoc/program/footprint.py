@@ -1,6 +1,6 @@
 """Bounds on the flash and RAM that a program takes on an AVR, for use before it is built."""
 
-from protoc.program.ops import Blend, Encode, Linear, Search
+from protoc.program.ops import BYTE_TOP, Blend, Encode, Linear, Search
 from protoc.program.program import Program
 from protoc.program.size import table_bytes, working_ram
 
@@ -8,6 +8,8 @@ from protoc.program.size import table_bytes, working_ram
 CODE_BYTES, PORTABLE_STAGE_BYTES = 2600, 600
 # Return addresses and saved registers along the deepest chain of calls.
 FRAME_BYTES = 100
+# What an Arduino sketch that uses Serial needs for itself.
+SKETCH_FLASH, SKETCH_RAM = 2048, 200
 
 
 def flash_bound(program: Program) -> int:
@@ -31,4 +33,4 @@ def stack_bound(program: Program) -> int:
 
 def input_bytes(program: Program) -> int:
     """The caller's buffer of encoded readings."""
-    return program.n_features * (1 if program.encode.has_kernel else 2)
+    return program.n_features * (1 if program.encode.top == BYTE_TOP else 2)

@@ -6,6 +6,8 @@ from typing import Literal
 
 import numpy as np
 
+from protoc.model.scaling import Scaling
+
 # Ordinary values fit a byte, which the AVR multiplies in one instruction. Wide ones have 12 bits.
 BYTE_TOP = 255
 WIDE_TOP = 4095
@@ -27,8 +29,7 @@ class Encode:
 
     @property
     def is_shared(self) -> bool:
-        fields = (self.exponents, self.offsets, self.logarithmic)
-        return all((field == field[0]).all() for field in fields)
+        return Scaling(self.exponents, self.offsets, self.logarithmic).is_shared
 
     @property
     def is_identity(self) -> bool:

@@ -107,7 +107,10 @@ def _tree(tree: Tree, search: Search) -> None:
 def _vote(op: Tally | Blend, search: Search) -> None:
     falloff = op.falloff
     top = BYTE_TOP if isinstance(op, Tally) else op.matrix.input_top
-    _require(1 <= len(falloff.weights) <= 4096 and falloff.shift >= 0, "size of the falloff")
+    _require(
+        1 <= len(falloff.weights) <= 4096 and 0 <= falloff.shift < 8 * search.distance_bytes,
+        "size of the falloff",
+    )
     _within(falloff.weights, (len(falloff.weights),), 1, top, "falloff")
     _require(falloff.reach + falloff.half_step <= search.farthest, "reach of the falloff")
     if isinstance(op, Tally):

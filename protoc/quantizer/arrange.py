@@ -9,7 +9,7 @@ import numpy as np
 from protoc.boards import load_board
 from protoc.limits import Limits
 from protoc.program import Program, cycles, simulator
-from protoc.program.footprint import input_bytes, stack_bound
+from protoc.program.footprint import CODE_BYTES, SKETCH_FLASH, input_bytes, stack_bound
 from protoc.program.layouts import possible_layouts
 from protoc.program.ops import Blend, Linear, Search, Tally
 from protoc.program.size import PLANNED_VOTERS, model_bytes
@@ -18,8 +18,7 @@ from protoc.quantizer.tree import candidate_trees
 
 TIMED_ROWS = 200
 GUESSES = (12, 24, 48)
-# The library's code, and a small sketch around it.
-FLASH_FOR_CODE = 4096
+FLASH_FOR_CODE = CODE_BYTES + SKETCH_FLASH
 Op = TypeVar("Op", Linear, Blend)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from protoc.errors import CheckFailed
 from protoc.limits import Limits
-from protoc.model.model import Model, Sample
+from protoc.model.model import Model
 from protoc.program.size import model_bytes
 from protoc.quantizer.arrange import smallest
 from protoc.quantizer.cuts import CUTS
@@ -41,7 +41,8 @@ def pack_down(model: Model, limits: Limits) -> Quantized:
         return _Step(candidate, _rough_size(candidate), float(loss))
 
     step, least = tried(reorient(model)), original_size
-    while True:
+    seen: list[_Step] = []
+    while least > limits.budget:
         cut = (tried(candidate) for make in CUTS for candidate in make(step.model))
         options = [option for option in cut if option.size < step.size]
         if not options:
@@ -53,11 +54,12 @@ def pack_down(model: Model, limits: Limits) -> Quantized:
         # The path does not depend on the budget, so `least` is a budget that can be met.
         step = min(options, key=lambda new: (new.loss - step.loss) / (step.size - new.size))
         least = min(least, _size(step.model))
-        if least <= limits.budget:
-            break
+        seen += options
 
-    fitting = [new for new in options if new is step or _size(new.model) <= limits.budget]
-    packed = min(fitting, key=lambda option: option.loss).model
+    # A cut that was passed over on the way may fill the budget better than the last one.
+    seen.sort(key=lambda option: option.loss)
+    likely = (option for option in seen if option.size <= limits.budget or option is step)
+    packed = next(option.model for option in likely if _size(option.model) <= limits.budget)
     accuracy = float(np.mean(answers[: len(sample.x)] == sample.classes))
     before = Packed(original_size, accuracy, _changes(model, packed))
     return replace(quantize(packed, limits), packed=before)
@@ -68,7 +70,7 @@ def _size(model: Model) -> int:
 
 
 def _rough_size(model: Model) -> int:
-    few = Sample(*(field[:SIZING_ROWS] for field in vars(model.sample).values()))
+    few = model.sample.head(SIZING_ROWS)
     one_voter = replace(model.vote, neighbors=1)
     program = lower(replace(model, sample=few, vote=one_voter), n_probes=SIZING_ROWS)
     return model_bytes(smallest(program))

@@ -7,10 +7,8 @@ from rich.table import Table
 
 from protoc.boards import Board
 from protoc.build import Build
+from protoc.program.footprint import SKETCH_FLASH, SKETCH_RAM
 from protoc.quantizer.quantize import TOLERATED_LOSS
-
-# What an Arduino sketch that uses Serial needs for itself.
-SKETCH_FLASH, SKETCH_RAM = 2000, 250
 
 
 def describe_build(build: Build) -> list[RenderableType]:
@@ -24,10 +22,11 @@ def describe_build(build: Build) -> list[RenderableType]:
         lines.append(f"Widened to keep that accuracy: {', '.join(facts['widened'])}.")
     if packed := facts["packed"]:
         cost = 100 * (packed["from_accuracy"] - facts["integer_accuracy"])
+        caveat = "" if facts["accuracy_held_out"] else ", and will cost more on new data"
         lines.append(
             f"Packed down from {packed['from_bytes']:,} B and {packed['from_accuracy']:.2%}, which "
-            f"cost {cost:.2f} points: {'; '.join(packed['changes'])}. Training with this --budget "
-            "would do better."
+            f"cost {cost:.2f} points on those rows{caveat}: {'; '.join(packed['changes'])}. "
+            "Training with this --budget would do better."
         )
     lines += ["", _memory(facts, board), ""]
     if board.is_avr:
