@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 from protoc.errors import InputError
 from protoc.model.parts import Linear, Prototypes, Vote
+from protoc.program.validate import MAX_FEATURES, MAX_WIDTH
 
 SOLVERS = ("joint", "ridge", "alternating")
 WEIGHT_BITS = (8, 4, 2)
 PROTOTYPE_BITS = (7, 4, 2)
-MAX_WIDTH = 252
-MAX_PROTOTYPES = 16_384
+# Training compares every prototype with every other, so it allows fewer than a program does.
+MAX_PROTOTYPES = 10_000
 
 ClassWeight = str | Mapping[str, float] | None
 
@@ -80,6 +81,10 @@ class Settings:
                 "The alternating solver is the published one, which knows no --bits-w, --bits-b "
                 "or --features. Leave them out, or use --solver joint."
             )
+        if self.neighbors and self.first_solver != "joint":
+            raise InputError("With that solver every prototype votes. Leave out --neighbors.")
+        if (self.density_b or 1) < 1 and (self.bits_b or 7) < 7:
+            raise InputError("A sparse B is stored in bytes. Leave out --bits-b or --density-b.")
 
     @property
     def fixed(self) -> dict[str, Any]:
@@ -98,6 +103,11 @@ class Settings:
         return replace(recipe, **self.fixed)
 
 
+def cap(density: float, size: int) -> int:
+    """How many of a table's `size` entries may be other than zero."""
+    return max(math.floor(density * size + 1e-9), 1)
+
+
 def _one_of(choices: tuple) -> tuple[Any, str]:
     return choices.__contains__, "one of " + ", ".join(map(str, choices))
 
@@ -110,17 +120,12 @@ def _between(least: float, most: float) -> tuple[Any, str]:
     return lambda value: least <= value <= most, f"a number from {least:g} to {most:g}"
 
 
-def cap(density: float, size: int) -> int:
-    """How many of a table's `size` entries may be other than zero."""
-    return max(math.floor(density * size + 1e-9), 1)
-
-
 _SHARE = (lambda value: 0 < value <= 1, "a share above 0 and at most 1, such as 0.2")
 _RULES = {
     "solver": _one_of(SOLVERS),
     "width": _count(MAX_WIDTH),
     "prototypes": _count(MAX_PROTOTYPES),
-    "features": _count(65_535),
+    "features": _count(MAX_FEATURES),
     "bits_w": _one_of(WEIGHT_BITS),
     "bits_b": _one_of(PROTOTYPE_BITS),
     "density_w": _SHARE,

@@ -73,14 +73,13 @@ class Rows:
     def deviation(self) -> np.ndarray:
         return self.levels[self.sample].std(axis=0, dtype=np.float32)
 
+    @property
+    def n_varying(self) -> int:
+        return int(np.count_nonzero(self.deviation))
+
     def gains(self, relevance: float) -> torch.Tensor:
         """What each centred feature is multiplied by. Those that tell little are turned down."""
-        if self.alike:
-            unit = np.full(self.n_features, np.sqrt(np.mean(self.deviation**2)))
-        else:
-            # A flag that is seldom set must not outweigh everything else when it is.
-            unit = np.maximum(self.deviation, np.ptp(self.levels, axis=0) / 10)
-        gains = 1 / np.maximum(unit, 1)
+        gains = 1 / np.maximum(self._units, 1)
         return self.tensor(gains * self._importance**relevance if relevance else gains)
 
     def standardized(self, rows: np.ndarray, relevance: float) -> torch.Tensor:
@@ -145,6 +144,14 @@ class Rows:
                 self.tensor(self.levels), self.side, strength
             )
         return self._warped[strength]
+
+    @cached_property
+    def _units(self) -> np.ndarray:
+        """The levels that make one standard unit of each feature."""
+        if self.alike:
+            return np.full(self.n_features, np.sqrt(np.mean(self.deviation**2)))
+        # A flag that is seldom set must not outweigh everything else when it is.
+        return np.maximum(self.deviation, np.ptp(self.levels, axis=0) / 10)
 
     @cached_property
     def _importance(self) -> np.ndarray:

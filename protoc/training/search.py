@@ -5,8 +5,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from protoc.limits import KB
+from protoc.training.guess import first_guess, rival_guess
+from protoc.training.moves import Change, changed, moves
 from protoc.training.recipe import Recipe
-from protoc.training.shapes import Change, Shapes
+from protoc.training.shapes import Shapes
 from protoc.training.trials import Judge, Trial
 
 # Given no budget, the search starts at this size and then looks above and below it.
@@ -33,7 +35,7 @@ class Search:
     def most_accurate(self, first: Recipe, share: float = 1) -> Trial:
         """The best recipe that turns up within that share of the allowance."""
         best = self.try_recipe(self.with_trial_steps(first))
-        rival = self.shapes.rival()
+        rival = rival_guess(self.shapes)
         ridge = self.try_recipe(rival) if rival else None
         if ridge and ridge.loss < 1.7 * best.loss + 0.002:
             ridge = self._climb(ridge, self.judge.spent + 0.25 * share * self.allowance)
@@ -46,22 +48,21 @@ class Search:
 
     def smallest_as_good(self, first: Recipe) -> Trial:
         """The smallest recipe that is as good as the best, within noise."""
-        whole, middle = self.shapes, self._within(MIDDLE_BUDGET)
+        whole, middle = self.shapes, self.shapes.within(MIDDLE_BUDGET)
         if whole.settings.fixes_shape:
             return self.most_accurate(first)
-        if smaller_first := middle.first(first.solver):
+        if smaller_first := first_guess(middle, first.solver):
             self.shapes, first = middle, smaller_first
         best = self.most_accurate(first, share=0.65)
         self.shapes = whole
         size = whole.room.costs.bytes(best.recipe)
-        if size > 0.9 * MIDDLE_BUDGET and (
-            larger := self._resized(best, self._within(LARGE_BUDGET))
-        ):
+        is_cramped = size > 0.9 * MIDDLE_BUDGET
+        if is_cramped and (larger := self._resized(best, whole.within(LARGE_BUDGET))):
             lead, error = larger.lead_over(best)
             if lead > error:
                 return larger
         chosen = best
-        while smaller := self._resized(best, self._within(size := size // 2)):
+        while smaller := self._resized(best, whole.within(size := size // 2)):
             lead, error = smaller.lead_over(best)
             if lead < -error or len(smaller.losses) < len(best.losses):
                 break
@@ -87,7 +88,7 @@ class Search:
         before = None
         while best is not before:
             before = best
-            for move in self.shapes.moves(best.recipe.solver):
+            for move in moves(self.shapes, best.recipe.solver):
                 start = best
                 for change in move:
                     while better := self._improve(best, change, until):
@@ -97,7 +98,7 @@ class Search:
         return best
 
     def _improve(self, best: Trial, change: Change, until: float) -> Trial | None:
-        recipe = self.shapes.change(best.recipe, change)
+        recipe = changed(best.recipe, change, self.shapes)
         if not recipe or recipe in self.tried or self.judge.spent + self.judge.work(recipe) > until:
             return None
         trial = self.try_recipe(recipe, best)
@@ -114,13 +115,9 @@ class Search:
         price = doublings * min(SLOWNESS_SHARE * best.loss, SLOWNESS_LOSS)
         return lead > MARGINS[trial.recipe.solver] * error + price
 
-    def _within(self, budget: int) -> Shapes:
-        room = self.shapes.room
-        return replace(self.shapes, room=replace(room, budget=min(room.budget, budget)))
-
     def _resized(self, best: Trial, shapes: Shapes) -> Trial | None:
         """The trial of a shape for another budget, trained as `best` was."""
-        old, shape = best.recipe, shapes.first(best.recipe.solver)
+        old, shape = best.recipe, first_guess(shapes, best.recipe.solver)
         if not shape:
             return None
         sizes = ("width", "prototypes", "features", "bits_w", "bits_b", "density_w")

@@ -12,6 +12,7 @@ from protoc.errors import InputError
 from protoc.limits import Limits
 from protoc.model.model import Model, Sample
 from protoc.model.scaling import Scaling
+from protoc.program.validate import MAX_CLASSES, MAX_FEATURES
 from protoc.training.costs import Costs, scaling_bytes
 from protoc.training.images import image_side
 from protoc.training.recipe import ClassWeight, Fit, Settings
@@ -20,7 +21,6 @@ from protoc.training.scaling import fit_scaling, fit_shared_scaling, share_a_ran
 from protoc.training.solvers import check_device
 from protoc.training.target import Target
 
-MAX_CLASSES = 4096
 # Past this share of the budget, a table of scales would crowd out the model itself.
 SCALING_SHARE = 0.6
 RARE_CLASS = 20
@@ -38,6 +38,11 @@ class Task:
     @classmethod
     def of(cls, data: Dataset, target: Target, class_weight: ClassWeight, device: str) -> "Task":
         check_device(device)
+        if data.x.shape[1] > MAX_FEATURES:
+            raise InputError(
+                f"The rows have {data.x.shape[1]:,} features, and a model can have "
+                f"{MAX_FEATURES:,}. Drop some, or scale the images down."
+            )
         labels = data.labels()
         _check_labels(labels, len(data))
         limits = target.limits(labels)

@@ -9,6 +9,7 @@ import numpy as np
 from protoc.data.dataset import Dataset
 from protoc.errors import InputError
 from protoc.model.model import Model
+from protoc.training.guess import first_guess
 from protoc.training.recipe import ClassWeight, Recipe, Settings
 from protoc.training.search import MIN_STEPS, Search, steps_within
 from protoc.training.shapes import Shapes
@@ -87,7 +88,7 @@ class Job:
 
     def first_recipe(self) -> Recipe:
         solver = self.shapes.settings.first_solver
-        if recipe := self.shapes.first(solver):
+        if recipe := first_guess(self.shapes, solver):
             return recipe
         raise self.target.refusal(self.shapes.room, self.shapes.smallest(solver))
 

@@ -15,14 +15,10 @@ import optuna
 
 from protoc.data.dataset import Dataset
 from protoc.errors import InputError
-from protoc.training.recipe import (
-    MAX_WIDTH,
-    PROTOTYPE_BITS,
-    WEIGHT_BITS,
-    ClassWeight,
-    Recipe,
-    Settings,
-)
+from protoc.program.validate import MAX_WIDTH
+from protoc.training.guess import rival_guess
+from protoc.training.moves import changed, moves
+from protoc.training.recipe import PROTOTYPE_BITS, WEIGHT_BITS, ClassWeight, Recipe, Settings
 from protoc.training.search import Search
 from protoc.training.shapes import MAX_CHOSEN_PROTOTYPES
 from protoc.training.solvers import one_thread
@@ -132,7 +128,9 @@ class _Tuner:
         self.job, self.study, self.shapes = job, study, job.shapes
         search = Search(job.shapes, job.judge, SEARCH_SHARE * allowance(len(job.task.data)))
         self.first = search.with_trial_steps(job.first_recipe())
-        self.starts = {start.solver: start for start in (self.first, job.shapes.rival()) if start}
+        self.starts = {
+            start.solver: start for start in (self.first, rival_guess(job.shapes)) if start
+        }
 
     def candidates(self) -> list[Candidate]:
         """Every worker's finished trials. One that was interrupted is simply not among them."""
@@ -172,9 +170,11 @@ class _Tuner:
         if number % 2 or not finished:
             return None
         best = min(finished, key=lambda one: (not one.within_limits, one.loss)).recipe
-        changes = [change for move in self.shapes.moves(best.solver) for change in move]
+        changes = [change for move in moves(self.shapes, best.solver) for change in move]
         tried = {None, *(one.recipe for one in finished)}
-        new = [one for change in changes if (one := self.shapes.change(best, change)) not in tried]
+        new = [
+            one for change in changes if (one := changed(best, change, self.shapes)) not in tried
+        ]
         return new[rng.integers(len(new))] if new else None
 
     def _suggest(self, trial: optuna.Trial) -> Recipe:

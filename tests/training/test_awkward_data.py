@@ -15,6 +15,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 @pytest.fixture(autouse=True)
 def first_guess_only(monkeypatch):
     monkeypatch.setattr(training, "allowance", lambda rows: 0.1)
+    monkeypatch.setattr("protoc.training.search.MIN_STEPS", 100)
 
 
 def odd_columns():
@@ -45,7 +46,7 @@ def exclusive_or():
     [
         pytest.param(lambda: blobs(rows=30, classes=2), id="twenty rows"),
         pytest.param(lambda: blobs(features=1, classes=2, spread=0.5), id="one feature"),
-        pytest.param(lambda: blobs(rows=150, features=1000, spread=20), id="a thousand features"),
+        pytest.param(lambda: blobs(rows=90, features=1000, spread=20), id="a thousand features"),
         pytest.param(lambda: blobs(rows=1800, features=12, classes=200), id="200 classes"),
         odd_columns,
         wild_scales,

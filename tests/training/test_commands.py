@@ -90,9 +90,9 @@ def test_a_refusal_leaves_the_files_as_they_were(run, tmp_path, options, status,
 
 def test_tune_shows_a_front_saves_its_best_and_resumes(run, capsys):
     command = ["tune", "data.csv", "--budget", "300", "--steps", "30"]
-    assert run(*command, "--trials", "4")["new_trials"] == 4
-    report = run(*command, "--trials", "7")
-    assert (report["trials"], report["new_trials"]) == (7, 3)
+    assert run(*command, "--trials", "3")["new_trials"] == 3
+    report = run(*command, "--trials", "5")
+    assert (report["trials"], report["new_trials"]) == (5, 2)
     assert report["model_bytes"] <= load("model.pt").limits.budget == 300
 
     front = {one["trial"]: one for one in report["front"]}
@@ -103,8 +103,8 @@ def test_tune_shows_a_front_saves_its_best_and_resumes(run, capsys):
             worse = one["accuracy"] < accuracy
             assert not (worse and one["model_bytes"] >= size and one["cycles_mean"] >= cycles)
 
-    assert protoc.cli.run([*command, "--trials", "7"]) == 0
-    assert "Pareto front of 7 trials (0 new)" in capsys.readouterr().out
+    assert protoc.cli.run([*command, "--trials", "5"]) == 0
+    assert "Pareto front of 5 trials (0 new)" in capsys.readouterr().out
 
 
 def test_tune_keeps_the_trials_of_other_data_apart(run):

@@ -25,7 +25,8 @@ UNO = load_board("uno")
 
 @pytest.fixture
 def brief_search(monkeypatch):
-    monkeypatch.setattr(training, "allowance", lambda rows: 4)
+    monkeypatch.setattr(training, "allowance", lambda rows: 2.5)
+    monkeypatch.setattr("protoc.training.search.MIN_STEPS", 150)
 
 
 def unshaped(**settings):
@@ -116,6 +117,8 @@ def test_the_model_does_not_depend_on_the_number_of_threads():
         (lambda: Settings(bits_b=8), "one of 7, 4, 2"),
         (lambda: Settings(solver="sgd"), "one of joint"),
         (lambda: Settings(solver="alternating", bits_w=4), "published"),
+        (lambda: Settings(solver="ridge", neighbors=3), "every prototype votes"),
+        (lambda: Settings(density_b=0.5, bits_b=4), "stored in bytes"),
         (lambda: Target(max_ms=-1), "--max-ms"),
         (lambda: Target(board="generic", max_ms=1), "speed is unknown"),
         (lambda: train(BLOBS, settings=Settings(prototypes=2)), "--prototypes 3 or more"),

@@ -1,0 +1,118 @@
+"""The changes to a recipe that are worth a trial."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from protoc.training.costs import planned_weight_bytes
+from protoc.training.recipe import Recipe
+from protoc.training.shapes import Shapes, round_width
+
+# Gives the settings to replace, or none where it does not apply.
+Change = Callable[[Recipe, Shapes], dict[str, Any]]
+# A change and its alternative. Where the first helps, the second is not tried.
+Move = tuple[Change, ...]
+
+
+def moves(shapes: Shapes, solver: str) -> list[Move]:
+    """What to try, with the likeliest gains first."""
+    relevance = (_add("relevance", 0.5, 1), _add("relevance", -0.5, 1))
+    prototypes = (_times("prototypes", 0.35), _times("prototypes", 2))
+    if solver == "alternating":
+        return []
+    if solver == "ridge":
+        gamma = (_times("gamma", 1.6, 0.4, 5), _times("gamma", 1 / 1.6, 0.4, 5))
+        penalty = (_times("penalty", 5, 0.01, 40), _times("penalty", 0.2, 0.01, 40))
+        return [gamma, penalty, relevance, prototypes, (_widen(0.5), _widen(1.5))]
+
+    variation = (_add("variation", 0.16, 0.5),)
+    noise = (_times("noise", 1.6, 0.02, 1.5), _times("noise", 1 / 1.6, 0.02, 1.5))
+    warp = (_times("warp", 1.5, 0, 0.15), _times("warp", 0, 0))
+    if shapes.settings.fixes_shape:
+        return [warp if shapes.rows.side else relevance, variation, noise]
+    width, bits_b = (_widen(1.35), _widen(0.7)), (_other_prototype_bits,)
+    weights: list[Move] = [(_coarser_weights, _finer_weights), (_fewer_features, _more_features)]
+    drastic = (_scattered_weights, _two_bit_prototypes)
+    if shapes.rows.side:
+        return [variation, noise, width, warp, *weights, bits_b, prototypes, drastic]
+    return [variation, relevance, noise, prototypes, width, bits_b, *weights, drastic]
+
+
+def changed(recipe: Recipe, change: Change, shapes: Shapes) -> Recipe | None:
+    """The changed recipe, if it is new and fits. Prototypes take or give up the difference."""
+    changes = change(recipe, shapes)
+    if not changes or changes.keys() & shapes.settings.fixed.keys():
+        return None
+    if shapes.is_full(recipe):
+        wanted = max(shapes.ample_prototypes(recipe.solver), recipe.prototypes)
+        changes = {"prototypes": wanted} | changes
+    result = shapes.fill(replace(recipe, **changes))
+    return result if result != recipe else None
+
+
+def _times(name: str, factor: float, least: float = 1, most: float = math.inf) -> Change:
+    def change(recipe: Recipe, shapes: Shapes) -> dict[str, Any]:
+        old = getattr(recipe, name)
+        new = round(old * factor) if isinstance(old, int) else round(old * factor, 3)
+        return {name: new} if least <= new <= most else {}
+
+    return change
+
+
+def _add(name: str, step: float, most: float) -> Change:
+    def change(recipe: Recipe, shapes: Shapes) -> dict[str, Any]:
+        new = round(getattr(recipe, name) + step, 3)
+        return {name: new} if 0 <= new <= most and recipe.features > 1 else {}
+
+    return change
+
+
+def _widen(factor: float) -> Change:
+    def change(recipe: Recipe, shapes: Shapes) -> dict[str, Any]:
+        width = round_width(recipe.width * factor)
+        return {"width": width} if factor < 1 or recipe.width < recipe.features else {}
+
+    return change
+
+
+def _is_heavy(recipe: Recipe, shapes: Shapes) -> bool:
+    """Whether a smaller W would make room for many more prototypes."""
+    return shapes.is_full(recipe) and shapes.projection_load(recipe) > 0.3
+
+
+def _coarser_weights(recipe: Recipe, shapes: Shapes) -> dict[str, Any]:
+    changes = {"bits_w": recipe.bits_w // 2, "features": round(recipe.features * 1.2)}
+    return changes if recipe.bits_w > 2 and _is_heavy(recipe, shapes) else {}
+
+
+def _finer_weights(recipe: Recipe, shapes: Shapes) -> dict[str, Any]:
+    return {"bits_w": recipe.bits_w * 2} if recipe.bits_w < 8 and shapes.is_full(recipe) else {}
+
+
+def _fewer_features(recipe: Recipe, shapes: Shapes) -> dict[str, Any]:
+    return {"features": round(0.7 * recipe.features)} if _is_heavy(recipe, shapes) else {}
+
+
+def _more_features(recipe: Recipe, shapes: Shapes) -> dict[str, Any]:
+    features = min(round(1.4 * recipe.features), shapes.rows.n_varying)
+    return {"features": features} if features > recipe.features else {}
+
+
+def _scattered_weights(recipe: Recipe, shapes: Shapes) -> dict[str, Any]:
+    """Spend W's bytes on single weights rather than on whole features."""
+    n_features = shapes.rows.n_features
+    density = 0.8 * planned_weight_bytes(recipe, n_features) / (recipe.width * n_features)
+    if recipe.density_w < 1 or density > 0.2 or not _is_heavy(recipe, shapes):
+        return {}
+    return {"features": n_features, "bits_w": 4, "density_w": round(density, 4)}
+
+
+def _other_prototype_bits(recipe: Recipe, shapes: Shapes) -> dict[str, Any]:
+    applies = shapes.rows.side or shapes.is_full(recipe)
+    return {"bits_b": 7 if recipe.bits_b == 4 else 4} if applies else {}
+
+
+def _two_bit_prototypes(recipe: Recipe, shapes: Shapes) -> dict[str, Any]:
+    changes = {"bits_b": 2, "width": round_width(1.35 * recipe.width)}
+    return changes if recipe.bits_b == 4 and shapes.is_full(recipe) else {}
