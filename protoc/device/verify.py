@@ -145,7 +145,8 @@ def _simulate(program: Program, x: np.ndarray) -> Iterator[Answer]:
 
 def _are_whole(x: np.ndarray) -> np.ndarray:
     """Which rows hold only values of an int32. NaN and the infinities fail the range."""
-    return ((x >= -(2.0**31)) & (x < 2.0**31) & (x == x.round())).all(axis=1)
+    with np.errstate(invalid="ignore"):
+        return ((x >= -(2.0**31)) & (x < 2.0**31) & (x == x.round())).all(axis=1)
 
 
 def _check_row(

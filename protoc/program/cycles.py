@@ -104,8 +104,8 @@ def _dense(plan: MatrixPlan, inputs: np.ndarray, far: bool) -> np.ndarray:
         return np.full(len(inputs), fixed + matrix.columns * column + count * looping)
     read = inputs[:, matrix.values.any(axis=0)]
     active = (read > 0).sum(axis=1)
-    looping = 8 * active + (9 + 3 * far) * (read.shape[1] - active)
-    return fixed + active * column + count * (looping + 16 * len(column_runs(matrix)) + 11)
+    looping = 7 * active + (9 + 3 * far) * (read.shape[1] - active)
+    return fixed + active * column + count * (looping + 15 * len(column_runs(matrix)) + 14)
 
 
 def _sparse_rows(plan: MatrixPlan, inputs: np.ndarray, far: bool) -> np.ndarray:

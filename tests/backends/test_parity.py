@@ -1,6 +1,7 @@
 """The simulator, host C and AVR code give the same integers for random programs."""
 
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from random_programs import hard_integers, hard_rows, random_program
 
 from backends import driver
 from protoc.boards import load_board
+from protoc.program.ops import Encode
 from protoc.program.size import table_bytes, working_ram
 
 SEEDS = range(int(os.environ.get("PROTOC_PARITY_PROGRAMS", 80)))
@@ -56,3 +58,13 @@ def test_integer_readings_neighbours_and_labels_on_the_avr(seed, tmp_path):
     rows = inputs(program, seed)
     answer = driver.on_avr(program, *rows, tmp_path, board_for(program, seed))
     assert answer == driver.expected(program, *rows)
+
+
+def test_bytes_are_their_own_encoding(tmp_path):
+    zeros = np.zeros(24, np.int64)
+    programs = (random_program(seed, n_features=24, rows=30) for seed in range(99))
+    program = next(p for p in programs if p.encode.has_kernel)
+    program = replace(program, encode=Encode(zeros, zeros, zeros.astype(bool)))
+    rows = inputs(program, 0)
+    assert driver.on_avr(program, *rows, tmp_path, "uno") == driver.expected(program, *rows)
+    assert "#define MODEL_TAKES_BYTES 1" in (tmp_path / "model.h").read_text()
