@@ -48,14 +48,21 @@ class Costs:
 
     def cycles(self, recipe: Recipe) -> float:
         """The mean cycles of a prediction, roughly."""
+        read = 0.2 if recipe.bits_b == 7 else 0.3
+        return self.projection_cycles(recipe) + self.search_cycles(recipe, read)
+
+    def projection_cycles(self, recipe: Recipe) -> float:
         width = recipe.width
         weights = width * recipe.features * min(self.busy + 0.3, 1)
-        projection = min(8.5 * weights, 19 * recipe.density_w * width * self.n_features)
+        products = min(8.5 * weights, 19 * recipe.density_w * width * self.n_features)
+        return 300 + 70 * width + products
+
+    def search_cycles(self, recipe: Recipe, read: float) -> float:
+        """The search and the vote, if a prototype is left after the share `read` of it."""
+        width = recipe.width
         if recipe.solver == "joint":
-            row = 9 + 9.5 * min(width, max(width * (0.2 if recipe.bits_b == 7 else 0.3), 3))
-        else:
-            row = 60 + 9.5 * width + 9 * self.n_classes
-        return 300 + 70 * width + projection + recipe.prototypes * row
+            return recipe.prototypes * (9 + 9.5 * min(width, max(width * read, 3)))
+        return recipe.prototypes * (60 + 9.5 * width + 9 * self.n_classes)
 
     @property
     def encode_cycles(self) -> float:

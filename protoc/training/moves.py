@@ -36,6 +36,9 @@ def moves(shapes: Shapes, solver: str) -> list[Move]:
     drastic = (_scattered_weights, _two_bit_prototypes)
     if shapes.rows.side:
         return [variation, noise, width, warp, *weights, bits_b, prototypes, drastic]
+    if shapes.room.cycles:
+        # The slowest row reads most of each prototype, so under a deadline width is dear.
+        return [width[::-1], noise, variation, relevance, bits_b, *weights, prototypes]
     return [variation, relevance, noise, prototypes, width, bits_b, *weights, drastic]
 
 

@@ -21,8 +21,7 @@ from protoc.training.room import Room
 RESERVED_FLASH, RESERVED_RAM = 4 * KB, 400
 # The stack for the voters that the quantizer may add.
 VOTERS_RAM = 64
-# Until a model has been timed: the slowest prediction over the mean one.
-FIRST_SLOWNESS = 1.5
+# Two fits of one recipe differ in speed.
 TIME_MARGIN = 0.97
 
 
@@ -34,6 +33,7 @@ class Footprint:
     model_bytes: int
     ram_bytes: int
     cycles_mean: float
+    slowest_search_cycles: float
     slowest_ms: float
 
 
@@ -79,7 +79,8 @@ class Target:
         ram = None
         if chip := self.chip:
             ram = chip.ram_bytes - self.reserve_ram - footprint.FRAME_BYTES - VOTERS_RAM
-        return Room(costs, limits.budget, ram, self._mean_cycles(costs, FIRST_SLOWNESS))
+        deadline = self.max_ms and TIME_MARGIN * self._cycles(self.max_ms)
+        return Room(costs, limits.budget, ram, deadline)
 
     def measure(self, model: Model, rows: np.ndarray) -> Footprint:
         """Quantize the model as `compile` will, and time it on raw `rows`."""
@@ -90,13 +91,13 @@ class Target:
                 model, replace(model.limits, budget=error.details["model_bytes"])
             ).program
         board = self.timed_on
+        stages = cycles.stage_cycles(program, rows, board.has_far_flash)
         return Footprint(
             program=program,
             model_bytes=model_bytes(program),
             ram_bytes=footprint.stack_bound(program) + footprint.input_bytes(program),
-            cycles_mean=float(
-                cycles.predict_cycles(program, rows[:200], board.has_far_flash).mean()
-            ),
+            cycles_mean=float(sum(stage.mean() for stage in stages.values())),
+            slowest_search_cycles=float(np.max(stages["search"] + stages["vote"])),
             slowest_ms=cycles.slowest_ms(program, board, rows),
         )
 
@@ -111,9 +112,7 @@ class Target:
             room = replace(room, budget=costs.bytes(recipe) - excess)
         if (excess := self._ram_excess(real)) > 0:
             room = replace(room, ram=costs.ram(recipe) - excess)
-        predicting = real.slowest_ms * self.timed_on.clock_hz / 1000 - costs.encode_cycles
-        slowness = max(predicting / costs.cycles(recipe), 0.3)
-        return replace(room, cycles=self._mean_cycles(costs, slowness))
+        return room.timed(recipe, self._cycles(real.slowest_ms), real.slowest_search_cycles)
 
     def refusal(self, room: Room, smallest: Recipe) -> CheckFailed:
         """Why not even the smallest recipe fits, and what would make it."""
@@ -133,18 +132,15 @@ class Target:
                 f"{board.title} has {max(spare, 0):,} B beside a sketch. Drop features, lower "
                 "--reserve-ram, or use a larger board."
             )
-        slowest = costs.encode_cycles + costs.cycles(smallest) * FIRST_SLOWNESS / TIME_MARGIN
+        slowest = room.slowest(smallest) / TIME_MARGIN
         ms = max(slowest * 1000 / board.clock_hz, 1.1 * (self.max_ms or 0))
         return CheckFailed(
             f"{model} takes about {ms:.2f} ms on the {board.title}, with the encoding of its "
             f"{costs.n_features:,} features. Raise --max-ms, or drop features."
         )
 
-    def _mean_cycles(self, costs: Costs, slowness: float) -> float | None:
-        if not self.max_ms:
-            return None
-        predicting = self.max_ms * self.timed_on.clock_hz / 1000 - costs.encode_cycles
-        return max(TIME_MARGIN * predicting / slowness, 1)
+    def _cycles(self, ms: float) -> float:
+        return ms * self.timed_on.clock_hz / 1000
 
     def _ram_excess(self, real: Footprint) -> int:
         return real.ram_bytes + self.reserve_ram - self.chip.ram_bytes if self.chip else 0

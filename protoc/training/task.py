@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -86,12 +85,10 @@ class Task:
                 "For a Z with empty rows, use --solver alternating."
             )
 
-    def model(self, fit: Fit, notes: dict[str, Any] | None = None) -> Model:
+    def model(self, fit: Fit) -> Model:
         sample = Sample.draw(self.data.x, self.rows.classes, False)
         stages = self.scaling, (fit.layer,), fit.prototypes, fit.vote
-        return Model(
-            *stages, self.labels, self.data.feature_names, sample, self.limits, notes or {}
-        )
+        return Model(*stages, self.labels, self.data.feature_names, sample, self.limits)
 
 
 def _check_labels(labels: tuple[str, ...], n_rows: int) -> None:

@@ -11,7 +11,7 @@ from protoc.errors import InputError
 from protoc.model.model import Model
 from protoc.training.guess import first_guess
 from protoc.training.recipe import ClassWeight, Recipe, Settings
-from protoc.training.search import MIN_STEPS, Search, steps_within
+from protoc.training.search import Search, steps_within
 from protoc.training.shapes import Shapes
 from protoc.training.solvers import one_thread, solve, work
 from protoc.training.target import Footprint, Target
@@ -23,6 +23,8 @@ SEARCH_SHARE = 0.72
 # The final fit has up to this many times a trial's steps. More would overfit, except on images.
 LONGER, LONGER_WITH_WARPS = 1.5, 6
 MAX_REFITS = 8
+GENTLE_SHRINK = 0.92
+PILOT_STEPS = 600
 MAX_SEED = 2**31 - 1
 
 Progress = Callable[[float], None]
@@ -83,7 +85,7 @@ class Job:
         self.judge = Judge(task.rows, duplicate_groups(task.data.x), seed)
         if target.max_ms:
             # How soon the search leaves a prototype depends on the data, so time a rough model.
-            pilot = task.model(solve(task.rows, replace(first, steps=2 * MIN_STEPS), seed))
+            pilot = task.model(solve(task.rows, replace(first, steps=PILOT_STEPS), seed))
             self._correct(first, self.measure(pilot))
 
     def first_recipe(self) -> Recipe:
@@ -109,17 +111,28 @@ class Job:
 
     def finish(self, recipe: Recipe, validation: Validation, on_progress: Progress) -> Trained:
         """Fit on all the rows. Should the real program miss the target, shrink it and fit again."""
-        task = self.task
-        for _ in range(MAX_REFITS):
-            notes = {"method": "protonn", "seed": self.seed, **asdict(recipe)}
-            notes["validation_accuracy"] = validation.accuracy
-            model = task.model(solve(task.rows, recipe, self.seed, on_progress), notes)
+        task, chosen = self.task, recipe
+        for attempt in range(MAX_REFITS):
+            model = task.model(solve(task.rows, recipe, self.seed, on_progress))
             real = self.measure(model)
             if self.target.is_met(real, task.limits):
-                return Trained(model, recipe, validation, real, task.warnings)
+                break
             self._correct(recipe, real)
-            recipe = self.shapes.fill(recipe) or replace(self.first_recipe(), steps=recipe.steps)
-        raise self.target.refusal(self.shapes.room, recipe)
+            smaller = self.shapes.fill(recipe) or replace(self.first_recipe(), steps=recipe.steps)
+            # The slowest row's time varies much from fit to fit, so at first give up only a little.
+            if self.target.max_ms and attempt < MAX_REFITS // 2 and smaller.width == recipe.width:
+                gentle = int(GENTLE_SHRINK * recipe.prototypes)
+                smaller = replace(smaller, prototypes=max(smaller.prototypes, gentle))
+            recipe = smaller
+        else:
+            raise self.target.refusal(self.shapes.room, recipe)
+
+        if recipe != chosen:
+            self.judge.on_work = lambda spent: None
+            validation = self.judge.validate_alone(recipe)
+        notes = {"method": "protonn", "seed": self.seed, **asdict(recipe)}
+        model = replace(model, notes=notes | {"validation_accuracy": validation.accuracy})
+        return Trained(model, recipe, validation, real, task.warnings)
 
     def _correct(self, recipe: Recipe, real: Footprint) -> None:
         room = self.target.corrected(self.shapes.room, recipe, real, self.task.limits)

@@ -74,6 +74,11 @@ class Judge:
         rivals = np.array([trial.right for trial in self.finished], np.float32)
         return summarize(chosen.right, rivals, self.classes, self.groups, len(self.folds))
 
+    def validate_alone(self, recipe: Recipe) -> Validation:
+        """The figures for a recipe that no trial chose."""
+        right = self.try_recipe(recipe).right
+        return summarize(right, right[None], self.classes, self.groups, len(self.folds))
+
     def _solve(self, rows: Rows, recipe: Recipe) -> Fit:
         cost = work(rows, recipe)
         fit = solve(rows, recipe, self.seed, lambda done: self.on_work(self.spent + done * cost))
