@@ -21,10 +21,10 @@ from protoc.quantizer import quantize
 REPEATS = 3
 
 
-def measure_host(model: Path, x: np.ndarray) -> dict[str, Any]:
-    program = quantize(protoc.load(model)).program
+def measure_host(to_compile: Path, to_simulate: Path, x: np.ndarray) -> dict[str, Any]:
+    program = quantize(protoc.load(to_simulate)).program
     with tempfile.TemporaryDirectory(prefix="protoc-") as folder:
-        compile_seconds = _seconds("compile", str(model), "--board", "uno", "-o", folder)
+        compile_seconds = _seconds("compile", str(to_compile), "--board", "uno", "-o", folder)
     return {
         "machine": f"{platform.system()} on {platform.machine()}, {os.cpu_count()} cores",
         "help_seconds": _seconds("--help"),

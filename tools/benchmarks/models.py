@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -28,9 +29,9 @@ def trained(data: Path, budget: str, folder: Path) -> Path:
     """
     path = folder / f"{data.stem}_{budget}_0.pt"
     if not path.exists():
-        size, _, time = budget.partition("-")
+        size, _, limit = budget.partition("-")
         options = ["--budget", size, "--board", UNO.name, "--seed", "0"]
-        options += ["--max-ms", time.removesuffix("ms")] if time else []
+        options += ["--max-ms", limit.removesuffix("ms")] if limit else []
         command = [*PROTOC, "train", str(data), "-o", str(path), "--json", *options]
         done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
         if done.returncode:
@@ -41,7 +42,9 @@ def trained(data: Path, budget: str, folder: Path) -> Path:
 
 def measure_model(model: Model, test: Dataset, folder: Path) -> dict[str, Any]:
     """The build goes in `folder`. The first few rows of `test` stand for all where that is slow."""
+    started = time.monotonic()
     build = protoc.compile(model, UNO.name, folder, force=True)
+    compile_seconds = time.monotonic() - started
     program, truth, few = build.program, test.classes(model.labels), test.x[:FEW_ROWS]
     run = run_program(program, test.x)
     stages = {stage: float(cycles.mean()) for stage, cycles in run.cycles.items()}
@@ -51,6 +54,7 @@ def measure_model(model: Model, test: Dataset, folder: Path) -> dict[str, Any]:
     return run.figures() | {
         "accuracy": float(np.mean(run.answers == truth)),
         "float_accuracy": float(np.mean(model.scores(test.x).argmax(axis=1) == truth)),
+        "compile_seconds": compile_seconds,
         "width": program.search.width,
         "prototypes": program.search.rows,
         "model_bytes": build.manifest["model_bytes"],

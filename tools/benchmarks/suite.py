@@ -60,13 +60,19 @@ class Suite:
             results |= {"dense": kernels.measure_dense(), "encoding": kernels.measure_encoding()}
         if "host" not in self.skip:
             _say("Host")
-            hardest = max(
-                results["trained"], key=lambda one: (tests[one["data"]].size, one["flash"])
-            )
-            name, budget = hardest["data"], hardest["budget"]
-            model = trained(self.data / f"{name}.npz", budget, self.models)
-            results["host"] = {"data": name, "budget": budget} | measure_host(model, tests[name])
+            results["host"] = self._host(results["trained"], tests)
         return results
+
+    def _host(self, models: list[dict[str, Any]], tests: dict[str, np.ndarray]) -> dict[str, Any]:
+        """On the worst cases: the slowest to compile, and the largest model of the largest data."""
+        slowest = max(models, key=lambda one: one["compile_seconds"])
+        largest = max(models, key=lambda one: (tests[one["data"]].size, one["flash"]))
+        to_compile, to_simulate = (
+            trained(self.data / f"{one['data']}.npz", one["budget"], self.models)
+            for one in (slowest, largest)
+        )
+        figures = measure_host(to_compile, to_simulate, tests[largest["data"]])
+        return figures | {"compiled": slowest, "simulated": largest}
 
     def _data_sets(self) -> Iterator[tuple[Path, Dataset, Dataset]]:
         for name in self.sets or sorted(path.stem for path in self.data.glob("*.npz")):

@@ -120,10 +120,14 @@ def _same_model(one: Row, quoted: list[Row]) -> list[Row]:
 
 
 def _host(host: Row) -> str:
+    compiled, simulated = _name(host["compiled"]), _name(host["simulated"])
     rows = [
         {"job": "`protoc --help`", "seconds": host["help_seconds"]},
-        {"job": f"`protoc compile` of {_name(host)}", "seconds": host["compile_seconds"]},
-        *(run | {"job": f"Simulating it on {run['rows']:,} rows"} for run in host["simulator"]),
+        {"job": f"`protoc compile` of {compiled}", "seconds": host["compile_seconds"]},
+        *(
+            run | {"job": f"Simulating {simulated}, {run['rows']:,} rows"}
+            for run in host["simulator"]
+        ),
     ]
     return _table(
         rows,
