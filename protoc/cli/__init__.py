@@ -4,6 +4,7 @@ Commands import what they need when they run, which keeps `--help` quick.
 """
 
 import gc
+import os
 import signal
 import sys
 
@@ -61,6 +62,8 @@ def _overview(
 def main() -> None:
     # A polite kill then cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # The matrices are small, so further threads only spin, and take the processor from the build.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     status = run(sys.argv[1:])
     gc.freeze()  # Collecting torch's objects on the way out would take most of a second.
     sys.exit(status)

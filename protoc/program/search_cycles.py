@@ -1,5 +1,7 @@
 """Follows the search kernel for many queries at once, and counts its cycles."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from protoc.data.batches import in_batches
@@ -48,7 +50,8 @@ class _Run:
     def __init__(self, op: Search, vote: Tally, queries: np.ndarray, far: bool) -> None:
         self.op, self.vote = op, vote
         # Even 252 wide terms fit 32 unsigned bits, and a square is the same if it has wrapped.
-        self.queries, self.points = queries.astype(np.uint32), op.points.astype(np.uint32)
+        self.queries = np.ascontiguousarray(queries.T, np.uint32)
+        self.points = np.ascontiguousarray(op.points.T, np.uint32)
         self.distances = simulator.distances(op, queries)
         self.cycles = np.full(len(queries), 150.0)
         self.listed = np.full((len(queries), vote.neighbors), op.farthest)
@@ -74,7 +77,7 @@ class _Run:
             self._measure(rows, who, bounds)
 
     def scan_from_guess(self) -> None:
-        op, everyone = self.op, np.arange(len(self.queries))
+        op, everyone = self.op, np.arange(len(self.cycles))
         starts = np.zeros_like(everyone)
         for start in range(0, op.guesses * op.guess_spacing, op.guess_spacing):
             guess = start + op.guess_offset
@@ -89,7 +92,7 @@ class _Run:
                 self.scan(start, end, everyone[takes_turn(starts, start)])
 
     def search_tree(self, tree: Tree) -> None:
-        everyone, roots = np.arange(len(self.queries)), np.array(tree.roots)
+        everyone, roots = np.arange(len(self.cycles)), np.array(tree.roots)
         for row in tree.first_rows[roots]:
             self.scan(row, row + 1, everyone)
         self.cycles += (READ_BALL + 17) * (len(roots) + 1) + 40
@@ -129,9 +132,11 @@ class _Run:
         return self.distances[who, row] <= bound
 
     def _measure(self, rows: slice, who: np.ndarray, bounds: np.ndarray) -> None:
-        terms = self.queries.T[:, who, None] - self.points.T[:, None, rows]
-        terms *= terms
-        within = (terms.cumsum(axis=0, dtype=terms.dtype) <= bounds).sum(axis=0, dtype=np.uint8)
+        sums = self.queries[:, who, None] - self.points[:, None, rows]
+        sums *= sums
+        for before, term in pairwise(sums):  # Several times faster than cumsum on this axis.
+            term += before
+        within = (sums <= bounds.astype(np.uint32)).sum(axis=0, dtype=np.uint8)
         self.cycles[who] += self.row_cycles[within].sum(axis=1)
 
     def _offer(self, who: np.ndarray, distance: np.ndarray, is_new: np.ndarray) -> None:

@@ -10,8 +10,8 @@ from protoc.quantizer.linear import finest_steps
 
 # (neighbours, reach in units of the decay), cheapest first. Both loosen the search's bound.
 POLLS = ((1, 0.0), (3, 1.0), (4, 2.0), (8, 3.0), (16, 4.5), (40, 6.0), (255, 6.0))
-# The share of probe rows that a cheaper poll may be expected to get wrong. Probes lie near
-# a boundary about five times as often as real rows do.
+# The share of probe rows that a cheaper poll may be expected to get wrong. Probes lie nearer the
+# boundaries than real rows, and on held-out rows the loss is about half of this or less.
 TOLERATED_REGRET = 0.002
 
 
