@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_digits
 
+from protoc.model.layers import Linear
 from protoc.model.model import Model
-from protoc.model.parts import Linear, Prototypes, Vote
+from protoc.model.parts import Prototypes, Vote
 from protoc.model.sample import Sample
 from protoc.model.scaling import Scaling
 

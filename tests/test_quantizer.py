@@ -6,7 +6,8 @@ from models import clustered_model, digits, digits_model
 
 from protoc.errors import CheckFailed
 from protoc.limits import Limits
-from protoc.model.parts import Linear, Prototypes, Vote
+from protoc.model.layers import Linear
+from protoc.model.parts import Prototypes, Vote
 from protoc.model.sample import Sample
 from protoc.model.scaling import Scaling
 from protoc.program import cycles, simulator

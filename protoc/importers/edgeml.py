@@ -11,8 +11,9 @@ from protoc.data import Dataset
 from protoc.data.batches import in_batches
 from protoc.errors import InputError
 from protoc.files import read_bytes
+from protoc.model.layers import Linear
 from protoc.model.model import Model
-from protoc.model.parts import Linear, Prototypes, Vote
+from protoc.model.parts import Prototypes, Vote
 from protoc.model.sample import Sample
 from protoc.model.scaling import Scaling
 

@@ -12,15 +12,20 @@ from protoc.data.schema import LabelColumn
 from protoc.errors import InputError
 from protoc.files import read_bytes, write_atomically
 from protoc.limits import Limits
+from protoc.model.layers import Conv, Linear, Pool, UnitLength
 from protoc.model.model import Model
-from protoc.model.parts import Linear, Prototypes, Vote
+from protoc.model.parts import Prototypes, Vote
+from protoc.model.patches import Patches
 from protoc.model.sample import Sample
 from protoc.model.scaling import Scaling
 from protoc.model.validate import validate
 
 FORMAT = "protoc model"
 VERSION = 1
-_KINDS = (Model, Scaling, Linear, Prototypes, Vote, Sample, Limits, LabelColumn)
+_KINDS = (
+    *(Model, Scaling, Prototypes, Vote, Sample, Limits, LabelColumn),
+    *(Linear, Conv, Pool, UnitLength, Patches),
+)
 
 
 def save(model: Model, path: Path) -> None:

@@ -9,7 +9,8 @@ import numpy as np
 from protoc.data.batches import in_batches
 from protoc.data.schema import LabelColumn, Schema
 from protoc.limits import Limits
-from protoc.model.parts import Linear, Prototypes, Vote
+from protoc.model.layers import Layer
+from protoc.model.parts import Prototypes, Vote
 from protoc.model.sample import Sample
 from protoc.model.scaling import Scaling
 
@@ -18,11 +19,14 @@ from protoc.model.scaling import Scaling
 class Model:
     """A classifier in floating point: scale, embed, search the prototypes, vote.
 
+    `metrics` may hold a matrix for each class. The distance to a prototype is then the length of
+    its class's matrix times the difference.
+
     `notes` holds plain values that say how the model was made. Nothing depends on them.
     """
 
     scaling: Scaling
-    layers: tuple[Linear, ...]
+    layers: tuple[Layer, ...]
     prototypes: Prototypes
     vote: Vote
     labels: tuple[str, ...]
@@ -31,6 +35,7 @@ class Model:
     limits: Limits = field(default_factory=Limits)
     notes: dict[str, Any] = field(default_factory=dict)
     label_column: LabelColumn | None = None
+    metrics: np.ndarray | None = None
 
     @property
     def n_features(self) -> int:
@@ -44,8 +49,20 @@ class Model:
     def scores(self, x: np.ndarray) -> np.ndarray:
         """A score for each row and class."""
         return in_batches(
-            lambda points: self.vote(self.prototypes(points), len(self.labels)), self.transform(x)
+            lambda points: self.vote(self.distances(points), len(self.labels)), self.transform(x)
         )
+
+    def distances(self, points: np.ndarray) -> np.ndarray:
+        """Squared distances from each point of the embedding to each prototype."""
+        if self.metrics is None:
+            return self.prototypes(points)
+        distances = np.empty((len(points), len(self.prototypes.points)))
+        for index, metric in enumerate(self.metrics):
+            own = self.vote.ballots == index
+            distances[:, own] = Prototypes(self.prototypes.points[own] @ metric.T)(
+                points @ metric.T
+            )
+        return distances
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         """Each row's label."""

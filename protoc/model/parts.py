@@ -1,25 +1,8 @@
-"""The float stages that follow the scaling: embed, search, vote."""
+"""The float stages that follow the embedding: search and vote."""
 
 from dataclasses import dataclass
 
 import numpy as np
-
-
-@dataclass(frozen=True, eq=False)
-class Linear:
-    """`weights · x + bias`, with one row of weights per output.
-
-    A layer trained for quantization records its grid: row j holds multiples of `steps[j]`, from
-    `−2^(bits−1)` to `2^(bits−1) − 1` of them.
-    """
-
-    weights: np.ndarray
-    bias: np.ndarray
-    bits: int | None = None
-    steps: np.ndarray | None = None
-
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        return x @ self.weights.T + self.bias
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +12,14 @@ class Prototypes:
     Points trained for quantization record their grid, which all dimensions share: the `2^bits`
     values `(k + ½) · step` that lie evenly around zero. The chip clips a query to `±2^(bits−1) ·
     step`, and so does this class. Bits are 7 (stored as a byte), 4 or 2.
+
+    Points that are rows of a user's data may keep their `row_numbers` there, counted from 0.
     """
 
     points: np.ndarray
     bits: int | None = None
     step: float | None = None
+    row_numbers: np.ndarray | None = None
 
     def __call__(self, queries: np.ndarray) -> np.ndarray:
         """Squared distances from each query to each point."""
@@ -51,16 +37,23 @@ class Vote:
 
     `ballots` holds a class index per prototype, or a row of scores per prototype (ProtoNN's Z).
     Only the `neighbors` nearest prototypes vote, or all of them if that is None, as it must be for
-    rows of scores.
+    rows of scores. A gamma of 0 gives a plain vote. An `inverse` vote ignores gamma, and weights
+    by one over the plain, unsquared distance.
     """
 
     ballots: np.ndarray
     gamma: float
     neighbors: int | None = None
+    inverse: bool = False
 
     def __call__(self, distances: np.ndarray, n_classes: int) -> np.ndarray:
         """Scores, in units of the nearest prototype's weight."""
-        weights = np.exp(-(self.gamma**2) * (distances - distances.min(axis=1, keepdims=True)))
+        least = distances.min(axis=1, keepdims=True)
+        if self.inverse:
+            ratios = np.divide(least, distances, out=np.ones_like(distances), where=distances > 0)
+            weights = np.sqrt(ratios)
+        else:
+            weights = np.exp(-(self.gamma**2) * (distances - least))
         if self.neighbors:
             order = np.argsort(distances, axis=1, kind="stable")
             np.put_along_axis(weights, order[:, self.neighbors :], 0, axis=1)

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from protoc.model.layers import Linear
 from protoc.model.model import Model
-from protoc.model.parts import Linear, Prototypes, Vote
+from protoc.model.parts import Prototypes, Vote
 from protoc.quantizer.lower import PROBE_ROWS, probe_rows
 
 _FEWER_BITS = {None: 4, 8: 4, 7: 4, 4: 2}

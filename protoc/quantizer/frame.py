@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from protoc.model.layers import Linear
 from protoc.model.model import Model
-from protoc.model.parts import Linear, Prototypes
+from protoc.model.parts import Prototypes
 from protoc.program.ops import COORDINATE_TOP, UINT16_TOP, WIDE_TOP, Search
 
 # A table with more zeros than this has them by design, and they are worth keeping.

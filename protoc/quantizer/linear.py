@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from protoc.model import parts
+from protoc.model import layers
 from protoc.program.ops import UINT16_TOP, Linear, Matrix
 from protoc.quantizer.frame import Frame
 
@@ -13,7 +13,7 @@ USUAL_MULTIPLIER = 2**14
 
 
 def lower_linear(
-    layer: parts.Linear,
+    layer: layers.Linear,
     frame: Frame,
     input_top: int,
     means: tuple[np.ndarray, np.ndarray],
@@ -56,7 +56,7 @@ def finest_steps(weights: np.ndarray, bits: int, input_top: int) -> np.ndarray:
 
 
 def _choose_steps(
-    layer: parts.Linear, weights: np.ndarray, unit: float, input_top: int, wide: bool
+    layer: layers.Linear, weights: np.ndarray, unit: float, input_top: int, wide: bool
 ) -> tuple[int, np.ndarray]:
     """The first width whose steps are below one output unit, as the multipliers need them."""
     if not wide:

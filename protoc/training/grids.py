@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import torch
 
-from protoc.model.parts import Linear, Prototypes
+from protoc.model.layers import Linear
+from protoc.model.parts import Prototypes
 
 # A byte has steps to spare, so it leaves room for values to grow, and for queries beyond them.
 BYTE_HEADROOM = 1.3

@@ -6,7 +6,8 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
 from protoc.errors import InputError
-from protoc.model.parts import Linear, Prototypes, Vote
+from protoc.model.layers import Linear
+from protoc.model.parts import Prototypes, Vote
 from protoc.program.validate import MAX_FEATURES, MAX_WIDTH
 
 SOLVERS = ("joint", "ridge", "alternating")

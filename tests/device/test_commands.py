@@ -13,8 +13,9 @@ import pytest
 from protoc import cli
 from protoc.build import compile
 from protoc.device import doctor
+from protoc.model.layers import Linear
 from protoc.model.model import Model, Sample
-from protoc.model.parts import Linear, Prototypes, Vote
+from protoc.model.parts import Prototypes, Vote
 from protoc.model.scaling import Scaling
 from protoc.reporting.device import describe_cures
 
