@@ -19,6 +19,8 @@ class Dataset:
     label_column: LabelColumn | None = None
     # What the reader assumed, and the user should be told.
     warnings: tuple[str, ...] = ()
+    # A number for each row, from 0 up. Rows that share one never fall on both sides of a split.
+    groups: np.ndarray | None = None
 
     @classmethod
     def from_arrays(cls, x: np.ndarray, y: np.ndarray | None, name: str = "x") -> "Dataset":
@@ -52,7 +54,8 @@ class Dataset:
         return len(self.x)
 
     def take(self, rows: np.ndarray | slice) -> "Dataset":
-        return replace(self, x=self.x[rows], y=None if self.y is None else self.y[rows])
+        y, groups = (None if column is None else column[rows] for column in (self.y, self.groups))
+        return replace(self, x=self.x[rows], y=y, groups=groups)
 
     def schema(self) -> Schema:
         """What a model trained on these rows would expect of others."""
