@@ -33,6 +33,8 @@ class Board:
     ram_bytes: int = 0
     eeprom_bytes: int = 0
     platformio_id: str | None = None
+    # Its folder of pin definitions in the Arduino core, if the core knows the board.
+    arduino_variant: str | None = None
     bootloader: Bootloader | None = None
     # "vendor:product" of the genuine board's USB port, where that names the board.
     usb_ids: tuple[str, ...] = ()

@@ -10,7 +10,7 @@ from protoc.boards import Board
 from protoc.device import host, processes
 from protoc.errors import ToolError
 
-SOURCES = Path("/usr/share/arduino/hardware/arduino/avr/bootloaders")
+SOURCES = host.ARDUINO_CORE / "bootloaders"
 _PREBUILT = {
     "atmegaboot": "atmega/ATmegaBOOT_168_atmega328.hex",
     "stk500v2": "stk500v2/stk500boot_v2_mega2560.hex",

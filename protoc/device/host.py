@@ -10,6 +10,7 @@ from pathlib import Path
 
 from protoc.errors import ToolError
 
+ARDUINO_CORE = Path("/usr/share/arduino/hardware/arduino/avr")
 _INSTALL_COMMANDS = {
     "linux": {
         "avr-gcc": "sudo apt-get install gcc-avr avr-libc",

@@ -81,7 +81,7 @@ def _installed_version(package: str) -> str:
 
 
 def _platform_files() -> list[Path]:
-    return [_PLATFORM / "platform.json", _PLATFORM / "builder" / "main.py"]
+    return [_PLATFORM / "platform.json", *sorted(_PLATFORM.glob("builder/*.py"))]
 
 
 def _make_core(core: Path) -> None:
@@ -116,7 +116,13 @@ def _describe(board: Board) -> str:
             "name": board.title,
             "vendor": "protoc",
             "url": "",
-            "build": {"mcu": board.mcu, "f_cpu": f"{board.clock_hz}L"},
+            "frameworks": ["arduino"] if board.arduino_variant else [],
+            "build": {
+                "mcu": board.mcu,
+                "f_cpu": f"{board.clock_hz}L",
+                "variant": board.arduino_variant,
+                "arduino_home": str(host.ARDUINO_CORE),
+            },
             "upload": {"maximum_size": board.flash_bytes, "maximum_ram_size": board.ram_bytes},
         }
     )

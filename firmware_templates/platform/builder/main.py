@@ -1,4 +1,4 @@
-"""Builds and uploads a bare-metal AVR project with the tools on PATH. SCons runs this file."""
+"""Builds and uploads an AVR project with the tools on PATH. SCons runs this file."""
 
 from SCons.Script import AlwaysBuild, Default, DefaultEnvironment
 
@@ -6,11 +6,11 @@ env = DefaultEnvironment()
 chip = ["-mmcu=$BOARD_MCU"]
 
 env.Replace(
-    AR="avr-ar",
+    AR="avr-gcc-ar",
     AS="avr-as",
     CC="avr-gcc",
     CXX="avr-g++",
-    RANLIB="avr-ranlib",
+    RANLIB="avr-gcc-ranlib",
     ARFLAGS=["rc"],
     PROGNAME="firmware",
     PROGSUFFIX=".elf",
