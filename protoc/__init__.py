@@ -10,10 +10,11 @@ if TYPE_CHECKING:
     from protoc.build import Build, compile
     from protoc.errors import ProtocError
     from protoc.estimators import ProtoNN
+    from protoc.importers.convert import convert
     from protoc.model.file import load
     from protoc.model.model import Model
 
-__all__ = ["Build", "Model", "ProtoNN", "ProtocError", "compile", "load"]
+__all__ = ["Build", "Model", "ProtoNN", "ProtocError", "compile", "convert", "load"]
 
 _MODULES = {
     "Build": "build",
@@ -21,6 +22,7 @@ _MODULES = {
     "ProtoNN": "estimators",
     "ProtocError": "errors",
     "compile": "build",
+    "convert": "importers.convert",
     "load": "model.file",
 }
 

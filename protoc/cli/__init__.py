@@ -14,6 +14,7 @@ from protoc.cli.boards import boards
 from protoc.cli.compile import compile
 from protoc.cli.doctor import doctor
 from protoc.cli.emulate import emulate
+from protoc.cli.enroll import enroll
 from protoc.cli.flash import flash
 from protoc.cli.frame import fail, wants_traceback
 from protoc.cli.import_ import import_
@@ -33,7 +34,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _MAIN_JOB = (train, compile, flash, verify)
-for _command in (*_MAIN_JOB, simulate, tune, import_, inspect, emulate, boards, doctor):
+for _command in (*_MAIN_JOB, simulate, tune, enroll, import_, inspect, emulate, boards, doctor):
     app.command(_command.__name__.rstrip("_"))(_command)
 
 

@@ -11,14 +11,11 @@ from protoc.data import Dataset
 from protoc.data.batches import in_batches
 from protoc.errors import InputError
 from protoc.files import read_bytes
+from protoc.importers.ranges import fit_scaling, on_levels
 from protoc.model.layers import Linear
 from protoc.model.model import Model
 from protoc.model.parts import Prototypes, Vote
 from protoc.model.sample import Sample
-from protoc.model.scaling import Scaling
-
-# Features whose ranges are within this factor of the widest can share its scale.
-SHARED_RANGE_RATIO = 4
 
 
 @dataclass(frozen=True)
@@ -58,11 +55,8 @@ def import_edgeml(folder: Path, data: Dataset) -> Imported:
             f"{len(labels)} labels. Give --data the rows that it was trained on."
         )
 
-    scaling = _fit_scaling(data.x)
-    # A level stands for the reading (level + offset) · step.
-    step = 2.0**-scaling.exponents
-    weights = export.w.T / export.scale
-    layer = Linear(weights * step, weights @ (scaling.offsets * step - export.centre))
+    scaling, weights = fit_scaling(data.x), export.w.T / export.scale
+    layer = on_levels(Linear(weights, -weights @ export.centre), scaling)
     classes = data.classes(labels)
     model = Model(
         scaling,
@@ -137,14 +131,3 @@ def _array(path: Path) -> np.ndarray:
     except (ValueError, EOFError, TypeError):
         pass
     raise InputError(f"{path} is not a table of finite numbers. Export the model again.")
-
-
-def _fit_scaling(x: np.ndarray) -> Scaling:
-    """Covers every row but the far outliers, since the source model clips nothing."""
-    low, high = np.quantile(x, [0.002, 0.998], axis=0)
-    # A feature that is hardly ever used has no usual range to go by.
-    slack = np.where(high > low, high - low, np.inf)
-    low, high = np.maximum(x.min(axis=0), low - slack), np.minimum(x.max(axis=0), high + slack)
-    if high.max() - low.min() <= SHARED_RANGE_RATIO * np.quantile(high - low, 0.05):
-        low, high = np.full_like(low, low.min()), np.full_like(high, high.max())
-    return Scaling.covering(low, high)

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from protoc.data.batches import in_batches
+from protoc.data.dataset import Dataset
 from protoc.data.schema import LabelColumn, Schema
 from protoc.limits import Limits
 from protoc.model.layers import Layer
+from protoc.model.neighbors import Neighbors, checked_count
 from protoc.model.parts import Prototypes, Vote
 from protoc.model.sample import Sample
 from protoc.model.scaling import Scaling
@@ -41,6 +43,12 @@ class Model:
     def n_features(self) -> int:
         return len(self.scaling.exponents)
 
+    @property
+    def schema(self) -> Schema:
+        """What a data file for this model must hold."""
+        names, mean_row = self.feature_names, self.sample.x.mean(axis=0)
+        return Schema(self.n_features, names, self.label_column, self.labels, mean_row)
+
     def transform(self, x: np.ndarray) -> np.ndarray:
         """The embedding of each row of raw readings."""
         rows = Schema(self.n_features).check(np.asarray(x, np.float32), "x")
@@ -67,6 +75,39 @@ class Model:
     def predict(self, x: np.ndarray) -> np.ndarray:
         """Each row's label."""
         return np.array(self.labels)[self.scores(x).argmax(axis=1)]
+
+    def nearest(self, x: np.ndarray, count: int = 1) -> Neighbors:
+        """For each row of raw readings, the `count` nearest prototypes."""
+        count = checked_count(count, len(self.prototypes.points))
+
+        def closest(points: np.ndarray) -> np.ndarray:
+            distances = self.distances(points)
+            order = np.argsort(distances, axis=1, kind="stable")[:, :count]
+            return np.stack([order, np.take_along_axis(distances, order, axis=1)], axis=1)
+
+        found = in_batches(closest, self.transform(x))
+        rows, numbers = found[:, 0].astype(np.int64), self.prototypes.row_numbers
+        return Neighbors(rows if numbers is None else numbers[rows], found[:, 1])
+
+    def enroll(
+        self,
+        x: np.ndarray,
+        y: np.ndarray | None = None,
+        *,
+        only: bool = False,
+        per_class: int | None = None,
+        retrieval: bool = False,
+    ) -> "Model":
+        """A model with the same embedding, in which these rows' classes are added or replaced.
+
+        Each gets up to `per_class` prototypes, by default as many as the present classes have.
+        `only` drops all other classes. `retrieval` does too, and stores every row with its number,
+        for `nearest`; then `y` is optional.
+        """
+        from protoc.model.enroll import enroll
+
+        data = Dataset.from_arrays(np.asarray(x), None if y is None else np.asarray(y))
+        return enroll(self, data, only=only, per_class=per_class, retrieval=retrieval)
 
     def save(self, path: str | Path) -> None:
         """Write model.pt, replacing any earlier file in one step."""

@@ -48,10 +48,10 @@ def describe_inspection(fields: dict[str, Any]) -> list[RenderableType]:
     lines: list[RenderableType] = [
         f"{fields['n_features']:,} features, projected to {fields['width']} dimensions; "
         f"{fields['prototypes']:,} prototypes; {len(fields['labels']):,} classes.",
-        f"Labels: {_some(fields['labels'])}",
+        f"Labels: {some(fields['labels'])}",
     ]
     if fields["feature_names"]:
-        lines.append(f"Features: {_some(fields['feature_names'])}")
+        lines.append(f"Features: {some(fields['feature_names'])}")
     if counts := fields.get("nonzeros"):
         lines.append(f"Non-zeros: W {counts['w']:,}, B {counts['b']:,}, Z {counts['z']:,}")
     facts = {key: fields.get(key) for key in ("board", "budget", "max_ms", "model_hash")}
@@ -87,5 +87,5 @@ def _format(role: str, op: object) -> str:
     return ""
 
 
-def _some(names: tuple[str, ...]) -> str:
+def some(names: tuple[str, ...]) -> str:
     return ", ".join(names[:30]) + (f" and {len(names) - 30:,} more" if len(names) > 30 else "")

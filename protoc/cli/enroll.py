@@ -1,0 +1,54 @@
+"""protoc enroll"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from protoc.cli.frame import Json, Label, show, warn
+from protoc.files import check_output
+
+
+def enroll(
+    model: Annotated[Path, typer.Argument(help="The model whose embedding is kept.")],
+    data: Annotated[Path, typer.Argument(help="A few rows of each class to add or replace.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The model to write.")] = Path(
+        "enrolled.pt"
+    ),
+    only: Annotated[
+        bool, typer.Option("--only", help="Drop the classes that DATA does not have.")
+    ] = False,
+    per_class: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", help="The most prototypes for a class. Default: as the model's have."
+        ),
+    ] = None,
+    retrieval: Annotated[
+        bool,
+        typer.Option(
+            "--retrieval",
+            help="Store just these rows, labelled or not, to find similar ones by number.",
+        ),
+    ] = False,
+    label: Label = None,
+    as_json: Json = False,
+) -> None:
+    """Add or replace classes from a few rows, with no training.
+
+    Example: protoc enroll model.pt new_gestures.csv -o new.pt
+    """
+    import protoc
+    from protoc.data import read_for_model
+    from protoc.model.enroll import enroll
+    from protoc.reporting.enrollment import describe_enrollment, enrollment_fields
+
+    check_output(output, [data])
+    before = protoc.load(model)
+    rows = read_for_model(data, before.schema, label, to_learn=True)
+    after = enroll(before, rows, only=only, per_class=per_class, retrieval=retrieval)
+    fields = {"output": str(output), **enrollment_fields(before, after, rows)}
+    after.save(output)
+    for warning in rows.warnings:
+        warn(warning)
+    show(as_json, fields, *describe_enrollment(fields))

@@ -1,0 +1,83 @@
+"""Takes over a model that was fitted in Python, and checks it against its source."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from protoc.data import Dataset
+from protoc.data.batches import in_batches
+from protoc.errors import CheckFailed, InputError
+from protoc.model.model import Model
+
+# Far outliers are clipped on the way in, and may be answered otherwise.
+LEAST_AGREEMENT = 0.98
+
+
+def convert(source: Any, x: ArrayLike, y: ArrayLike | None = None) -> Model:
+    """A `Model` from a fitted scikit-learn classifier or Pipeline, or from a torch Sequential.
+
+    `x` holds rows as the source takes them, and sets the range of each feature. `y` holds their
+    labels. A network needs them, since the mean of each class in its embedding becomes a prototype.
+    For a classifier they default to its own answers.
+
+    Raises ProtocError, naming the part, for what cannot be converted, and if the result does not
+    answer as its source does. `notes["agreement"]` is the share of rows on which it does.
+    """
+    families = {kind.__module__.partition(".")[0] for kind in type(source).__mro__}
+    rows = _as_array(x)
+    data = Dataset.from_arrays(rows, None if y is None else _as_array(y))
+    data = replace(data, feature_names=_feature_names(source, x))
+    if "torch" in families:
+        from protoc.importers.torch_network import import_network
+
+        model, expected = import_network(source, data, rows.shape[1:] or (1,))
+    elif "sklearn" in families:
+        from protoc.importers.scikit_learn import import_estimator
+
+        model, expected = import_estimator(source, data)
+    else:
+        raise InputError(
+            f"{type(source).__name__} cannot be converted. Give a scikit-learn "
+            "KNeighborsClassifier, NearestCentroid or Pipeline, or a torch Sequential."
+        )
+    return replace(model, notes=model.notes | {"agreement": _checked_agreement(model, expected)})
+
+
+def _as_array(values: Any) -> np.ndarray:
+    if hasattr(values, "detach"):
+        values = values.detach().cpu()
+    return np.asarray(values.toarray() if hasattr(values, "toarray") else values)
+
+
+def _feature_names(source: Any, x: Any) -> tuple[str, ...] | None:
+    fitted, given = getattr(source, "feature_names_in_", None), getattr(x, "columns", None)
+    if fitted is not None and given is not None and list(fitted) != list(given):
+        raise InputError(
+            "x does not have the columns that the estimator was fitted on, in their order. "
+            "Pass x[estimator.feature_names_in_]."
+        )
+    names = given if fitted is None else fitted
+    return tuple(names) if names is not None and all(isinstance(n, str) for n in names) else None
+
+
+def _checked_agreement(model: Model, expected: np.ndarray) -> float:
+    x = model.sample.x
+    same = model.scores(x).argmax(axis=1) == expected
+    excused = same | in_batches(lambda rows: _is_tied(model, rows), x)
+    if excused.mean() < LEAST_AGREEMENT:
+        raise CheckFailed(
+            f"The converted model answers as its source does on only {same.mean():.1%} of the "
+            "rows. Reduce the features, as with PCA, or remove far outliers, and fit it again.",
+            {"agreement": float(same.mean())},
+        )
+    return float(same.mean())
+
+
+def _is_tied(model: Model, x: np.ndarray) -> np.ndarray:
+    """Where the last voter is no nearer than the next row, so that either answer is right."""
+    distances, voters = np.sort(model.distances(model.transform(x))), model.vote.neighbors or 1
+    if voters >= distances.shape[1]:
+        return np.zeros(len(x), bool)
+    return np.isclose(distances[:, voters - 1], distances[:, voters], rtol=1e-4, atol=0)

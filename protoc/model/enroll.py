@@ -1,0 +1,166 @@
+"""Gives a model new prototypes from a few rows, with no training and the same embedding."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+from scipy.cluster.vq import kmeans2
+
+from protoc.data import Dataset
+from protoc.errors import InputError
+from protoc.model.model import Model
+from protoc.model.parts import Prototypes, Vote
+from protoc.model.sample import Sample
+
+# The one class of a model whose rows came without labels.
+UNLABELLED = "row"
+MAX_STORED_ROWS = 65_000
+# More than a class adds to the tables, beside its prototypes and its metric.
+CLASS_BYTES = 8
+
+
+def enroll(
+    model: Model,
+    data: Dataset,
+    *,
+    only: bool = False,
+    per_class: int | None = None,
+    retrieval: bool = False,
+) -> Model:
+    """See `Model.enroll`."""
+    if per_class is not None and (per_class < 1 or retrieval or data.y is None):
+        raise InputError(
+            f"--per-class cannot be {per_class} here. Give 1 or more, and only for labelled rows "
+            "without --retrieval, which stores every row."
+        )
+    if data.y is None and not retrieval:
+        raise InputError(
+            "The rows have no labels. Add a label for each, or pass --retrieval to store them "
+            "for finding similar rows."
+        )
+    per_class = per_class or max(round(len(model.prototypes.points) / len(model.labels)), 1)
+    if retrieval:
+        enrolled = _with_every_row(model, data)
+    elif only or set(model.labels) <= set(data.labels()):
+        enrolled = _with_only(model, data, per_class)
+    else:
+        enrolled = _with_more(_with_class_ballots(model), data, per_class)
+
+    # A trained model fills its budget, so whatever is enrolled comes on top.
+    growth = max(_prototype_bytes(enrolled) - _prototype_bytes(model), 0)
+    limits = replace(model.limits, budget=model.limits.budget + growth)
+    notes = {key: value for key, value in model.notes.items() if key != "validation_accuracy"}
+    return replace(enrolled, limits=limits, notes=notes | {"enrolled_rows": len(data)})
+
+
+def _with_every_row(model: Model, data: Dataset) -> Model:
+    if len(data) > MAX_STORED_ROWS:
+        raise InputError(
+            f"There are {len(data):,} rows, and a model can store {MAX_STORED_ROWS:,}. Give fewer."
+        )
+    if data.y is None:
+        data = replace(data, y=np.full(len(data), UNLABELLED))
+    prototypes = Prototypes(model.transform(data.x), row_numbers=np.arange(len(data)))
+    return _afresh(model, data, prototypes, data.classes(data.labels()))
+
+
+def _with_only(model: Model, data: Dataset, per_class: int) -> Model:
+    points, ballots = _summarised(model.transform(data.x), data.classes(data.labels()), per_class)
+    return _afresh(model, data, Prototypes(points), ballots)
+
+
+def _afresh(model: Model, data: Dataset, prototypes: Prototypes, ballots: np.ndarray) -> Model:
+    """Nothing is known of these classes, so the nearest prototype decides, in the shared metric."""
+    labels = data.labels()
+    return replace(
+        model,
+        prototypes=prototypes,
+        vote=Vote(ballots, 0.0, neighbors=1),
+        metrics=None,
+        labels=labels,
+        sample=_sample(model, np.full(len(model.sample.x), -1), data, labels),
+    )
+
+
+def _with_more(model: Model, data: Dataset, per_class: int) -> Model:
+    """Classes keep their indices, and new ones follow them."""
+    labels = tuple(dict.fromkeys((*model.labels, *data.labels())))
+    classes = data.classes(labels)
+    points, ballots = _summarised(model.transform(data.x), classes, per_class)
+    prototypes, vote = model.prototypes, model.vote
+    kept = ~np.isin(vote.ballots, classes)
+    points = np.vstack([prototypes.points[kept], _on_grid(points, prototypes)])
+
+    # Where votes are not weighted, a class must have enough prototypes to win a majority.
+    neighbors = vote.neighbors
+    if neighbors and not vote.gamma:
+        neighbors = min(neighbors, 2 * int(np.unique(ballots, return_counts=True)[1].min()) - 1)
+    old_classes = np.where(np.isin(model.sample.classes, classes), -1, model.sample.classes)
+    return replace(
+        model,
+        prototypes=replace(prototypes, points=points, row_numbers=None),
+        vote=replace(vote, ballots=np.append(vote.ballots[kept], ballots), neighbors=neighbors),
+        metrics=None if model.metrics is None else _extended(model.metrics, len(labels)),
+        labels=labels,
+        sample=_sample(model, old_classes, data, labels),
+    )
+
+
+def _with_class_ballots(model: Model) -> Model:
+    """Rows of scores only make sense together. The model's sample rows stand in for them."""
+    if model.vote.ballots.ndim == 1:
+        return model
+    x = model.sample.x
+    per_class = max(len(model.prototypes.points) // len(model.labels), 1)
+    points, ballots = _summarised(model.transform(x), model.scores(x).argmax(axis=1), per_class)
+    return replace(model, prototypes=Prototypes(points), vote=Vote(ballots, 0.0, neighbors=1))
+
+
+def _summarised(
+    points: np.ndarray, classes: np.ndarray, per_class: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each class's points or, where they are too many, the centres of its clusters."""
+    present = np.unique(classes)
+    centres = [_centres(points[classes == index], per_class) for index in present]
+    return np.vstack(centres), present.repeat([len(own) for own in centres])
+
+
+def _centres(points: np.ndarray, count: int) -> np.ndarray:
+    distinct = np.unique(points, axis=0)
+    if len(distinct) <= count:
+        return distinct
+    with warnings.catch_warnings(action="ignore"):  # An empty cluster keeps its place, on a point.
+        return kmeans2(points.astype(np.float64), count, minit="++", seed=0)[0]
+
+
+def _on_grid(points: np.ndarray, prototypes: Prototypes) -> np.ndarray:
+    if not (prototypes.bits and prototypes.step):
+        return points
+    edge = 2 ** (prototypes.bits - 1)
+    return (np.floor(points / prototypes.step).clip(-edge, edge - 1) + 0.5) * prototypes.step
+
+
+def _extended(metrics: np.ndarray, n_classes: int) -> np.ndarray:
+    """A new class measures by the mean of the others' squared distances."""
+    known, rank, width = metrics.shape
+    _, gains, axes = np.linalg.svd(metrics.reshape(-1, width) / np.sqrt(known), full_matrices=False)
+    mean = np.zeros((rank, width))
+    mean[: len(axes)] = (gains[:, None] * axes)[:rank]
+    return np.concatenate([metrics, np.broadcast_to(mean, (n_classes - known, rank, width))])
+
+
+def _sample(model: Model, classes: np.ndarray, data: Dataset, labels: tuple[str, ...]) -> Sample:
+    """The new rows, and those of the old sample whose `classes` still hold."""
+    old, kept = model.sample, classes >= 0
+    held_out = np.append(old.held_out[kept], np.zeros(len(data), bool))
+    x = np.vstack([old.x[kept], data.x])
+    return Sample.draw(x, np.append(classes[kept], data.classes(labels)), held_out)
+
+
+def _prototype_bytes(model: Model) -> int:
+    prototypes = model.prototypes
+    rows, width = prototypes.points.shape
+    row_bytes = -(-width * (prototypes.bits if prototypes.bits in (2, 4) else 8) // 8)
+    row_bytes += 2 * (prototypes.row_numbers is not None)
+    metric_bytes = 0 if model.metrics is None else 2 * model.metrics.size
+    return rows * row_bytes + metric_bytes + CLASS_BYTES * len(model.labels)
