@@ -137,7 +137,8 @@ def test_a_library_for_any_chip_is_plain_c_and_simulates(model, tmp_path):
     library = tmp_path / "digits"
     manifest = succeed("compile", model, "--board", "generic", "--library", library)
     assert sorted(manifest["files"]) == [
-        *("program.npz", "src/model.c", "src/model.h", "src/model_tables.c")
+        *("examples/SerialMonitor/SerialMonitor.ino", "library.json", "library.properties"),
+        *("program.npz", "src/model.c", "src/model.h", "src/model_tables.c"),
     ]
     x_train, y_train, x, y = digits()
     result = succeed("simulate", library, write_csv(tmp_path / "test.csv", x, y))

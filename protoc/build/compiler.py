@@ -10,33 +10,39 @@ from protoc.boards import Board, load_board
 from protoc.build import folder, stored
 from protoc.build.build import Build
 from protoc.build.costs import Costs, check_fit, check_room, measure
+from protoc.build.package import library_files, zipped
+from protoc.build.regression import check_sources
 from protoc.device.project import build_firmware, project_files
-from protoc.emitter import emit_library
 from protoc.emitter.text import check_name
 from protoc.errors import InputError
 from protoc.files import write_atomically
 from protoc.limits import parse_size
 from protoc.model.model import Model
+from protoc.program import Program
 from protoc.program.size import model_bytes
 from protoc.quantizer import Quantized, pack_down, quantize
 
 
 def compile(
     model: Model,
-    board: str | None = None,
+    board: str | Path | None = None,
     output: str | Path | None = None,
     *,
     library: str | Path | None = None,
     name: str = "model",
     budget: str | int | None = None,
     build: bool = True,
+    zip: bool = False,
+    check: bool = False,
     force: bool = False,
 ) -> Build:
     """Turn a model into a C library, and build and measure a firmware around it.
 
     `board` defaults to the one that the model was trained for. `output`, by default "build",
     becomes a PlatformIO project; `library` names a folder for the library alone. A model larger
-    than `budget` is packed down to it. `force` replaces files that protoc did not write.
+    than `budget` is packed down to it. `zip` adds the file that the Arduino IDE installs.
+    `check` writes nothing, and raises if the sources there are not what would be written.
+    `force` replaces files that protoc did not write.
     """
     if output is not None and library is not None:
         raise InputError("-o and --library are two kinds of output. Give one of them.")
@@ -45,44 +51,53 @@ def compile(
     target, destination = load_board(board), Path(library or output or "build")
     check_name(name)
     earlier = (folder.read_manifest(destination) or {}).get("name", name)
-    if library and earlier != name and not force:
+    if library and earlier != name and not (force or check):
         raise InputError(
             f'{destination} holds the library "{earlier}". Give each model a folder of its own, '
             "or pass --force to replace it."
         )
 
-    limits = replace(model.limits, board=target.name if target.is_avr else None)
+    limits = replace(model.limits, board=target.reference if target.is_avr else None)
     if budget is not None:
         limits = replace(limits, budget=parse_size(budget))
     quantized = quantize(model, limits) if budget is None else pack_down(model, limits)
     program = quantized.program
 
-    sources = {path: text.encode() for path, text in emit_library(program, target, name).items()}
-    project = {f"lib/{name}/src/{path}": content for path, content in sources.items()}
+    record = stored.Stored.of(model, program, target.reference, name)
     fields = _describe(model, quantized, target, name, limits.budget)
-    if target.is_avr:
-        check_room(program, target)
-        project |= {path: text.encode() for path, text in project_files(target, name).items()}
-        with tempfile.TemporaryDirectory(prefix="protoc-") as workshop:
-            firmware = _build(Path(workshop), project, target) if build else ()
-            elf = firmware[0] if firmware else None
-            costs = measure(program, target, name, model.sample.x, elf)
-            check_fit(costs, target)
-            fields |= asdict(costs)
-            project |= {path.name: path.read_bytes() for path in firmware}
 
-    files = {f"src/{path}": content for path, content in sources.items()} if library else project
-    record = stored.Stored.of(model, program, target.name, name)
-    folder.replace_files(
-        destination, files | {stored.FILE_NAME: stored.to_bytes(record)}, fields, force
-    )
+    package = library_files(program, target, name)
+    project = {f"lib/{name}/{path}": text for path, text in package.items()}
+    if target.is_avr:
+        project |= project_files(target, name)
+    files = {path: text.encode() for path, text in (package if library else project).items()}
+    if check:
+        check_sources(destination, files, program)
+        return Build(destination, record, folder.read_manifest(destination) or fields)
+
+    if target.is_avr:
+        costs, firmware = _build_and_measure(model, program, target, name, project if build else {})
+        fields |= asdict(costs)
+        files |= {} if library else firmware
+    if zip:
+        files[f"{name}.zip"] = zipped(package, name)
+    files[stored.FILE_NAME] = stored.to_bytes(record)
+    folder.replace_files(destination, files, fields, force)
     return Build.open(destination)
 
 
-def _build(workshop: Path, files: dict[str, bytes], board: Board) -> tuple[Path, ...]:
-    for path, content in files.items():
-        write_atomically(workshop / path, content)
-    return build_firmware(workshop, board)
+def _build_and_measure(
+    model: Model, program: Program, board: Board, name: str, project: dict[str, str]
+) -> tuple[Costs, dict[str, bytes]]:
+    """The costs, and the firmware's files. With no `project` to build, costs are estimates."""
+    check_room(program, board)
+    with tempfile.TemporaryDirectory(prefix="protoc-") as workshop:
+        for path, text in project.items():
+            write_atomically(Path(workshop, path), text.encode())
+        firmware = build_firmware(Path(workshop), board) if project else ()
+        costs = measure(program, board, name, model.sample.x, firmware[0] if firmware else None)
+        check_fit(costs, board)
+        return costs, {path.name: path.read_bytes() for path in firmware}
 
 
 def _describe(

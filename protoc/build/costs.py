@@ -55,7 +55,7 @@ def _check(board: Board, about: str, flash: int, ram: int) -> None:
         if needed > present:
             raise CheckFailed(
                 f"The model needs {about} {needed:,} B of {memory} and the {board.title} has "
-                f"{present:,}. Train with --board {board.name}, compile with a smaller --budget, "
+                f"{present:,}. Train with --board {board.option}, compile with a smaller --budget, "
                 "or choose a larger board."
             )
 

@@ -57,6 +57,17 @@ def check_replaceable(folder: Path, files: Mapping[str, bytes]) -> None:
         )
 
 
+def differing(folder: Path, files: Mapping[str, bytes]) -> list[str]:
+    """The paths of those `files` that the folder lacks, or holds with other content."""
+    with explained(folder, "read"):
+        return [
+            path
+            for path, content in sorted(files.items())
+            if not (folder / path).is_file()
+            or _digest((folder / path).read_bytes()) != _digest(content)
+        ]
+
+
 def replace_files(
     folder: Path, files: Mapping[str, bytes], fields: dict[str, Any], force: bool
 ) -> None:

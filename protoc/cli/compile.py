@@ -12,7 +12,10 @@ def compile(
     model: Annotated[Path, typer.Argument(help="A file that `protoc train` wrote.")],
     board: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="See `protoc boards`. Default: the one trained for."),
+        typer.Option(
+            metavar="NAME",
+            help="One of `protoc boards`, or your own .toml file. Default: the one trained for.",
+        ),
     ] = None,
     output: Annotated[
         Path | None,
@@ -30,6 +33,13 @@ def compile(
     no_build: Annotated[
         bool, typer.Option("--no-build", help="Write the sources, and only estimate the costs.")
     ] = False,
+    zip: Annotated[
+        bool, typer.Option("--zip", help="Also write the library as the Arduino IDE installs it.")
+    ] = False,
+    check: Annotated[
+        bool,
+        typer.Option("--check", help="Write nothing, and exit with 1 if the sources are outdated."),
+    ] = False,
     force: Annotated[
         bool, typer.Option("--force", help="Replace files that you wrote or edited.")
     ] = False,
@@ -45,7 +55,7 @@ def compile(
 
     if board:
         load_board(board)  # A misspelt board should not have to wait for torch to load.
-    with progress("Compiling"):
+    with progress("Checking" if check else "Compiling"):
         build = protoc.compile(
             protoc.load(model),
             board,
@@ -54,8 +64,14 @@ def compile(
             name=name,
             budget=budget,
             build=not no_build,
+            zip=zip,
+            check=check,
             force=force,
         )
+    if check:
+        fields = {"passed": True, "output": str(build.folder), "changed_files": []}
+        show(as_json, fields, f"The sources in {build.folder} match {model}.")
+        return
     warnings = build_warnings(build)
     fields = {**build.manifest, "output": str(build.folder), "warnings": warnings}
     show(as_json, fields, *describe_build(build))

@@ -15,6 +15,14 @@ def simulate(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write the predictions to this CSV file.")
     ] = None,
+    expect: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Exit with 1 if a label differs from this earlier -o."),
+    ] = None,
+    min_accuracy: Annotated[
+        str | None,
+        typer.Option(metavar="SHARE", help="Exit with 1 below this accuracy, such as 95% or 0.95."),
+    ] = None,
     label: Label = None,
     as_json: Json = False,
 ) -> None:
@@ -23,14 +31,19 @@ def simulate(
     Example: protoc simulate build test.csv -o predictions.csv
     """
     from protoc.build import Build
-    from protoc.reporting.predictions import describe_simulation
+    from protoc.build.regression import check_predictions
+    from protoc.reporting.predictions import describe_checks, describe_simulation
 
     opened = Build.open(build)
     if output:
-        check_output(output, [data, *opened.files])
+        check_output(output, [data, expect, *opened.files])
     simulation = opened.simulate(data, label=label)
     if output:
         simulation.save(output)
     for warning in simulation.warnings:
         warn(warning)
-    show(as_json, simulation.fields(), *describe_simulation(simulation, output))
+    fields, lines = simulation.fields(), describe_simulation(simulation, output)
+    if expect or min_accuracy is not None:
+        fields = check_predictions(simulation, expect, min_accuracy)
+        lines += describe_checks(expect, fields["min_accuracy"])
+    show(as_json, fields, *lines)

@@ -31,7 +31,13 @@ def describe_build(build: Build) -> list[RenderableType]:
     lines += ["", _memory(facts, board), ""]
     if board.is_avr:
         lines += _time(facts, board)
-    return [*lines, f"Wrote {build.folder}."]
+    lines.append(f"Wrote {build.folder}.")
+    if (archive := f"{build.name}.zip") in facts["files"]:
+        lines.append(
+            "In the Arduino IDE, choose Sketch > Include Library > Add .ZIP Library and "
+            f"{build.folder / archive}. Then see File > Examples > {build.name}."
+        )
+    return lines
 
 
 def build_warnings(build: Build) -> list[str]:
@@ -45,15 +51,16 @@ def build_warnings(build: Build) -> list[str]:
     if not board.is_avr:
         return warnings
     flash, ram = _left(facts, board)
-    if flash < SKETCH_FLASH or ram < SKETCH_RAM:
+    usb_flash = board.flash_bytes - board.spare_flash_bytes
+    if flash < SKETCH_FLASH + usb_flash or ram < SKETCH_RAM:
         warnings.append(
-            f"Too little is left for a sketch that uses Serial. Train with --board {board.name}."
+            f"Too little is left for a sketch that uses Serial. Train with --board {board.option}."
         )
     slowest = _ms(facts["cycles_max"] + facts["encode_cycles"], board)
     if facts["max_ms"] and slowest > facts["max_ms"]:
         warnings.append(
             f"The slowest row takes {slowest:.2f} ms on this board, and the model was trained for "
-            f"{facts['max_ms']:g}. Train again with --board {board.name}."
+            f"{facts['max_ms']:g}. Train again with --board {board.option}."
         )
     return warnings
 

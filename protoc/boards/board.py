@@ -1,0 +1,78 @@
+"""What protoc knows about a board."""
+
+import json
+from dataclasses import asdict, dataclass
+
+# `lpm` takes a 16-bit address.
+NEAR_FLASH_BYTES = 64 * 1024
+# What the Arduino core's Serial takes on a chip with USB, beyond what it takes for a USART.
+USB_FLASH_BYTES = 2_560
+_BAUDS = (115_200, 57_600, 38_400, 19_200, 9_600, 4_800)
+_BAUD_TOLERANCE = 0.022
+
+
+@dataclass(frozen=True)
+class Bootloader:
+    """How avrdude talks to it. The virtual board also needs its `name` and `address`."""
+
+    protocol: str
+    baud: int
+    name: str = ""
+    address: int = 0
+
+
+@dataclass(frozen=True)
+class Board:
+    """A chip and its limits. The generic board has no `mcu`, and zero for every figure."""
+
+    name: str
+    title: str
+    mcu: str | None = None
+    clock_hz: int = 0
+    flash_bytes: int = 0
+    ram_bytes: int = 0
+    eeprom_bytes: int = 0
+    platformio_id: str | None = None
+    # Its folder of pin definitions in the Arduino core, if the core knows the board.
+    arduino_variant: str | None = None
+    bootloader: Bootloader | None = None
+    # "vendor:product" of the genuine board's USB port, where that names the board.
+    usb_ids: tuple[str, ...] = ()
+    # Whether the chip itself is the USB serial port, as on a Leonardo.
+    native_usb: bool = False
+    # A board that differs only in its bootloader, and so is often taken for this one.
+    lookalike: str | None = None
+    # The file that describes a user's own board.
+    file_name: str | None = None
+
+    @property
+    def is_avr(self) -> bool:
+        return self.mcu is not None
+
+    @property
+    def has_far_flash(self) -> bool:
+        return self.flash_bytes > NEAR_FLASH_BYTES
+
+    @property
+    def spare_flash_bytes(self) -> int:
+        """The flash that a model and an ordinary sketch with Serial can share."""
+        return self.flash_bytes - USB_FLASH_BYTES * self.native_usb
+
+    @property
+    def baud(self) -> int:
+        """The fastest usual serial speed that the clock divides into closely enough."""
+        for baud in _BAUDS:
+            divider = self.clock_hz / (8 * baud)
+            if self.native_usb or abs(round(divider) - divider) <= _BAUD_TOLERANCE * divider:
+                return baud
+        return _BAUDS[-1]
+
+    @property
+    def option(self) -> str:
+        """What follows --board."""
+        return self.file_name or self.name
+
+    @property
+    def reference(self) -> str:
+        """How stored files name the board. A user's own is spelled out, as its file may be gone."""
+        return json.dumps(asdict(self)) if self.file_name else self.name

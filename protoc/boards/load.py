@@ -1,0 +1,75 @@
+"""Finds a board by its name or its file."""
+
+import json
+import re
+import tomllib
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from protoc.assets import BOARDS
+from protoc.boards.board import Board, Bootloader
+from protoc.boards.rules import check_fields
+from protoc.errors import InputError
+from protoc.files import read_bytes
+
+
+def load_board(name: str | Path) -> Board:
+    """A built-in board by its name in any case, a user's by its .toml file, or a `reference`."""
+    name = str(name)
+    if name.lower().endswith(".toml"):
+        return _read_own(Path(name))
+    if name.startswith("{"):
+        return _read_reference(name)
+    boards = {board.name: board for board in all_boards()}
+    if name.lower() not in boards:
+        raise InputError(
+            f'There is no board called "{name}". Choose one of {", ".join(boards)}, or give a '
+            ".toml file that describes your own. generic writes portable C for any other chip."
+        )
+    return boards[name.lower()]
+
+
+def all_boards() -> list[Board]:
+    """Every built-in board by name, with the generic one last."""
+    boards = (_make(_read_toml(path) | {"name": path.stem}) for path in BOARDS.glob("*.toml"))
+    return sorted(boards, key=lambda board: (not board.is_avr, board.name))
+
+
+def _make(fields: dict[str, Any]) -> Board:
+    bootloader = Bootloader(**fields["bootloader"]) if fields.get("bootloader") else None
+    return Board(**fields | {"bootloader": bootloader, "usb_ids": tuple(fields.get("usb_ids", ()))})
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    content = read_bytes(path)
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except ValueError as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}. Mend it.") from None
+
+
+def _read_own(path: Path) -> Board:
+    given = _read_toml(path)
+    name = re.sub(r"[^a-z0-9]+", "-", path.stem.lower()).strip("-") or "custom"
+    fields: dict[str, Any] = {"title": name}
+    if "base" in given:
+        bases = {board.name: board for board in all_boards() if board.is_avr}
+        base = bases.get(str(given.pop("base")).lower())
+        if base is None:
+            raise InputError(f"{path}: base must be one of {', '.join(bases)}.")
+        fields = asdict(base) | fields
+        if isinstance(given.get("bootloader"), dict):
+            given["bootloader"] = fields["bootloader"] | given["bootloader"]
+    fields |= given | {"name": name, "file_name": path.name, "lookalike": None}
+    check_fields(fields, str(path))
+    return _make(fields)
+
+
+def _read_reference(text: str) -> Board:
+    try:
+        fields = json.loads(text)
+    except ValueError:
+        raise InputError("The board's description is damaged. Name the board again.") from None
+    check_fields(fields, "The stored board")
+    return _make(fields)

@@ -1,0 +1,65 @@
+"""What the description of a user's own board may hold.
+
+Most of it reaches platformio.ini or a command line, and a build folder may come from anywhere.
+"""
+
+import difflib
+import re
+from typing import Any
+
+from protoc.errors import InputError
+
+# A pattern for text, a range for a number.
+_WORD, _LINE = r"\w[\w-]*", r"[^\x00-\x1f\x7f]+"
+_REQUIRED: dict[str, Any] = {
+    "name": _WORD,
+    "title": _LINE,
+    "mcu": r"at[a-z0-9]+",
+    "clock_hz": range(1_000_000, 32_000_001),
+    "flash_bytes": range(1, 256 * 1024 + 1),
+    "ram_bytes": range(1, 64 * 1024),
+    "platformio_id": _WORD,
+    "bootloader.protocol": _WORD,
+    "bootloader.baud": range(300, 2_000_001),
+}
+_OPTIONAL: dict[str, Any] = {
+    "eeprom_bytes": range(64 * 1024),
+    "arduino_variant": _WORD,
+    "usb_ids": r"[0-9a-f]{4}:[0-9a-f]{4}",
+    "native_usb": bool,
+    "bootloader.name": r"\w*",
+    "bootloader.address": range(256 * 1024),
+    "file_name": _LINE,
+}
+
+
+def check_fields(fields: dict[str, Any], source: str) -> None:
+    given = {key: value for key, value in fields.items() if value is not None}
+    if isinstance(given.get("bootloader"), dict):
+        given |= {f"bootloader.{key}": value for key, value in given.pop("bootloader").items()}
+    rules = _REQUIRED | _OPTIONAL
+    for key, value in given.items():
+        if key not in rules:
+            guess = difflib.get_close_matches(key, rules, 1)
+            cure = f"Did you mean {guess[0]}?" if guess else "Remove it."
+            raise InputError(f'{source}: a board has no "{key}". {cure}')
+        if wanted := _fault(key, value, rules[key]):
+            raise InputError(f"{source}: {key} cannot be {value!r}. Give {wanted}.")
+    if missing := [key for key in _REQUIRED if key not in given]:
+        raise InputError(
+            f"{source} lacks {', '.join(missing)}. Add them, or take them from a similar board "
+            'with a line such as base = "uno".'
+        )
+
+
+def _fault(key: str, value: Any, rule: Any) -> str | None:
+    """What the value should have been, if it breaks its rule."""
+    if rule is bool:
+        return None if isinstance(value, bool) else "true or false"
+    if isinstance(rule, range):
+        is_sound = type(value) is int and value in rule
+        return None if is_sound else f"a whole number from {rule[0]:_} to {rule[-1]:_}"
+    texts = value if key == "usb_ids" and isinstance(value, list | tuple) else [value]
+    if all(isinstance(text, str) and re.fullmatch(rule, text, re.ASCII) for text in texts):
+        return None
+    return "text in quotes, as in the files of the built-in boards"
