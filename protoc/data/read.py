@@ -28,9 +28,14 @@ def read_for_training(path: str | Path, label: str | None = None) -> tuple[Datas
     return data, test
 
 
-def read_for_model(path: str | Path, schema: Schema, label: str | None = None) -> Dataset:
-    """Rows to predict, with their columns in the model's order. They need no labels."""
-    data = _read(_content(Path(path)), str(path), "_test", label, schema)
+def read_for_model(
+    path: str | Path, schema: Schema, label: str | None = None, *, to_learn: bool = False
+) -> Dataset:
+    """Rows with their columns in the model's order. They need no labels.
+
+    A file with two parts gives its test part, unless the rows are `to_learn` from.
+    """
+    data = _read(_content(Path(path)), str(path), "_train" if to_learn else "_test", label, schema)
     schema.check(data.x, str(path))
     return data
 
