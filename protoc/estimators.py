@@ -13,9 +13,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from protoc.data import Dataset
 from protoc.limits import parse_size
-from protoc.training.recipe import Settings
+from protoc.training.job import MAX_SEED
+from protoc.training.settings import Settings
 from protoc.training.target import RESERVED_FLASH, RESERVED_RAM, Target
-from protoc.training.train import MAX_SEED, train
+from protoc.training.train import train
 from protoc.training.validation import probabilities
 
 
@@ -67,7 +68,9 @@ class ProtoNN(ClassifierMixin, TransformerMixin, BaseEstimator):
             name_of = dict(zip(self.classes_.tolist(), names, strict=True))
             weight = {name_of.get(label, str(label)): value for label, value in weight.items()}
 
-        settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
+        settings = Settings(
+            **{field.name: getattr(self, field.name, None) for field in fields(Settings)}
+        )
         trained = train(
             data,
             self._target(),

@@ -8,9 +8,8 @@ from rich.table import Table
 
 from protoc.data import Dataset
 from protoc.program import simulator
-from protoc.training.recipe import Recipe
+from protoc.training.job import Trained
 from protoc.training.target import Target
-from protoc.training.train import Trained
 from protoc.training.validation import Validation, balanced_accuracy
 
 if TYPE_CHECKING:
@@ -42,13 +41,19 @@ def report_training(
         "warnings": list(trained.warnings),
     }
     lines = [
-        f"ProtoNN for {len(model.labels):,} classes and {model.n_features:,} features: "
-        f"{describe_recipe(trained.recipe, model.n_features)}.",
+        f"{trained.method.title} for {len(model.labels):,} classes and {model.n_features:,} "
+        f"features: {trained.method.describe(trained.recipe)}.",
         f"Size: {footprint.model_bytes:,} B of a budget of {model.limits.budget:,} B.",
         f"Time: up to {footprint.slowest_ms:.2f} ms a row on the {target.timed_on.title}, "
         "by the cycle model.",
         _describe_validation(validation),
     ]
+    if (cost := validation.condensing_cost) is not None:
+        fields["condensing_cost"] = cost
+        lines.append(
+            f"Condensing the rows to {len(model.prototypes.points):,} prototypes "
+            f"{'cost' if cost >= 0 else 'gained'} {100 * abs(cost):.2f} points of that."
+        )
     if test and test.y is not None:
         fields |= _test_fields(trained, test)
         lines.append(
@@ -66,17 +71,20 @@ def report_front(tuned: "Tuned") -> tuple[dict[str, Any], Table]:
         caption="* is the one saved, after a longer fit on all rows. Cycles are from the model.",
         box=None,
     )
-    for name in ("", "accuracy", "bytes", "cycles", "solver", "width", "prototypes", "bits W/B"):
+    for name in ("", "accuracy", "bytes", "cycles"):
         table.add_column(name, justify="right")
+    table.add_column("method")
+    table.add_column("recipe")
     front = []
     for one in tuned.front:
         recipe = one.recipe
         figures = f"{one.accuracy:.2%}", f"{one.model_bytes:,}", f"{one.cycles_mean:,}"
-        shape = str(recipe.width), str(recipe.prototypes), f"{recipe.bits_w}/{recipe.bits_b}"
-        table.add_row("*" if one is tuned.best else "", *figures, recipe.solver, *shape)
+        words = tuned.methods[one.method].describe(recipe)
+        table.add_row("*" if one is tuned.best else "", *figures, one.method, words)
         front.append(
             {
                 "trial": one.number,
+                "method": one.method,
                 "accuracy": one.accuracy,
                 "model_bytes": one.model_bytes,
                 "cycles_mean": one.cycles_mean,
@@ -85,16 +93,6 @@ def report_front(tuned: "Tuned") -> tuple[dict[str, Any], Table]:
         )
     counts = {"trials": tuned.trials, "new_trials": tuned.new_trials}
     return counts | {"best_trial": tuned.best.number, "front": front}, table
-
-
-def describe_recipe(recipe: Recipe, n_features: int) -> str:
-    weights = f"{recipe.bits_w}-bit weights"
-    if recipe.density_w < 1:
-        weights += f" ({recipe.density_w:.0%} kept)"
-    elif recipe.features < n_features:
-        weights += f" on up to {recipe.features:,} features"
-    points = f"{recipe.prototypes:,} prototypes of {recipe.bits_b} bits"
-    return f"{recipe.solver} solver, width {recipe.width}, {weights}, {points}"
 
 
 def _describe_validation(validation: Validation) -> str:

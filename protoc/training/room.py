@@ -3,10 +3,25 @@
 from dataclasses import dataclass, replace
 
 from protoc.training.costs import Costs
-from protoc.training.recipe import Recipe
 
-# The share of each prototype that the search reads for its slowest row.
-SLOWEST_READ = 0.6
+
+@dataclass(frozen=True)
+class Plan:
+    """What a model will cost on the chip, as far as is known before it is trained.
+
+    `ram` counts the inputs. `search_cycles` are the search's and the vote's for the slowest row,
+    and `mean_search_cycles` for a usual one.
+    """
+
+    bytes: int
+    ram: int
+    embed_cycles: float
+    search_cycles: float
+    mean_search_cycles: float
+
+    @property
+    def mean_cycles(self) -> float:
+        return self.embed_cycles + self.mean_search_cycles
 
 
 @dataclass(frozen=True)
@@ -20,29 +35,28 @@ class Room:
     budget: int
     ram: int | None = None
     cycles: float | None = None
-    projection_factor: float = 1.0
+    embed_factor: float = 1.0
     search_factor: float = 1.0
 
-    def holds(self, recipe: Recipe) -> bool:
-        return self.load(recipe) <= 1 and (self.ram is None or self.costs.ram(recipe) <= self.ram)
+    def holds(self, plan: Plan) -> bool:
+        return self.load(plan) <= 1 and (self.ram is None or plan.ram <= self.ram)
 
-    def load(self, recipe: Recipe) -> float:
-        """The share that the recipe takes of the bytes or of the cycles, whichever is greater."""
-        size, encoding = self.costs.bytes(recipe) / max(self.budget, 1), self.costs.encode_cycles
+    def load(self, plan: Plan) -> float:
+        """The share that the plan takes of the bytes or of the cycles, whichever is greater."""
+        size, encoding = plan.bytes / max(self.budget, 1), self.costs.encode_cycles
         if not self.cycles:
             return size
-        return max(size, (self.slowest(recipe) - encoding) / max(self.cycles - encoding, 1))
+        return max(size, (self.slowest(plan) - encoding) / max(self.cycles - encoding, 1))
 
-    def slowest(self, recipe: Recipe) -> float:
-        projection = self.projection_factor * self.costs.projection_cycles(recipe)
-        search = self.search_factor * self.costs.search_cycles(recipe, SLOWEST_READ)
-        return self.costs.encode_cycles + projection + search
+    def slowest(self, plan: Plan) -> float:
+        embedding = self.embed_factor * plan.embed_cycles
+        return self.costs.encode_cycles + embedding + self.search_factor * plan.search_cycles
 
-    def timed(self, recipe: Recipe, slowest: float, search: float) -> "Room":
+    def timed(self, plan: Plan, slowest: float, search: float) -> "Room":
         """The room, given a model's cycles for its slowest row, and how many went on the search."""
-        projection = max(slowest - search - self.costs.encode_cycles, 0)
+        embedding = max(slowest - search - self.costs.encode_cycles, 0)
         return replace(
             self,
-            projection_factor=max(projection / self.costs.projection_cycles(recipe), 0.5),
-            search_factor=search / self.costs.search_cycles(recipe, SLOWEST_READ),
+            embed_factor=max(embedding / plan.embed_cycles, 0.5),
+            search_factor=search / plan.search_cycles,
         )

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 import torch
 
 from protoc.training.images import with_warped_copies
-from protoc.training.recipe import Recipe
+from protoc.training.shape import Shape
 
 SAMPLE_ROWS = 8000
 FOREST_ROWS = 4000
@@ -17,12 +18,25 @@ CHUNK_VALUES = 2**16
 NOISE_VALUES = 2**19
 
 
+class Augmentation(Protocol):
+    """The fields of a recipe that say how its batches are drawn."""
+
+    @property
+    def noise(self) -> float: ...
+    @property
+    def variation(self) -> float: ...
+    @property
+    def warp(self) -> float: ...
+    @property
+    def relevance(self) -> float: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Rows:
     """Levels as bytes, with each row's class index and each class's weight.
 
     `alike` says that the features share a unit, so that their spreads may be compared. `side` is
-    set for square images.
+    set for square grey images, and `shape` for any image or signal.
     """
 
     levels: np.ndarray
@@ -31,6 +45,7 @@ class Rows:
     alike: bool
     side: int | None = None
     device: str = "cpu"
+    shape: Shape | None = None
     _axes: dict[float, torch.Tensor] = field(default_factory=dict, init=False)
     _warped: dict[float, torch.Tensor] = field(default_factory=dict, init=False)
 
@@ -95,7 +110,7 @@ class Rows:
         return self._axes[relevance]
 
     def batches(
-        self, size: int, recipe: Recipe, rng: np.random.Generator
+        self, size: int, recipe: Augmentation, rng: np.random.Generator
     ) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
         """Endless (augmented standardized rows, one-hot classes). Heavy rows come more often."""
         levels, gains = self._with_warps(recipe.warp), self.gains(recipe.relevance)
@@ -113,13 +128,13 @@ class Rows:
                 classes, start = self.classes[rows], rng.integers(starts)
                 x = read(rows + len(self) * rng.integers(len(levels) // len(self), size=chunk))
                 if recipe.variation:
-                    one, other = (read(self._members(classes, rng)) for _ in range(2))
+                    one, other = (read(self.members(classes, rng)) for _ in range(2))
                     x.add_(one.sub_(other), alpha=recipe.variation)
                 x = torch.addcmul(addends[start : start + chunk], x, gains)
                 y = one_hot.index_select(0, self.tensor(classes))
                 yield from zip(x.split(size), y.split(size), strict=True)
 
-    def _members(self, classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def members(self, classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A random row of each of these classes."""
         order, starts = self._by_class
         return order[rng.integers(starts[classes], starts[classes + 1])]

@@ -20,6 +20,16 @@ def fit_shared_scaling(x: np.ndarray) -> Scaling:
     return Scaling(*(part.repeat(x.shape[1]) for part in parts))
 
 
+def fit_channel_scaling(x: np.ndarray, channels: int) -> Scaling:
+    """One scaling for each channel of an image or a signal, as a convolution needs."""
+    if share_a_range(x):
+        return fit_scaling(x)
+    readings = x[:: -(-x.size // MAX_SHARED_READINGS)].reshape(-1, channels)
+    each = fit_scaling(np.sort(readings, axis=0))
+    parts = (each.exponents, each.offsets, each.logarithmic)
+    return Scaling(*(np.tile(part, x.shape[1] // channels) for part in parts))
+
+
 def fit_scaling(x: np.ndarray) -> Scaling:
     """The scaling for rows like `x`: one for all features where they share a range."""
     low, high = x.min(axis=0).astype(np.float64), x.max(axis=0).astype(np.float64)

@@ -11,7 +11,7 @@ from protoc.errors import InputError, ToolError
 from protoc.files import explained
 
 # Part of every study's name. Raise it when stored trials stop being comparable with new ones.
-FORMAT = 1
+FORMAT = 2
 SQLITE_PATIENCE_SECONDS = 60
 
 

@@ -14,8 +14,7 @@ from protoc.program import Program, cycles, footprint
 from protoc.program.size import model_bytes
 from protoc.quantizer import quantize
 from protoc.training.costs import Costs
-from protoc.training.recipe import Recipe
-from protoc.training.room import Room
+from protoc.training.room import Plan, Room
 
 # Twice what an Arduino sketch needs to use Serial.
 RESERVED_FLASH, RESERVED_RAM = 4 * KB, 400
@@ -105,20 +104,19 @@ class Target:
         in_time = real.slowest_ms <= (self.max_ms or math.inf)
         return in_time and real.model_bytes <= limits.budget and self._ram_excess(real) <= 0
 
-    def corrected(self, room: Room, recipe: Recipe, real: Footprint, limits: Limits) -> Room:
-        """`room`, put right by what a model of this recipe turned out to cost."""
-        costs = room.costs
+    def corrected(self, room: Room, plan: Plan, real: Footprint, limits: Limits) -> Room:
+        """`room`, put right by what a model of this plan turned out to cost."""
         if (excess := real.model_bytes - limits.budget) > 0:
-            room = replace(room, budget=costs.bytes(recipe) - excess)
+            room = replace(room, budget=plan.bytes - excess)
         if (excess := self._ram_excess(real)) > 0:
-            room = replace(room, ram=costs.ram(recipe) - excess)
-        return room.timed(recipe, self._cycles(real.slowest_ms), real.slowest_search_cycles)
+            room = replace(room, ram=plan.ram - excess)
+        return room.timed(plan, self._cycles(real.slowest_ms), real.slowest_search_cycles)
 
-    def refusal(self, room: Room, smallest: Recipe) -> CheckFailed:
+    def refusal(self, room: Room, smallest: Plan) -> CheckFailed:
         """Why not even the smallest recipe fits, and what would make it."""
         costs, board = room.costs, self.timed_on
         model = "The smallest model for this data and these settings"
-        size, ram = costs.bytes(smallest), costs.ram(smallest)
+        size, ram = smallest.bytes, smallest.ram
         if size > room.budget:
             cure = f"Give --budget {size} or more"
             if size <= (self.budget or DEFAULT_BUDGET):

@@ -1,7 +1,7 @@
 """Checks a user's labelled rows, and prepares them for training."""
 
-import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,16 +13,25 @@ from protoc.model.model import Model, Sample
 from protoc.model.scaling import Scaling
 from protoc.program.validate import MAX_CLASSES, MAX_FEATURES
 from protoc.training.costs import Costs, scaling_bytes
+from protoc.training.devices import check_device
+from protoc.training.fit import Fit
 from protoc.training.images import image_side
-from protoc.training.recipe import ClassWeight, Fit, Settings
 from protoc.training.rows import Rows
-from protoc.training.scaling import fit_scaling, fit_shared_scaling, share_a_range
-from protoc.training.solvers import check_device
+from protoc.training.scaling import (
+    fit_channel_scaling,
+    fit_scaling,
+    fit_shared_scaling,
+    share_a_range,
+)
+from protoc.training.shape import parse_shape
 from protoc.training.target import Target
+from protoc.training.validation import duplicate_groups
 
 # Past this share of the budget, a table of scales would crowd out the model itself.
 SCALING_SHARE = 0.6
 RARE_CLASS = 20
+
+ClassWeight = str | Mapping[str, float] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +44,14 @@ class Task:
     warnings: tuple[str, ...]
 
     @classmethod
-    def of(cls, data: Dataset, target: Target, class_weight: ClassWeight, device: str) -> "Task":
+    def of(
+        cls,
+        data: Dataset,
+        target: Target,
+        class_weight: ClassWeight,
+        device: str,
+        shape: str | None = None,
+    ) -> "Task":
         check_device(device)
         if data.x.shape[1] > MAX_FEATURES:
             raise InputError(
@@ -49,7 +65,8 @@ class Task:
         counts = np.bincount(classes)
         warnings = _class_warnings(labels, counts, class_weight)
 
-        scaling = fit_scaling(data.x)
+        layout = parse_shape(shape, data.x.shape[1]) if shape else None
+        scaling = fit_channel_scaling(data.x, layout[2]) if layout else fit_scaling(data.x)
         if scaling_bytes(scaling) > SCALING_SHARE * limits.budget:
             warnings.append(
                 f"A scale for each feature would take {scaling_bytes(scaling):,} B of the budget, "
@@ -59,10 +76,12 @@ class Task:
         levels = in_batches(lambda x: scaling(x).round().astype(np.uint8), data.x)
         if not np.ptp(levels, axis=0).any():
             raise InputError("Every row has the same readings, so there is nothing to learn from.")
-        alike = share_a_range(data.x)
-        side = image_side(levels) if alike else None
+        alike = layout[2] == 1 or scaling.is_shared if layout else share_a_range(data.x)
+        if not layout and alike and (side := image_side(levels)):
+            layout = side, side, 1
+        side = layout[0] if layout and layout[1:] == (layout[0], 1) and layout[0] > 1 else None
         weights = _class_weights(class_weight, labels, counts)
-        rows = Rows(levels, classes, weights, alike, side, device)
+        rows = Rows(levels, classes, weights, alike, side, device, layout)
         return cls(data, labels, scaling, rows, limits, tuple(warnings))
 
     @property
@@ -71,24 +90,23 @@ class Task:
         busy = float(np.mean(rows.levels[rows.sample] > 0))
         return Costs(rows.n_features, rows.n_classes, scaling_bytes(self.scaling), busy)
 
-    def check(self, settings: Settings) -> None:
-        """Refuse settings that this data rules out."""
-        n_classes = len(self.labels)
-        if settings.prototypes and settings.prototypes < n_classes:
-            raise InputError(f"{n_classes} classes need --prototypes {n_classes} or more.")
-        if settings.warp and not self.rows.side:
-            raise InputError("--warp is for square images, and these rows are not. Leave it out.")
-        if settings.first_solver == "joint" and (settings.density_z or 1) * n_classes < 1 - 1e-9:
-            least = math.ceil(1000 / n_classes) / 1000
-            raise InputError(
-                f"Each prototype needs a class, so --density-z must be at least {least:g}. "
-                "For a Z with empty rows, use --solver alternating."
-            )
+    @property
+    def groups(self) -> np.ndarray:
+        """A number for each row. Rows that share one never fall on both sides of validation."""
+        return duplicate_groups(self.data.x)
 
-    def model(self, fit: Fit) -> Model:
-        sample = Sample.draw(self.data.x, self.rows.classes, False)
-        stages = self.scaling, (fit.layer,), fit.prototypes, fit.vote
-        return Model(*stages, self.labels, self.data.feature_names, sample, self.limits)
+    def model(self, fit: Fit, held_out: np.ndarray | None = None) -> Model:
+        """The model of a fit to all the rows, or to all but those numbered in `held_out`."""
+        is_held_out, prototypes = np.zeros(len(self.rows), bool), fit.prototypes
+        if held_out is not None:
+            is_held_out[held_out] = True
+        if prototypes.row_numbers is not None:
+            fitted = np.flatnonzero(~is_held_out)
+            prototypes = replace(prototypes, row_numbers=fitted[prototypes.row_numbers])
+        sample = Sample.draw(self.data.x, self.rows.classes, is_held_out)
+        stages = self.scaling, fit.layers, prototypes, fit.vote
+        names = self.labels, self.data.feature_names
+        return Model(*stages, *names, sample, self.limits, metrics=fit.metrics)
 
 
 def _check_labels(labels: tuple[str, ...], n_rows: int) -> None:

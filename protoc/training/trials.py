@@ -1,14 +1,14 @@
 """Tries recipes on held-out rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from protoc.data.batches import in_batches
-from protoc.training.recipe import Fit, Recipe
+from protoc.training.fit import Fit
+from protoc.training.method import Method
 from protoc.training.rows import Rows
-from protoc.training.solvers import solve, work
 from protoc.training.validation import Validation, held_out_parts, row_losses, summarize
 
 # A recipe that is this many standard errors behind after some folds is spared the others.
@@ -17,10 +17,10 @@ HOPELESS = 1.5
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """A recipe's results for each held-out row, and the fit of its first fold."""
+    """A recipe's fit for each fold, and its results for each held-out row."""
 
-    recipe: Recipe
-    fit: Fit
+    recipe: Any
+    fits: tuple[Fit, ...]
     losses: np.ndarray
     right: np.ndarray
 
@@ -35,56 +35,59 @@ class Trial:
 
 
 class Judge:
-    """Holds the folds, and counts the work spent on them."""
+    """Holds the folds, and counts the work spent on them. `parts` are the rows each holds out."""
 
-    def __init__(self, rows: Rows, groups: np.ndarray, seed: int) -> None:
-        parts = held_out_parts(rows.classes, groups, np.random.default_rng(seed))
+    def __init__(self, rows: Rows, groups: np.ndarray, seed: int, most_folds: int) -> None:
+        self.parts = held_out_parts(rows.classes, groups, np.random.default_rng(seed))[:most_folds]
         self.folds = [
-            (rows.take(np.delete(np.arange(len(rows)), part)), rows.levels[part]) for part in parts
+            (rows.take(np.delete(np.arange(len(rows)), part)), rows.levels[part])
+            for part in self.parts
         ]
-        self.held_out = held_out = np.concatenate(parts)
+        self.held_out = held_out = np.concatenate(self.parts)
         self.classes, self.groups = rows.classes[held_out], groups[held_out]
         self.weights = rows.weights[held_out]
         self.seed = seed
         self.on_work: Callable[[float], None] = lambda spent: None
         self.spent = 0.0
-        self.finished: list[Trial] = []
+        # For each trial that went through all the folds, the rows that it got right.
+        self.finished: list[np.ndarray] = []
 
-    def work(self, recipe: Recipe) -> float:
-        return sum(work(rows, recipe) for rows, _ in self.folds)
+    def work(self, method: Method, recipe: Any) -> float:
+        return sum(method.work(rows, recipe) for rows, _ in self.folds)
 
-    def try_recipe(self, recipe: Recipe, rival: Trial | None = None) -> Trial:
+    def try_recipe(self, method: Method, recipe: Any, rival: Trial | None = None) -> Trial:
         """The recipe's trial. It ends early if its first folds show that the rival is better."""
         fits, parts = [], []
         for rows, levels in self.folds:
-            fits.append(self._solve(rows, recipe))
-            parts.append(_scores(fits[-1], levels, rows.n_classes))
+            fits.append(self._solve(method, rows, recipe))
+            parts.append(fits[-1].scores(levels, rows.n_classes))
             scores = np.concatenate(parts)
             classes, weights = self.classes[: len(scores)], self.weights[: len(scores)]
             losses = row_losses(scores, classes, weights)
-            trial = Trial(recipe, fits[0], losses, scores.argmax(axis=1) == classes)
+            trial = Trial(recipe, tuple(fits), losses, scores.argmax(axis=1) == classes)
             lead, error = trial.lead_over(rival) if rival else (0, 0)
             if lead < -HOPELESS * error:
                 break
         if len(fits) == len(self.folds):
-            self.finished.append(trial)
+            self.finished.append(trial.right)
         return trial
 
-    def validation(self, chosen: Trial) -> Validation:
-        rivals = np.array([trial.right for trial in self.finished], np.float32)
-        return summarize(chosen.right, rivals, self.classes, self.groups, len(self.folds))
+    def validation(self, chosen: Trial, rivals: list[np.ndarray]) -> Validation:
+        """The figures for a trial that was chosen among rivals, which got those rows right."""
+        figures = summarize(
+            chosen.right, np.array(rivals, np.float32), self.classes, self.groups, len(self.folds)
+        )
+        if not any(fit.uncondensed for fit in chosen.fits):
+            return figures
+        answers = [
+            (fit.uncondensed or fit).scores(levels, rows.n_classes).argmax(axis=1)
+            for fit, (rows, levels) in zip(chosen.fits, self.folds, strict=True)
+        ]
+        cost = np.mean(np.concatenate(answers) == self.classes) - chosen.right.mean()
+        return replace(figures, condensing_cost=float(cost))
 
-    def validate_alone(self, recipe: Recipe) -> Validation:
-        """The figures for a recipe that no trial chose."""
-        right = self.try_recipe(recipe).right
-        return summarize(right, right[None], self.classes, self.groups, len(self.folds))
-
-    def _solve(self, rows: Rows, recipe: Recipe) -> Fit:
-        cost = work(rows, recipe)
-        fit = solve(rows, recipe, self.seed, lambda done: self.on_work(self.spent + done * cost))
+    def _solve(self, method: Method, rows: Rows, recipe: Any) -> Fit:
+        cost, before = method.work(rows, recipe), self.spent
+        fit = method.solve(rows, recipe, self.seed, lambda done: self.on_work(before + done * cost))
         self.spent += cost
         return fit
-
-
-def _scores(fit: Fit, levels: np.ndarray, n_classes: int) -> np.ndarray:
-    return in_batches(lambda batch: fit.vote(fit.prototypes(fit.layer(batch)), n_classes), levels)

@@ -1,12 +1,14 @@
-"""A longer search with Optuna, over accuracy, bytes and cycles.
+"""A longer search with Optuna, across methods, over accuracy, bytes and cycles.
 
-Trials take turns. One is Optuna's suggestion, which explores the whole front. The next changes one
-thing in the most accurate recipe so far, because that end of the front is the one that is saved.
+Each method's first guess is tried, and then trials take turns. One is Optuna's suggestion, which
+explores the whole front. The next changes one thing in the most accurate recipe so far, because
+that end of the front is the one that is saved.
 """
 
 import math
 import time
 import warnings
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -14,50 +16,24 @@ import numpy as np
 import optuna
 
 from protoc.data.dataset import Dataset
-from protoc.errors import InputError
-from protoc.program.validate import MAX_WIDTH
-from protoc.training.guess import rival_guess
-from protoc.training.moves import changed, moves
-from protoc.training.recipe import PROTOTYPE_BITS, WEIGHT_BITS, ClassWeight, Recipe, Settings
+from protoc.errors import CheckFailed, InputError
+from protoc.training.changes import Span
+from protoc.training.devices import one_thread
+from protoc.training.fit import Progress
+from protoc.training.front import Candidate, pareto_front
+from protoc.training.job import Job, Trained
+from protoc.training.method import Method
+from protoc.training.methods import method_named, methods_for
 from protoc.training.search import Search
-from protoc.training.shapes import MAX_CHOSEN_PROTOTYPES
-from protoc.training.solvers import one_thread
+from protoc.training.settings import Settings
 from protoc.training.study import open_study, study_name
 from protoc.training.target import Target
-from protoc.training.task import Task
-from protoc.training.train import SEARCH_SHARE, Job, Progress, Trained, allowance
-from protoc.training.validation import summarize
+from protoc.training.task import ClassWeight, Task
+from protoc.training.train import SEARCH_SHARE
+from protoc.training.trials import Judge
 
 DEFAULT_TRIALS = 60
 FINAL_FIT_SHARE = 0.1
-
-
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """A finished trial. Its accuracy counts each row by its class's weight."""
-
-    number: int
-    recipe: Recipe
-    accuracy: float
-    model_bytes: int
-    cycles_mean: int
-    within_limits: bool
-    loss: float
-    right: np.ndarray
-
-    @classmethod
-    def of(cls, trial: optuna.trial.FrozenTrial) -> "Candidate":
-        (accuracy, size, cycles), kept = trial.values, trial.user_attrs
-        right = np.unpackbits(np.frombuffer(bytes.fromhex(kept["right"]), np.uint8))
-        recipe, within_limits = Recipe(**kept["recipe"]), kept["within_limits"]
-        figures = accuracy, int(size), int(cycles), within_limits, kept["loss"]
-        return cls(trial.number, recipe, *figures, right)
-
-    def beats(self, other: "Candidate") -> bool:
-        """Whether it is no worse in any way, and either better in one or earlier."""
-        mine, theirs = ((-c.accuracy, c.model_bytes, c.cycles_mean) for c in (self, other))
-        no_worse = all(a <= b for a, b in zip(mine, theirs, strict=True))
-        return no_worse and (mine != theirs or self.number < other.number)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +43,7 @@ class Tuned:
     trained: Trained
     best: Candidate
     front: list[Candidate]
+    methods: dict[str, Method]
     trials: int
     new_trials: int
 
@@ -77,22 +54,33 @@ def tune(
     settings: Settings | None = None,
     *,
     storage: str,
+    methods: Sequence[str] = (),
     trials: int | None = None,
     seconds: float | None = None,
+    shape: str | None = None,
     class_weight: ClassWeight = None,
     seed: int = 0,
     device: str = "cpu",
     on_progress: Progress = lambda done: None,
 ) -> Tuned:
-    """Add trials until `storage` has that many or time is up, then fit the best on all rows."""
+    """Add trials until `storage` has that many or time is up, then fit the best on all rows.
+
+    With no `methods` named, all compete that take the settings and can meet the target.
+    """
     target, settings, started = target or Target(), settings or Settings(), time.monotonic()
     wanted = trials or (DEFAULT_TRIALS if seconds is None else math.inf)
     with one_thread():
-        task = Task.of(data, target, class_weight, device)
-        job = Job(task, target, settings, seed)
-        identity = repr((target, settings, seed, task.rows.class_weights.tolist())).encode()
-        arrays = (np.ascontiguousarray(part).data for part in (data.x, task.rows.classes))
-        tuner = _Tuner(job, open_study(storage, study_name(identity, *arrays)))
+        task = Task.of(data, target, class_weight, device, shape)
+        jobs = _jobs(task, target, methods, settings, seed)
+        most_folds = min(job.method.most_folds for job in jobs.values())
+        judge = Judge(task.rows, task.groups, seed, most_folds)
+        for job in jobs.values():
+            job.judged_by(judge)
+        weights = task.rows.class_weights.tolist()
+        identity = repr((list(jobs), target, settings.fixed, shape, seed, weights))
+        parts = (task.data.x, task.rows.classes, judge.held_out)
+        name = study_name(identity.encode(), *(np.ascontiguousarray(part).data for part in parts))
+        tuner = _Tuner(jobs, open_study(storage, name), seed)
 
         new_trials = 0
         while True:
@@ -105,55 +93,65 @@ def tune(
             tuner.run_trial(finished)
             new_trials += 1
 
-        front = _front(finished)
+        front = pareto_front(finished)
         best = max(front, key=lambda candidate: candidate.accuracy)
-        judge, count = job.judge, len(job.judge.classes)
-        rivals = np.array([candidate.right[:count] for candidate in finished], np.float32)
+        job = jobs[best.method]
         trained = job.finish(
-            job.lengthened(best.recipe, allowance(len(data))),
-            summarize(best.right[:count], rivals, judge.classes, judge.groups, len(judge.folds)),
+            judge.try_recipe(job.method, best.recipe),  # A study keeps no fits.
+            [candidate.right[: len(judge.held_out)] for candidate in finished],
+            job.method.allowance,
             lambda done: on_progress(1 - FINAL_FIT_SHARE * (1 - done)),
         )
-        return Tuned(trained, best, front, len(finished), new_trials)
+        competing = {name: job.method for name, job in jobs.items()}
+        return Tuned(trained, best, front, competing, len(finished), new_trials)
 
 
-def _front(candidates: list[Candidate]) -> list[Candidate]:
-    allowed = [one for one in candidates if one.within_limits] or candidates
-    front = [one for one in allowed if not any(other.beats(one) for other in allowed)]
-    return sorted(front, key=lambda one: (one.model_bytes, one.cycles_mean))
+def _jobs(
+    task: Task, target: Target, names: Sequence[str], settings: Settings, seed: int
+) -> dict[str, Job]:
+    if names or not methods_for(settings):
+        named = (method_named(name, settings) for name in names or ["protonn"])
+        return {method.name: Job(task, target, method, settings, seed) for method in named}
+    jobs, refusals = {}, []
+    for method in methods_for(settings):
+        try:
+            jobs[method.name] = Job(task, target, method, settings, seed)
+        except (CheckFailed, InputError) as refusal:
+            refusals.append(refusal)
+    if not jobs:
+        raise refusals[0]
+    return jobs
 
 
 class _Tuner:
-    def __init__(self, job: Job, study: optuna.Study) -> None:
-        self.job, self.study, self.shapes = job, study, job.shapes
-        search = Search(job.shapes, job.judge, SEARCH_SHARE * allowance(len(job.task.data)))
-        self.first = search.with_trial_steps(job.first_recipe())
-        self.starts = {
-            start.solver: start for start in (self.first, rival_guess(job.shapes)) if start
-        }
+    """A start is a method's first or rival guess. Each has Optuna parameters of its own."""
+
+    def __init__(self, jobs: dict[str, Job], study: optuna.Study, seed: int) -> None:
+        self.jobs, self.study, self.seed = jobs, study, seed
+        self.starts: list[tuple[Job, Any]] = []
+        for job in jobs.values():
+            search = Search(job.method, job.judge, SEARCH_SHARE * job.method.allowance)
+            self.starts.append((job, search.for_trials(job.first_recipe())))
+        self.starts += [(job, one) for job in jobs.values() if (one := job.method.rival_guess())]
 
     def candidates(self) -> list[Candidate]:
         """Every worker's finished trials. One that was interrupted is simply not among them."""
         finished = self.study.get_trials(deepcopy=False, states=[optuna.trial.TrialState.COMPLETE])
+        recipe_types = {name: job.method.recipe_type for name, job in self.jobs.items()}
         try:
-            return [Candidate.of(trial) for trial in finished]
+            return [Candidate.of(trial, recipe_types) for trial in finished]
         except (KeyError, TypeError, ValueError):
             raise InputError("The stored trials are damaged. Give --storage a new file.") from None
 
     def run_trial(self, finished: list[Candidate]) -> None:
-        job, trial = self.job, self.study.ask()
+        trial = self.study.ask()
         # Seeding by the trial's number keeps workers, and resumed runs, from repeating each other.
-        rng = np.random.default_rng([job.seed, trial.number])
-        planned = self._planned(trial.number, finished, rng)
-        with warnings.catch_warnings(action="ignore"):
-            sampler = optuna.samplers.TPESampler(seed=int(rng.integers(2**31)))
-            fixed = asdict(planned) if planned else self.shapes.settings.fixed
-            self.study.sampler = optuna.samplers.PartialFixedSampler(fixed, sampler)
-            suggested = self._suggest(trial)
-        recipe = planned or self._fitted(suggested)
+        rng = np.random.default_rng([self.seed, trial.number])
+        job, recipe = self._suggest(trial, self._planned(trial.number, finished, rng), rng)
 
-        result = job.judge.try_recipe(recipe)
-        real = job.measure(job.task.model(result.fit))
+        result = job.judge.try_recipe(job.method, recipe)
+        real = job.measure(job.task.model(result.fits[0], job.judge.parts[0]))
+        trial.set_user_attr("method", job.method.name)
         trial.set_user_attr("recipe", asdict(recipe))
         trial.set_user_attr("loss", result.loss)
         trial.set_user_attr("right", np.packbits(result.right).tobytes().hex())
@@ -163,46 +161,50 @@ class _Tuner:
 
     def _planned(
         self, number: int, finished: list[Candidate], rng: np.random.Generator
-    ) -> Recipe | None:
-        """The recipe for this trial, unless it is Optuna's turn."""
+    ) -> tuple[int, Any] | None:
+        """The start and the recipe for this trial, unless it is Optuna's turn."""
         if number < len(self.starts):
-            return list(self.starts.values())[number]
+            return number, self.starts[number][1]
         if number % 2 or not finished:
             return None
-        best = min(finished, key=lambda one: (not one.within_limits, one.loss)).recipe
-        changes = [change for move in moves(self.shapes, best.solver) for change in move]
+        best = min(finished, key=lambda one: (not one.within_limits, one.loss))
+        method = self.jobs[best.method].method
+        changes = [change for move in method.moves(best.recipe) for change in move]
         tried = {None, *(one.recipe for one in finished)}
-        new = [
-            one for change in changes if (one := changed(best, change, self.shapes)) not in tried
-        ]
-        return new[rng.integers(len(new))] if new else None
+        changed = (method.changed(best.recipe, change) for change in changes)
+        new = [recipe for recipe in changed if recipe not in tried]
+        return (best.start, new[rng.integers(len(new))]) if new else None
 
-    def _suggest(self, trial: optuna.Trial) -> Recipe:
-        rows, first = self.shapes.rows, self.first
-        solver = trial.suggest_categorical("solver", list(self.starts))
-        most = max(min(len(rows), MAX_CHOSEN_PROTOTYPES, 3 * first.prototypes), rows.n_classes)
-        values: dict[str, Any] = {
-            "width": trial.suggest_int("width", 2, min(2 * first.width + 2, MAX_WIDTH), step=2),
-            "prototypes": trial.suggest_int("prototypes", rows.n_classes, most, log=True),
-            "relevance": trial.suggest_float("relevance", 0, 1, step=0.25),
-        }
-        if solver != "alternating":
-            fewest = max(first.features // 3, 1)
-            values["features"] = trial.suggest_int("features", fewest, rows.n_features)
-            values["bits_w"] = trial.suggest_categorical("bits_w", WEIGHT_BITS)
-            values["bits_b"] = trial.suggest_categorical("bits_b", PROTOTYPE_BITS)
-        if solver == "ridge":
-            values["gamma"] = trial.suggest_float("gamma", 0.4, 5, log=True)
-            values["penalty"] = trial.suggest_float("penalty", 0.01, 40, log=True)
-        if solver == "joint":
-            values["noise"] = trial.suggest_float("noise", 0.02, 1.5, log=True)
-            values["variation"] = trial.suggest_float("variation", 0, 0.5)
-        if solver == "joint" and rows.side:
-            values["warp"] = trial.suggest_float("warp", 0, 0.15)
-        return replace(self.starts[solver], **values)
+    def _suggest(
+        self, trial: optuna.Trial, planned: tuple[int, Any] | None, rng: np.random.Generator
+    ) -> tuple[Job, Any]:
+        """A planned recipe passes through Optuna too, which then learns from its result."""
+        with warnings.catch_warnings(action="ignore"):
+            sampler = optuna.samplers.TPESampler(seed=int(rng.integers(2**31)))
+            fixed = {}
+            if planned:
+                fixed = {f"{planned[0]}.{key}": one for key, one in asdict(planned[1]).items()}
+                fixed["start"] = planned[0]
+            self.study.sampler = optuna.samplers.PartialFixedSampler(fixed, sampler)
+            index = trial.suggest_categorical("start", range(len(self.starts)))
+            job, start = self.starts[index]
+            values = {
+                name: _draw(trial, f"{index}.{name}", choices)
+                for name, choices in job.method.space(start).items()
+                if name not in job.method.settings.fixed
+            }
+        if planned:
+            return job, planned[1]
+        # The sizes come first. They go back to the start's, one by one, until the recipe fits.
+        while values and not job.method.fill(replace(start, **values)):
+            del values[next(iter(values))]
+        return job, job.method.fill(replace(start, **values)) or start
 
-    def _fitted(self, recipe: Recipe) -> Recipe:
-        """`recipe`, with fewer prototypes and then a smaller W until it is within the limits."""
-        while not (fitting := self.shapes.fill(recipe)) and recipe.width > 2:
-            recipe = replace(recipe, width=recipe.width - 2, features=recipe.features * 9 // 10)
-        return fitting or self.first
+
+def _draw(trial: optuna.Trial, name: str, choices: Span | tuple[Any, ...]) -> Any:
+    if not isinstance(choices, Span):
+        return trial.suggest_categorical(name, choices)
+    low, high, step, log = choices.low, choices.high, choices.step, choices.log
+    if isinstance(low, int) and isinstance(high, int):
+        return trial.suggest_int(name, low, high, step=int(step or 1), log=log)
+    return trial.suggest_float(name, low, high, step=step, log=log)

@@ -17,13 +17,18 @@ Z_95 = 1.96
 
 @dataclass(frozen=True)
 class Validation:
-    """Accuracy on rows that took no part in the fit, and its 95% interval."""
+    """Accuracy on rows that took no part in the fit, and its 95% interval.
+
+    Where the prototypes were condensed from the rows, `condensing_cost` is how much more accurate
+    all of the rows were.
+    """
 
     accuracy: float
     interval: tuple[float, float]
     balanced_accuracy: float
     rows: int
     folds: int
+    condensing_cost: float | None = None
 
 
 def duplicate_groups(x: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from sklearn.datasets import load_digits, make_blobs
 
 from protoc.data import Dataset
 from protoc.program import simulator
-from protoc.training.recipe import Settings
+from protoc.training.settings import Settings
 from protoc.training.target import Target
 from protoc.training.task import Task
 

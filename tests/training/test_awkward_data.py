@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from protoc.data import Dataset
-from protoc.training import train as training
 from protoc.training.target import Target
 from protoc.training.train import train
 from training.support import blobs, integer_accuracy, integer_predictions, quick
@@ -14,7 +13,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 @pytest.fixture(autouse=True)
 def first_guess_only(monkeypatch):
-    monkeypatch.setattr(training, "allowance", lambda rows: 0.1)
+    monkeypatch.setattr("protoc.training.method.usual_allowance", lambda rows: 0.1)
     monkeypatch.setattr("protoc.training.search.MIN_STEPS", 100)
 
 

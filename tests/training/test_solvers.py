@@ -4,8 +4,10 @@ import pytest
 from protoc.program import simulator
 from protoc.program.size import model_bytes
 from protoc.quantizer import quantize
-from protoc.training.recipe import SOLVERS, Recipe
-from protoc.training.solvers import one_thread, solve
+from protoc.training.devices import one_thread
+from protoc.training.protonn.recipe import Recipe
+from protoc.training.protonn.solvers import solve
+from protoc.training.settings import SOLVERS
 from training.support import accuracy, digits, task_of
 
 TRAIN, TEST = digits()

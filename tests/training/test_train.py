@@ -12,8 +12,7 @@ from protoc.errors import CheckFailed, InputError
 from protoc.program import cycles, footprint
 from protoc.program.size import model_bytes
 from protoc.quantizer import quantize
-from protoc.training import train as training
-from protoc.training.recipe import Settings
+from protoc.training.settings import Settings
 from protoc.training.target import Target
 from protoc.training.train import train
 from training.support import blobs, digits, integer_accuracy, quick
@@ -25,8 +24,8 @@ UNO = load_board("uno")
 
 @pytest.fixture
 def brief_search(monkeypatch):
-    monkeypatch.setattr(training, "allowance", lambda rows: 2.5)
-    monkeypatch.setattr("protoc.training.search.MIN_STEPS", 150)
+    monkeypatch.setattr("protoc.training.method.usual_allowance", lambda rows: 2.5)
+    monkeypatch.setattr("protoc.training.protonn.method.MIN_STEPS", 150)
 
 
 def unshaped(**settings):
@@ -73,7 +72,7 @@ def test_the_board_keeps_its_reserves(brief_search):
 
 
 def test_a_model_that_turns_out_too_large_is_fitted_again(monkeypatch):
-    monkeypatch.setattr("protoc.training.costs.BLEND_FALLOFF_BYTES", -300)
+    monkeypatch.setattr("protoc.training.protonn.costs.BLEND_FALLOFF_BYTES", -300)
     trained = train(BLOBS, Target(900), quick(solver="ridge", prototypes=None, gamma=1, penalty=1))
     assert 700 < trained.footprint.model_bytes <= 900
 
@@ -116,9 +115,12 @@ def test_the_model_does_not_depend_on_the_number_of_threads():
         (lambda: Settings(density_w=float("nan")), "--density-w cannot be nan"),
         (lambda: Settings(bits_b=8), "one of 7, 4, 2"),
         (lambda: Settings(solver="sgd"), "one of joint"),
-        (lambda: Settings(solver="alternating", bits_w=4), "published"),
-        (lambda: Settings(solver="ridge", neighbors=3), "every prototype votes"),
-        (lambda: Settings(density_b=0.5, bits_b=4), "stored in bytes"),
+        (lambda: train(BLOBS, None, Settings(solver="alternating", bits_w=4)), "published"),
+        (
+            lambda: train(BLOBS, None, Settings(solver="ridge", neighbors=3)),
+            "every prototype",
+        ),
+        (lambda: train(BLOBS, None, Settings(density_b=0.5, bits_b=4)), "stored in bytes"),
         (lambda: Target(max_ms=-1), "--max-ms"),
         (lambda: Target(board="generic", max_ms=1), "speed is unknown"),
         (lambda: train(BLOBS, settings=Settings(prototypes=2)), "--prototypes 3 or more"),

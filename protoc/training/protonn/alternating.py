@@ -11,11 +11,12 @@ import numpy as np
 import torch
 
 from protoc.model.parts import Vote
+from protoc.training.fit import Fit
 from protoc.training.grids import to_layer, to_prototypes
+from protoc.training.protonn.recipe import Recipe
+from protoc.training.protonn.sparsity import hard_threshold
 from protoc.training.protonn.start import class_clusters
-from protoc.training.recipe import Fit, Recipe
 from protoc.training.rows import Rows
-from protoc.training.sparsity import hard_threshold
 
 BATCH = 128
 # One table's turn is a few stretches of steps. The t-th stretch has the step size η₀ / t.
@@ -53,7 +54,7 @@ def fit_alternating(
 
     w, gains = tables["w"], rows.gains(recipe.relevance)
     return Fit(
-        to_layer(w, torch.zeros_like(w[:, 0]), rows.mean, gains, None),
+        (to_layer(w, torch.zeros_like(w[:, 0]), rows.mean, gains, None),),
         to_prototypes(tables["b"], None),
         Vote(tables["z"].double().cpu().numpy(), gamma),
     )

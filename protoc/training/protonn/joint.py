@@ -13,13 +13,14 @@ import torch
 
 from protoc.model.parts import Vote
 from protoc.training.adam import Adam, one_cycle
+from protoc.training.fit import Fit
 from protoc.training.grids import Grid, to_layer, to_prototypes
 from protoc.training.protonn.loss import VoteLoss
+from protoc.training.protonn.recipe import Recipe
 from protoc.training.protonn.relocation import relocate
+from protoc.training.protonn.sparsity import hard_threshold, on_the_way, weight_mask
 from protoc.training.protonn.start import class_clusters, principal_projection
-from protoc.training.recipe import Fit, Recipe
 from protoc.training.rows import Rows
-from protoc.training.sparsity import hard_threshold, on_the_way, weight_mask
 
 START_NORM = 2.5
 START_GAP, MAX_ZOOM = 1.2, 4.0
@@ -122,7 +123,7 @@ class _Solver:
         point_grid = self.point_grid and replace(self.point_grid, step=self.point_grid.step / gamma)
         weights, bias = self.weights / gamma, self.bias / gamma
         return Fit(
-            to_layer(weights, bias, self.rows.mean, self.gains, weight_grid),
+            (to_layer(weights, bias, self.rows.mean, self.gains, weight_grid),),
             to_prototypes(self.points / gamma, point_grid),
             Vote(self.loss.classes.cpu().numpy(), gamma, self.recipe.neighbors),
         )

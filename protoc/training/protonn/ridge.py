@@ -10,11 +10,12 @@ import numpy as np
 import torch
 
 from protoc.model.parts import Vote
+from protoc.training.fit import Fit
 from protoc.training.grids import Grid, to_layer, to_prototypes
+from protoc.training.protonn.recipe import Recipe
+from protoc.training.protonn.sparsity import hard_threshold, weight_mask
 from protoc.training.protonn.start import class_clusters, principal_projection
-from protoc.training.recipe import Fit, Recipe
 from protoc.training.rows import Rows
-from protoc.training.sparsity import hard_threshold, weight_mask
 
 DEFAULT_GAMMA = 1.2
 MAX_ROWS = 20_000
@@ -51,7 +52,7 @@ def fit_ridge(
     ballots = hard_threshold(torch.linalg.solve(gram, moments), recipe.density_z)
     on_progress(1)
     return Fit(
-        to_layer(weights, torch.zeros_like(weights[:, 0]), rows.mean, gains, weight_grid),
+        (to_layer(weights, torch.zeros_like(weights[:, 0]), rows.mean, gains, weight_grid),),
         to_prototypes(points, point_grid),
         Vote(ballots.cpu().numpy(), gamma),
     )

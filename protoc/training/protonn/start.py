@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from protoc.training.recipe import Recipe
+from protoc.training.protonn.recipe import Recipe
 from protoc.training.rows import Rows
 
 ROWS_PER_CLUSTER = 20

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from protoc.limits import KB
+from protoc.training.protonn.recipe import Recipe
 from protoc.training.protonn.ridge import DEFAULT_GAMMA
-from protoc.training.recipe import Recipe, Settings
+from protoc.training.protonn.shapes import Shapes, round_width
 from protoc.training.rows import Rows
-from protoc.training.shapes import Shapes, round_width
+from protoc.training.settings import Settings
 
 WEIGHT_SHARE = 0.55
 # With fewer prototypes than this, twice as many coarse ones do better than fine ones.
@@ -30,7 +31,7 @@ def first_guess(shapes: Shapes, solver: str) -> Recipe | None:
             cramped.append(recipe)
         size *= 0.85
     if not cramped:
-        return shapes.fill(shapes.smallest(solver))
+        return shapes.fill(shapes.smallest_for(solver))
     return max(cramped, key=lambda one: one.width * one.features * math.sqrt(one.prototypes))
 
 

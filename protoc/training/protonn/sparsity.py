@@ -2,8 +2,8 @@
 
 import torch
 
-from protoc.training.costs import planned_weight_bytes, weight_bytes
-from protoc.training.recipe import Recipe, cap
+from protoc.training.protonn.costs import planned_weight_bytes, weight_bytes
+from protoc.training.protonn.recipe import Recipe, cap
 
 
 def largest(scores: torch.Tensor, count: int) -> torch.Tensor:

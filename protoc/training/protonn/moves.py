@@ -1,34 +1,27 @@
 """The changes to a recipe that are worth a trial."""
 
-import math
-from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
-from protoc.training.costs import planned_weight_bytes
-from protoc.training.recipe import Recipe
-from protoc.training.shapes import Shapes, round_width
-
-# Gives the settings to replace, or none where it does not apply.
-Change = Callable[[Recipe, Shapes], dict[str, Any]]
-# A change and its alternative. Where the first helps, the second is not tried.
-Move = tuple[Change, ...]
+from protoc.training.changes import Change, Move, plus, times
+from protoc.training.protonn.costs import planned_weight_bytes
+from protoc.training.protonn.recipe import Recipe
+from protoc.training.protonn.shapes import Shapes, round_width
 
 
 def moves(shapes: Shapes, solver: str) -> list[Move]:
     """What to try, with the likeliest gains first."""
     relevance = (_add("relevance", 0.5, 1), _add("relevance", -0.5, 1))
-    prototypes = (_times("prototypes", 0.35), _times("prototypes", 2))
+    prototypes = (times("prototypes", 0.35), times("prototypes", 2))
     if solver == "alternating":
         return []
     if solver == "ridge":
-        gamma = (_times("gamma", 1.6, 0.4, 5), _times("gamma", 1 / 1.6, 0.4, 5))
-        penalty = (_times("penalty", 5, 0.01, 40), _times("penalty", 0.2, 0.01, 40))
+        gamma = (times("gamma", 1.6, 0.4, 5), times("gamma", 1 / 1.6, 0.4, 5))
+        penalty = (times("penalty", 5, 0.01, 40), times("penalty", 0.2, 0.01, 40))
         return [gamma, penalty, relevance, prototypes, (_widen(0.5), _widen(1.5))]
 
     variation = (_add("variation", 0.16, 0.5),)
-    noise = (_times("noise", 1.6, 0.02, 1.5), _times("noise", 1 / 1.6, 0.02, 1.5))
-    warp = (_times("warp", 1.5, 0, 0.15), _times("warp", 0, 0))
+    noise = (times("noise", 1.6, 0.02, 1.5), times("noise", 1 / 1.6, 0.02, 1.5))
+    warp = (times("warp", 1.5, 0, 0.15), times("warp", 0, 0))
     if shapes.settings.fixes_shape:
         return [warp if shapes.rows.side else relevance, variation, noise]
     width, bits_b = (_widen(1.35), _widen(0.7)), (_other_prototype_bits,)
@@ -42,33 +35,9 @@ def moves(shapes: Shapes, solver: str) -> list[Move]:
     return [variation, relevance, noise, prototypes, width, bits_b, *weights, drastic]
 
 
-def changed(recipe: Recipe, change: Change, shapes: Shapes) -> Recipe | None:
-    """The changed recipe, if it is new and fits. Prototypes take or give up the difference."""
-    changes = change(recipe, shapes)
-    if not changes or changes.keys() & shapes.settings.fixed.keys():
-        return None
-    if shapes.is_full(recipe):
-        wanted = max(shapes.ample_prototypes(recipe.solver), recipe.prototypes)
-        changes = {"prototypes": wanted} | changes
-    result = shapes.fill(replace(recipe, **changes))
-    return result if result != recipe else None
-
-
-def _times(name: str, factor: float, least: float = 1, most: float = math.inf) -> Change:
-    def change(recipe: Recipe, shapes: Shapes) -> dict[str, Any]:
-        old = getattr(recipe, name)
-        new = round(old * factor) if isinstance(old, int) else round(old * factor, 3)
-        return {name: new} if least <= new <= most else {}
-
-    return change
-
-
 def _add(name: str, step: float, most: float) -> Change:
-    def change(recipe: Recipe, shapes: Shapes) -> dict[str, Any]:
-        new = round(getattr(recipe, name) + step, 3)
-        return {name: new} if 0 <= new <= most and recipe.features > 1 else {}
-
-    return change
+    change = plus(name, step, most)
+    return lambda recipe, shapes: change(recipe, shapes) if recipe.features > 1 else {}
 
 
 def _widen(factor: float) -> Change:

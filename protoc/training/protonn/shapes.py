@@ -1,44 +1,37 @@
 """Fits recipes to the limits, the data and the settings that the user has fixed."""
 
-from bisect import bisect_left
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from protoc.program.validate import MAX_WIDTH
+from protoc.training.method import Method
+from protoc.training.protonn import costs
+from protoc.training.protonn.recipe import Recipe
 from protoc.training.protonn.ridge import DEFAULT_GAMMA
-from protoc.training.recipe import Recipe, Settings
-from protoc.training.room import Room
-from protoc.training.rows import Rows
+from protoc.training.room import Plan
 
 MAX_CHOSEN_PROTOTYPES = 2000
 # With a full Z, each prototype also takes two bytes of RAM.
 MAX_RIDGE_PROTOTYPES = 400
 
 
-@dataclass(frozen=True, eq=False)
-class Shapes:
-    rows: Rows
-    room: Room
-    settings: Settings
+class Shapes(Method[Recipe]):
+    """The part of the method that its guesses and its moves are built on."""
+
+    def plan(self, recipe: Recipe) -> Plan:
+        return costs.plan(recipe, self.room.costs)
 
     def fill(self, recipe: Recipe) -> Recipe | None:
         """`recipe` with as many of its prototypes as fit, or None if that is too few."""
-        recipe = self._settle(recipe)
-        counts = range(self.settings.prototypes or self.rows.n_classes, recipe.prototypes + 1)
-        fitting = bisect_left(
-            counts, True, key=lambda count: not self.room.holds(replace(recipe, prototypes=count))
-        )
-        return replace(recipe, prototypes=counts[fitting - 1]) if fitting else None
+        least = self.settings.prototypes or self.rows.n_classes
+        return self.most_that_fit(self._settle(recipe), "prototypes", least)
 
-    def smallest(self, solver: str) -> Recipe:
+    def smallest_for(self, solver: str) -> Recipe:
         least = Recipe(solver, 2, self.rows.n_classes, 1, bits_w=4, bits_b=4, noise=0.2)
         if solver == "alternating":
             least = replace(least, features=self.rows.n_features, bits_w=8, bits_b=7)
         if solver == "ridge":
             least = replace(least, gamma=DEFAULT_GAMMA, noise=0.0)
         return self._settle(least)
-
-    def within(self, budget: int) -> "Shapes":
-        return replace(self, room=replace(self.room, budget=min(self.room.budget, budget)))
 
     def ample_prototypes(self, solver: str) -> int:
         """As many as the rows are likely to need."""
@@ -48,11 +41,11 @@ class Shapes:
         return max(min(n_rows // 8, 90 * n_classes), min(8 * n_classes, n_rows // 2), n_classes)
 
     def is_full(self, recipe: Recipe) -> bool:
-        return not self.room.holds(replace(recipe, prototypes=recipe.prototypes + 1))
+        return not self.holds(replace(recipe, prototypes=recipe.prototypes + 1))
 
     def projection_load(self, recipe: Recipe) -> float:
         """The share of the room that is gone before the first prototype."""
-        return self.room.load(replace(recipe, prototypes=0))
+        return self.room.load(self.plan(replace(recipe, prototypes=0)))
 
     def _settle(self, recipe: Recipe) -> Recipe:
         """`recipe` with what the user has fixed, and within what the data allows."""

@@ -1,0 +1,51 @@
+"""What a method's solver returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from protoc.data.batches import in_batches
+from protoc.model.layers import Layer
+from protoc.model.parts import Prototypes, Vote
+
+# Takes the share of the work that is done, from 0 to 1.
+Progress = Callable[[float], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The stages of a model that follow its scaling. Row numbers count the rows that were fitted.
+
+    If the prototypes were condensed from the rows, `uncondensed` is the fit that keeps them all.
+    """
+
+    layers: tuple[Layer, ...]
+    prototypes: Prototypes
+    vote: Vote
+    metrics: np.ndarray | None = None
+    uncondensed: "Fit | None" = None
+
+    def embed(self, levels: np.ndarray) -> np.ndarray:
+        def through_layers(x: np.ndarray) -> np.ndarray:
+            for layer in self.layers:
+                x = layer(x)
+            return x
+
+        return in_batches(through_layers, levels)
+
+    def distances(self, points: np.ndarray) -> np.ndarray:
+        """As `Model.distances`."""
+        if self.metrics is None:
+            return self.prototypes(points)
+        distances = np.empty((len(points), len(self.prototypes.points)))
+        for index, metric in enumerate(self.metrics):
+            own = self.vote.ballots == index
+            members = Prototypes(self.prototypes.points[own] @ metric.T)
+            distances[:, own] = members(points @ metric.T)
+        return distances
+
+    def scores(self, levels: np.ndarray, n_classes: int) -> np.ndarray:
+        return in_batches(
+            lambda points: self.vote(self.distances(points), n_classes), self.embed(levels)
+        )

@@ -1,0 +1,50 @@
+"""The finished trials of `tune`, and the Pareto front among them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import optuna
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A finished trial. Its accuracy counts each row by its class's weight."""
+
+    number: int
+    start: int
+    method: str
+    recipe: Any
+    accuracy: float
+    model_bytes: int
+    cycles_mean: int
+    within_limits: bool
+    loss: float
+    right: np.ndarray
+
+    @classmethod
+    def of(cls, trial: optuna.trial.FrozenTrial, recipe_types: dict[str, type]) -> "Candidate":
+        (accuracy, size, cycles), kept = trial.values, trial.user_attrs
+        right = np.unpackbits(np.frombuffer(bytes.fromhex(kept["right"]), np.uint8))
+        values = {name: _frozen(value) for name, value in kept["recipe"].items()}
+        recipe = recipe_types[kept["method"]](**values)
+        figures = accuracy, int(size), int(cycles), kept["within_limits"], kept["loss"]
+        return cls(trial.number, trial.params["start"], kept["method"], recipe, *figures, right)
+
+    def beats(self, other: "Candidate") -> bool:
+        """Whether it is no worse in any way, and either better in one or earlier."""
+        mine, theirs = ((-c.accuracy, c.model_bytes, c.cycles_mean) for c in (self, other))
+        no_worse = all(a <= b for a, b in zip(mine, theirs, strict=True))
+        return no_worse and (mine != theirs or self.number < other.number)
+
+
+def pareto_front(candidates: list[Candidate]) -> list[Candidate]:
+    """The smallest comes first."""
+    allowed = [one for one in candidates if one.within_limits] or candidates
+    front = [one for one in allowed if not any(other.beats(one) for other in allowed)]
+    return sorted(front, key=lambda one: (one.model_bytes, one.cycles_mean))
+
+
+def _frozen(value: Any) -> Any:
+    """JSON turns a recipe's tuples into lists."""
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
