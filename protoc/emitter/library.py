@@ -14,7 +14,7 @@ from protoc.program import Program, kernels
 from protoc.program.kernels import MatrixPlan
 from protoc.program.layouts import Passes
 from protoc.program.ops import BYTE_TOP, Blend, Linear, Tally
-from protoc.program.tables import Table, layer_suffixes, tables
+from protoc.program.tables import Table, tables
 
 LARGEST_AVR_OBJECT = 32_767
 BYTES_PER_LINE = 16
@@ -107,7 +107,7 @@ def _layers(program: Program, name: str) -> list[_Layer]:
         _Layer(
             op, MatrixPlan.of(op, program), suffix, f"{name}_embed{suffix}", types[i], types[i + 1]
         )
-        for i, (op, suffix) in enumerate(zip(program.layers, layer_suffixes(program), strict=True))
+        for i, (op, suffix) in enumerate(zip(program.layers, [""], strict=True))
     ]
 
 

@@ -70,7 +70,7 @@ def pack_matrix(matrix: Matrix, sum_bytes: int) -> list[bytes]:
     if matrix.layout == "dense":
         return [block.tobytes() for block in blocks]
     runs = column_runs(matrix)
-    return [_in_runs(block, runs) for block in blocks]
+    return [in_runs(block, runs) for block in blocks]
 
 
 def pack_fields(values: np.ndarray, bits: int) -> np.ndarray:
@@ -81,6 +81,12 @@ def pack_fields(values: np.ndarray, bits: int) -> np.ndarray:
     padded = np.pad(values, ((0, 0), (0, -values.shape[1] % per_byte)))
     shifts = bits * np.arange(per_byte)[::-1]
     return (padded.reshape(len(values), -1, per_byte) << shifts).sum(axis=2).astype(np.uint8)
+
+
+def pack_records(*fields: tuple[np.ndarray, int]) -> list[bytes]:
+    """One record per row, from (values, bytes) fields: little-endian, two's complement."""
+    columns = [values.astype(np.int64)[:, None] >> 8 * np.arange(size) for values, size in fields]
+    return [record.tobytes() for record in np.hstack(columns).astype(np.uint8)]
 
 
 def column_runs(matrix: Matrix) -> list[tuple[int, int]]:
@@ -109,7 +115,8 @@ def row_entries(row: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:
     return gaps, weights
 
 
-def _in_runs(block: np.ndarray, runs: list[tuple[int, int]]) -> bytes:
+def in_runs(block: np.ndarray, runs: list[tuple[int, int]]) -> bytes:
+    """The rows of `block` that the runs read, each run led by its two counts."""
     table, column = b"", 0
     for gap, length in runs:
         column += gap + length

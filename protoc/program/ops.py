@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from protoc.model.patches import Patches
 from protoc.model.scaling import Scaling
 
 # Ordinary values fit a byte, which the AVR multiplies in one instruction. Wide ones have 12 bits.
@@ -92,6 +93,10 @@ class Linear:
     high: int
 
     @property
+    def outputs(self) -> int:
+        return self.matrix.rows
+
+    @property
     def sum_bytes(self) -> int:
         return self.matrix.sum_bytes(self.bias)
 
@@ -102,6 +107,75 @@ class Linear:
     @property
     def has_kernel(self) -> bool:
         return _has_kernel(self.matrix) and self.output_bytes == 1
+
+
+@dataclass(frozen=True, eq=False)
+class Conv:
+    """The same `filters` on every patch, each giving a channel. The padding holds `fill`."""
+
+    patches: Patches
+    filters: Linear
+    fill: int = 0
+
+    @property
+    def outputs(self) -> int:
+        return self.patches.count * self.filters.outputs
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """Each channel's greatest value in each patch, or its `mean`."""
+
+    patches: Patches
+    mean: bool = False
+
+    # A mean is a sum times a reciprocal with this many bits below the point.
+    FRACTION_BITS = 24
+
+    @property
+    def outputs(self) -> int:
+        return self.patches.count * self.patches.channels
+
+    @property
+    def reciprocal(self) -> int:
+        rows, columns = self.patches.size
+        return (1 << self.FRACTION_BITS) // (rows * columns)
+
+
+@dataclass(frozen=True, eq=False)
+class UnitLength:
+    """Scales a vector to the length `radius`, adds `origin`, and clips to `low..high`.
+
+    The radius and the origin have `shift` bits below the point.
+    """
+
+    outputs: int
+    radius: int
+    origin: int
+    shift: int
+    low: int
+    high: int
+
+    # With inputs within this of zero, the squared length is below 2^30.
+    INPUT_TOP = 2047
+
+
+Layer = Linear | Conv | Pool | UnitLength
+
+
+@dataclass(frozen=True, eq=False)
+class Metrics:
+    """A space for each class: `maps[c]` takes a point to where the rows before `ends[c]` lie."""
+
+    maps: tuple[Linear, ...]
+    ends: np.ndarray
+
+    @property
+    def spans(self) -> list[tuple[Linear, slice]]:
+        """The map and the rows of each class that has any."""
+        ends = self.ends.tolist()
+        spans = zip(self.maps, [0, *ends[:-1]], ends, strict=True)
+        return [(op, slice(first, end)) for op, first, end in spans if first < end]
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,8 +210,11 @@ class Search:
     At 8 bits or fewer, coordinates lie in `0..127`, and the missing low bits are zero. A `sparse`
     table leaves out the coordinates that equal ORIGIN.
 
-    The rest changes the cycles and no result: a `tree`, or else a number of evenly spaced rows to
+    Two fields change the cycles and no result: a `tree`, or else a number of evenly spaced rows to
     try as `guesses`, so that the scan starts near the best of them with a bound already tight.
+
+    A step of one in a coordinate is `unit` in the float model, so a distance times `unit²` is the
+    float model's squared distance. `row_numbers` say where each row was in the user's data.
     """
 
     points: np.ndarray
@@ -145,6 +222,9 @@ class Search:
     sparse: bool = False
     tree: Tree | None = None
     guesses: int = 0
+    metrics: Metrics | None = None
+    row_numbers: np.ndarray | None = None
+    unit: float = 1.0
 
     ORIGIN = 64
 
@@ -212,12 +292,15 @@ class Falloff:
 class Tally:
     """The nearest `neighbors` rows add their weights to their own classes.
 
-    Rows are grouped by class, and class c's end before row `class_ends[c]`.
+    Rows are grouped by class, and class c's end before row `class_ends[c]`. In an `inverse` vote
+    the falloff gives only the reach, and a weight is 255 times the nearest row's plain distance
+    over this one's.
     """
 
     falloff: Falloff
     class_ends: np.ndarray
     neighbors: int
+    inverse: bool = False
 
     @property
     def n_classes(self) -> int:
@@ -246,6 +329,13 @@ class Blend:
     @property
     def has_kernel(self) -> bool:
         return _has_kernel(self.matrix)
+
+
+# What a stored program may be built from.
+KINDS = (
+    *(Encode, Matrix, Linear, Patches, Conv, Pool, UnitLength),
+    *(Metrics, Tree, Search, Falloff, Tally, Blend),
+)
 
 
 def signed_bits(low: np.ndarray, high: np.ndarray) -> int:

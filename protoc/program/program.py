@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from protoc import records
-from protoc.program.ops import Blend, Encode, Linear, Search, Tally
+from protoc.program.ops import Blend, Encode, Layer, Linear, Search, Tally
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,7 +14,7 @@ class Program:
     """Encode the readings, embed them, search the prototypes, vote."""
 
     encode: Encode
-    layers: tuple[Linear, ...]
+    layers: tuple[Layer, ...]
     search: Search
     vote: Tally | Blend
     labels: tuple[str, ...]
@@ -23,6 +23,23 @@ class Program:
     @property
     def n_features(self) -> int:
         return len(self.encode.exponents)
+
+    @property
+    def width(self) -> int:
+        """How many coordinates the embedding has."""
+        return self.layers[-1].outputs
+
+    @property
+    def is_network(self) -> bool:
+        """Whether the layers share one kernel. A lone projection has a kernel of its own."""
+        return len(self.layers) > 1 or self.search.metrics is not None
+
+    @property
+    def projection(self) -> Linear:
+        """The one layer of a program that is no network."""
+        [layer] = self.layers
+        assert isinstance(layer, Linear)
+        return layer
 
     @property
     def n_voters(self) -> int:

@@ -10,10 +10,24 @@ import numpy as np
 
 from protoc.data.batches import BATCH_ROWS, in_batches
 from protoc.model.scaling import LOG_KNEE, LOG_LEVELS_PER_OCTAVE, LOG_LIMIT
-from protoc.program.ops import UINT16_TOP, Blend, Encode, Falloff, Linear, Search, Tally
+from protoc.program.ops import (
+    BYTE_TOP,
+    UINT16_TOP,
+    Blend,
+    Conv,
+    Encode,
+    Falloff,
+    Layer,
+    Linear,
+    Pool,
+    Search,
+    Tally,
+    UnitLength,
+)
 from protoc.program.program import Program
 
 NO_VOTER = -1
+PATCH_VALUES = 2**19
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,18 +66,38 @@ def encode_int(op: Encode, raw: np.ndarray) -> np.ndarray:
     return _levels(op, np.asarray(raw, np.int32).astype(np.float64))
 
 
-def embed(layers: tuple[Linear, ...], inputs: np.ndarray) -> np.ndarray:
-    for layer in layers:
-        sums = _dot(inputs, layer.matrix.values) + layer.bias
-        coarse = np.clip(sums >> layer.shift, 0, UINT16_TOP)
-        # Both shifts round down; the bias holds the half that makes the result the nearest.
-        inputs = np.minimum(layer.low + (coarse * layer.multipliers >> 16), layer.high)
-    return inputs
+def embed(layers: tuple[Layer, ...], values: np.ndarray) -> np.ndarray:
+    for op in layers:
+        if isinstance(op, Linear):
+            values = _linear(op, values)
+        elif isinstance(op, UnitLength):
+            values = _unit_length(op, values)
+        else:
+            # Patches repeat each value many times over, so take a few rows at a time.
+            few = max(PATCH_VALUES // (op.patches.count * op.patches.values), 1)
+            parts = np.split(values, range(few, len(values), few))
+            values = np.concatenate([_slide(op, part) for part in parts])
+    return values
 
 
 def distances(op: Search, points: np.ndarray) -> np.ndarray:
-    squares = (points**2).sum(axis=1, keepdims=True) + (op.points**2).sum(axis=1)
-    return np.minimum(squares - 2 * _dot(points, op.points), op.farthest)
+    if op.metrics:
+        spaces = [(_linear(to, points), op.points[rows]) for to, rows in op.metrics.spans]
+    else:
+        spaces = [(points, op.points)]
+    return np.minimum(np.hstack([_squared_distances(*space) for space in spaces]), op.farthest)
+
+
+def retrieve(program: Program, raw: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """What `model_nearest` lists for each row of raw readings: rows, and their distances."""
+    search = program.search
+
+    def listed(batch: np.ndarray) -> np.ndarray:
+        points = embed(program.layers, encode(program.encode, batch))
+        return np.stack(nearest(distances(search, points), count), axis=2)
+
+    rows, near = np.moveaxis(in_batches(listed, raw), 2, 0)
+    return rows if search.row_numbers is None else search.row_numbers[rows], near
 
 
 def nearest(distance: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -81,6 +115,14 @@ def weigh(op: Falloff, distance: np.ndarray) -> np.ndarray:
     return np.append(op.weights, 0)[np.minimum(steps, len(op.weights))]
 
 
+def weigh_inversely(distance: np.ndarray) -> np.ndarray:
+    """255 · sqrt(least / distance), rounded down. Wide distances first lose their low bits."""
+    _, excess_bits = np.frexp(distance.clip(0) >> 16)
+    least, own = distance.min(axis=1, keepdims=True) >> excess_bits, distance >> excess_bits
+    squares = np.where(own > 0, BYTE_TOP**2 * least // own.clip(1), BYTE_TOP**2)
+    return np.sqrt(squares).astype(np.int64)
+
+
 def voters(op: Tally, search: Search, distance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The nearest rows, less those beyond the falloff's reach or too far to be measured."""
     rows, near = nearest(distance, op.neighbors)
@@ -90,7 +132,8 @@ def voters(op: Tally, search: Search, distance: np.ndarray) -> tuple[np.ndarray,
 
 def tally(op: Tally, rows: np.ndarray, near: np.ndarray) -> np.ndarray:
     present = rows != NO_VOTER
-    weights = weigh(op.falloff, np.where(present, near, near[:, :1])) * present
+    near = np.where(present, near, near[:, :1])
+    weights = (weigh_inversely(near) if op.inverse else weigh(op.falloff, near)) * present
     classes = np.searchsorted(op.class_ends, rows, side="right")
     scores = np.zeros((len(rows), op.n_classes), np.int64)
     np.add.at(scores, (np.arange(len(rows))[:, None], classes), weights)
@@ -121,6 +164,39 @@ def _levels(op: Encode, readings: np.ndarray) -> np.ndarray:
     _, octaves = np.frexp(heavy // LOG_KNEE)
     levels[:, op.logarithmic] = (heavy >> octaves) + LOG_LEVELS_PER_OCTAVE * octaves
     return levels
+
+
+def _linear(op: Linear, inputs: np.ndarray) -> np.ndarray:
+    sums = _dot(inputs, op.matrix.values) + op.bias
+    coarse = np.clip(sums >> op.shift, 0, UINT16_TOP)
+    # Both shifts round down; the bias holds the half that makes the result the nearest.
+    return np.minimum(op.low + (coarse * op.multipliers >> 16), op.high)
+
+
+def _slide(op: Conv | Pool, inputs: np.ndarray) -> np.ndarray:
+    patches = op.patches
+    if isinstance(op, Conv):
+        values = patches.of(inputs.astype(np.float64), op.fill).reshape(-1, patches.values)
+        outputs = _linear(op.filters, values)
+    else:
+        values = patches.of(inputs).reshape(
+            -1, patches.values // patches.channels, patches.channels
+        )
+        means = values.sum(axis=1) * op.reciprocal + (1 << op.FRACTION_BITS - 1) >> op.FRACTION_BITS
+        outputs = means if op.mean else values.max(axis=1)
+    return outputs.reshape(len(inputs), op.outputs)
+
+
+def _unit_length(op: UnitLength, values: np.ndarray) -> np.ndarray:
+    # A vector is doubled until its length has 15 bits, so that a short one loses no precision.
+    squared = (values**2).sum(axis=1, keepdims=True).clip(1)
+    doublings = (30 - np.frexp(squared)[1]) // 2
+    gain = op.radius // np.sqrt(squared << 2 * doublings).astype(np.int64)
+    return np.clip((values << doublings) * gain + op.origin >> op.shift, op.low, op.high)
+
+
+def _squared_distances(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return (points**2).sum(axis=1, keepdims=True) + (rows**2).sum(axis=1) - 2 * _dot(points, rows)
 
 
 def _dot(inputs: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Model bytes: every table, plus the RAM that a prediction works in."""
 
+from protoc.program.network import Network
 from protoc.program.ops import Blend, Linear, Tally
 from protoc.program.program import Program
 from protoc.program.tables import tables
@@ -21,15 +22,22 @@ def table_bytes(program: Program) -> int:
 def working_ram(program: Program) -> int:
     """The most bytes of intermediate results that are alive at once."""
     search, vote = program.search, program.vote
-    outputs = sum(layer.matrix.rows * layer.output_bytes for layer in program.layers)
-    products: list[Linear | Blend] = [*program.layers]
+    point = program.width * (2 if search.is_wide else 1)
     if isinstance(vote, Tally):
-        voting = vote.neighbors * (search.distance_bytes + 2)
+        voting, blending = vote.neighbors * (search.distance_bytes + 2), 0
     else:
         voting = search.rows * search.distance_bytes + vote.n_classes * SCORE_BYTES
-        products.append(vote)
-    sums = max(op.matrix.rows * (op.sum_bytes if op.has_kernel else 4) for op in products)
-    return outputs + voting + sums
+        blending = _sums(vote)
+    if program.is_network:
+        network = Network(program.layers)
+        embedding = network.schedule.arena_bytes + 4 * network.head.outputs
+    else:
+        embedding = _sums(program.projection)
+    return point + voting + max(embedding, blending, search.width if search.metrics else 0)
+
+
+def _sums(op: Linear | Blend) -> int:
+    return op.matrix.rows * (op.sum_bytes if op.has_kernel else 4)
 
 
 def planned_bytes(

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from protoc.program.layouts import pack_fields, pack_matrix
+from protoc.program.filters import Bank
+from protoc.program.layouts import pack_fields, pack_matrix, pack_records
+from protoc.program.network import Network, metric_banks
 from protoc.program.ops import Blend, Encode, Linear, Search, Tally, Tree
 from protoc.program.program import Program
+from protoc.program.schedule import Schedule
 
 
 @dataclass(frozen=True)
@@ -33,35 +36,53 @@ def tables(program: Program) -> list[Table]:
     encode, search, vote = program.encode, program.search, program.vote
     if not encode.is_shared:
         add("scaling", encode, _scaling(encode))
-    for layer, suffix in zip(program.layers, layer_suffixes(program), strict=True):
-        add("weights", layer, pack_matrix(layer.matrix, layer.sum_bytes), suffix)
-        add("rescale", layer, _rescale(layer), suffix)
+    if program.is_network:
+        network = Network(program.layers)
+        for number, banks in network.banks.items():
+            add("filters", banks, _banks(banks), f"_{number + 1}")
+        add("rescale", network.head, _rescale(network.head))
+        if network.schedule.is_tabled:
+            add("steps", network.schedule, _steps(network.schedule))
+    else:
+        layer = program.projection
+        add("weights", layer, pack_matrix(layer.matrix, layer.sum_bytes))
+        add("rescale", layer, _rescale(layer))
+    if search.metrics:
+        banks = metric_banks(search.metrics)
+        add("metrics", banks, _banks(banks))
     add("prototypes", search, _prototypes(search))
+    if search.row_numbers is not None:
+        add("row_numbers", search, [b"".join(pack_records((search.row_numbers, 2)))])
     if search.tree:
         add("balls", search.tree, _balls(search.tree, search.rows))
     falloff = vote.falloff
-    add("falloff", falloff, [b"".join(_records((falloff.weights, falloff.weight_bytes)))])
+    add("falloff", falloff, [b"".join(pack_records((falloff.weights, falloff.weight_bytes)))])
     if isinstance(vote, Tally):
-        add("class_ends", vote, [b"".join(_records((vote.class_ends, vote.end_bytes)))])
+        add("class_ends", vote, [b"".join(pack_records((vote.class_ends, vote.end_bytes)))])
     if isinstance(vote, Blend):
         add("ballots", vote, pack_matrix(vote.matrix, vote.sum_bytes))
     return found
 
 
-def layer_suffixes(program: Program) -> list[str]:
-    count = len(program.layers)
-    return [f"_{number + 1}" if count > 1 else "" for number in range(count)]
-
-
 def _scaling(op: Encode) -> list[bytes]:
     flags = [(op.logarithmic, 1)] if op.logarithmic.any() else []
     # Negated, so that one add-with-carry both rounds and takes the offset away.
-    return _records(*flags, (op.exponents, 1), (-op.offsets, op.offset_bytes))
+    return pack_records(*flags, (op.exponents, 1), (-op.offsets, op.offset_bytes))
 
 
 def _rescale(op: Linear) -> list[bytes]:
     """Last row first, which is the order in which the sums come off the stack."""
-    return _records((op.bias, op.sum_bytes), (op.multipliers, 2))[::-1]
+    return pack_records((op.bias, op.sum_bytes), (op.multipliers, 2))[::-1]
+
+
+def _banks(banks: list[Bank]) -> list[bytes]:
+    return [piece for bank in banks for piece in bank.pack()]
+
+
+def _steps(plan: Schedule) -> list[bytes]:
+    cases = plan.cases
+    rows = [(cases.index(plan.case_of(s)), s.source, s.target, s.count) for s in plan.steps]
+    return pack_records(*zip(np.array(rows).T, (1, 2, 2, 2), strict=True))
 
 
 def _prototypes(op: Search) -> list[bytes]:
@@ -78,11 +99,5 @@ def _prototypes(op: Search) -> list[bytes]:
 
 
 def _balls(tree: Tree, rows: int) -> list[bytes]:
-    balls = _records((tree.first_rows, 2), (tree.sizes, 1), (tree.radii, 1))
+    balls = pack_records((tree.first_rows, 2), (tree.sizes, 1), (tree.radii, 1))
     return [*balls, rows.to_bytes(2, "little")]
-
-
-def _records(*fields: tuple[np.ndarray, int]) -> list[bytes]:
-    """One record per row, from (values, bytes) fields: little-endian, two's complement."""
-    columns = [values.astype(np.int64)[:, None] >> 8 * np.arange(size) for values, size in fields]
-    return [record.tobytes() for record in np.hstack(columns).astype(np.uint8)]
