@@ -47,10 +47,7 @@ class Stored:
         return Schema(program.n_features, names, self.label_column, program.labels, mean_row)
 
 
-_KINDS = (
-    *(Stored, Sample, LabelColumn, Program, ops.Encode, ops.Matrix, ops.Linear),
-    *(ops.Search, ops.Tree, ops.Falloff, ops.Tally, ops.Blend),
-)
+_KINDS = (Stored, Sample, LabelColumn, Program, *ops.KINDS)
 
 
 def to_bytes(stored: Stored) -> bytes:
