@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 # `lpm` takes a 16-bit address.
 NEAR_FLASH_BYTES = 64 * 1024
 # What the Arduino core's Serial takes on a chip with USB, beyond what it takes for a USART.
-USB_FLASH_BYTES = 2_560
+USB_FLASH_BYTES = 3_584
 _BAUDS = (115_200, 57_600, 38_400, 19_200, 9_600, 4_800)
 _BAUD_TOLERANCE = 0.022
 

@@ -25,12 +25,13 @@ _REQUIRED: dict[str, Any] = {
 _OPTIONAL: dict[str, Any] = {
     "eeprom_bytes": range(64 * 1024),
     "arduino_variant": _WORD,
-    "usb_ids": r"[0-9a-f]{4}:[0-9a-f]{4}",
+    "usb_ids": [r"[0-9a-f]{4}:[0-9a-f]{4}"],
     "native_usb": bool,
     "bootloader.name": r"\w*",
     "bootloader.address": range(256 * 1024),
     "file_name": _LINE,
 }
+_REQUIRED_FOR_USB = ("arduino_variant", "usb_ids")
 
 
 def check_fields(fields: dict[str, Any], source: str) -> None:
@@ -43,23 +44,25 @@ def check_fields(fields: dict[str, Any], source: str) -> None:
             guess = difflib.get_close_matches(key, rules, 1)
             cure = f"Did you mean {guess[0]}?" if guess else "Remove it."
             raise InputError(f'{source}: a board has no "{key}". {cure}')
-        if wanted := _fault(key, value, rules[key]):
+        if wanted := _fault(value, rules[key]):
             raise InputError(f"{source}: {key} cannot be {value!r}. Give {wanted}.")
-    if missing := [key for key in _REQUIRED if key not in given]:
+    required = [*_REQUIRED, *(_REQUIRED_FOR_USB if given.get("native_usb") else ())]
+    if missing := [key for key in required if not given.get(key)]:
         raise InputError(
             f"{source} lacks {', '.join(missing)}. Add them, or take them from a similar board "
             'with a line such as base = "uno".'
         )
 
 
-def _fault(key: str, value: Any, rule: Any) -> str | None:
+def _fault(value: Any, rule: Any) -> str | None:
     """What the value should have been, if it breaks its rule."""
     if rule is bool:
         return None if isinstance(value, bool) else "true or false"
     if isinstance(rule, range):
         is_sound = type(value) is int and value in rule
         return None if is_sound else f"a whole number from {rule[0]:_} to {rule[-1]:_}"
-    texts = value if key == "usb_ids" and isinstance(value, list | tuple) else [value]
-    if all(isinstance(text, str) and re.fullmatch(rule, text, re.ASCII) for text in texts):
-        return None
-    return "text in quotes, as in the files of the built-in boards"
+    if isinstance(rule, list):
+        is_sound = isinstance(value, list | tuple) and not any(_fault(v, *rule) for v in value)
+        return None if is_sound else 'a list such as ["2341:0043"]'
+    is_sound = isinstance(value, str) and bool(re.fullmatch(rule, value, re.ASCII))
+    return None if is_sound else "text in quotes, as in the files of the built-in boards"

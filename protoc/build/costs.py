@@ -81,7 +81,7 @@ def measure(program: Program, board: Board, name: str, raw: np.ndarray, elf: Pat
             encoding = timed.encode[:TIMED_ROWS].mean()
             stack, firmware_stack, cycles_from = timed.library_stack, timed.firmware_stack, "simavr"
 
-    sizes = read_sizes(elf) if elf else None
+    sizes = read_sizes(elf, name) if elf else None
     return Costs(
         flash_bytes=sizes.library_flash if sizes else footprint.flash_bound(program),
         ram_bytes=stack,

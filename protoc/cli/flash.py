@@ -40,5 +40,5 @@ def flash(
         as_json,
         {"board": flashed.board.name, "port": flashed.port},
         f"Flashed the {flashed.board.title} on {flashed.port}.",
-        f"Next: protoc verify {build}" + (f" --port {port}" if port else ""),
+        f"Next: protoc verify {build}" + (f" --port {flashed.port}" if port else ""),
     )

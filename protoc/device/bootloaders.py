@@ -8,13 +8,14 @@ from pathlib import Path
 
 from protoc.boards import Board
 from protoc.device import host, processes
-from protoc.errors import ToolError
+from protoc.errors import InputError, ToolError
 
 SOURCES = host.ARDUINO_CORE / "bootloaders"
 _PREBUILT = {
     "atmegaboot": "atmega/ATmegaBOOT_168_atmega328.hex",
     "stk500v2": "stk500v2/stk500boot_v2_mega2560.hex",
 }
+_PREBUILT_HZ = 16_000_000
 _OPTIBOOT_FILES = ("optiboot.c", "boot.h", "pin_defs.h", "stk500.h")
 # The core's own Optiboot image is too long for its 512 bytes. With these flags it fits.
 _OPTIBOOT_FLAGS = (
@@ -32,11 +33,23 @@ def are_installed() -> bool:
     return (SOURCES / "optiboot" / "optiboot.c").is_file()
 
 
+def can_provide(board: Board) -> bool:
+    """The Leonardo's Caterina is not among them: it needs LUFA, which the system lacks."""
+    assert board.bootloader
+    name = board.bootloader.name
+    return board.clock_hz == _PREBUILT_HZ if name in _PREBUILT else name == "optiboot"
+
+
 def blank_flash(board: Board) -> bytes:
     """The flash of a new board: erased, but for the bootloader."""
     assert board.bootloader
+    if not can_provide(board):
+        raise InputError(
+            f"The {board.title}'s bootloader cannot be simulated, so it cannot be flashed. "
+            "`protoc verify --virtual` works without it."
+        )
     if not are_installed():
-        raise host.missing("bootloaders", "The virtual board")
+        raise host.missing("arduino-core", "The virtual board")
     if not (shutil.which("avr-gcc") and shutil.which("avr-objcopy")):
         raise host.missing("avr-gcc", "The virtual board")
     sources = (Path(__file__), repr(board))

@@ -38,7 +38,7 @@ def examine() -> list[Finding]:
         ("avr-gcc", "compile with no download", _avr_gcc_version(), is_local),
         ("avrdude", "flash with no download", shutil.which("avrdude"), is_local),
         ("simavr", "exact times, the virtual board", simavr, False),
-        ("bootloaders", "the virtual board", sources, False),
+        ("arduino-core", "the virtual board, the Leonardo", sources, False),
     ]
     return packages + [
         Finding(tool, use, found, host.install_command(tool), required)

@@ -1,5 +1,6 @@
 """Reads what was really linked: sizes, addresses and the flash image."""
 
+import re
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -9,8 +10,8 @@ from elftools.elf.sections import SymbolTableSection
 
 # avr-ld gives RAM the addresses from here up, so that they do not collide with flash.
 _RAM_OFFSET = 0x800000
-_FIRMWARE_SOURCE = "verify-main.c"
-_START_UP_PREFIXES = ("__vector", "__do_", "__tablejump")
+# The routines of libgcc and of the C library that generated code may call.
+_HELPER = re.compile(r"mem(cpy|set|move)|eeprom_|__(?!vector|do_|tablejump|cxa_|empty)")
 
 
 @dataclass(frozen=True)
@@ -36,13 +37,12 @@ class _Symbol:
     source: str | None  # known for static symbols only
 
 
-def read_sizes(elf: Path) -> Sizes:
+def read_sizes(elf: Path, name: str = "model") -> Sizes:
     """The sizes of a verification firmware, and of the parts of the library that it calls."""
     code: set[int] = set()  # of addresses, as libgcc's routines overlap
     tables: set[int] = set()
     for symbol in _symbols(elf):
-        is_firmware = symbol.source == _FIRMWARE_SOURCE or _is_start_up(symbol.name)
-        if not is_firmware and symbol.address < _RAM_OFFSET:
+        if _is_library(symbol, name) and symbol.address < _RAM_OFFSET:
             span = range(symbol.address, symbol.address + symbol.size)
             (tables if symbol.is_data else code).update(span)
     sections = {section.name: section["sh_size"] for section in _open(elf).iter_sections()}
@@ -65,8 +65,10 @@ def flash_image(elf: Path) -> bytes:
     return bytes(image)
 
 
-def _is_start_up(name: str) -> bool:
-    return name == "main" or name.startswith(_START_UP_PREFIXES)
+def _is_library(symbol: _Symbol, name: str) -> bool:
+    prefixes = (f"{name}_", f"{name}.")
+    own = (symbol.source or symbol.name).startswith(prefixes)
+    return own or bool(_HELPER.match(symbol.name))
 
 
 def _open(elf: Path) -> ELFFile:

@@ -3,13 +3,16 @@
 import configparser
 import re
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from protoc.boards import Board, load_board
-from protoc.device import host, pio, ports
+from protoc.device import bootloaders, host, pio, ports
 from protoc.device.processes import Outcome
-from protoc.device.project import build_failure, require_avr, working_copy
+from protoc.device.project import build_failure, build_in_place, require_avr, working_copy
+from protoc.device.virtual import VirtualBoard
 from protoc.errors import InputError, ProtocError, ToolError
 
 _NO_ANSWER = re.compile(r"not responding|: timeout")
@@ -34,12 +37,15 @@ def flash(folder: Path, board: Board, name: str, port: str | None = None) -> Fla
     ports.open_port(port).close()  # for a plainer message than avrdude's
 
     with working_copy(folder, board, name) as project:
-        if port.startswith("/dev/pts/"):
-            # The official platform first toggles DTR, which a pseudo-terminal lacks.
+        if is_pseudo_terminal := port.startswith("/dev/pts/"):
+            # It has no DTR for the official platform to toggle, and is in no list of ports.
             _set_option(project, board, "board_upload.disable_flushing", "yes")
+            _set_option(project, board, "board_upload.wait_for_upload_port", "no")
+        others = [other for other in ports.attached_ports() if other.path != port]
         outcome = _upload(project, board, port)
         if outcome.succeeded:
-            return Flashed(port, board)
+            may_move = board.native_usb and not is_pseudo_terminal
+            return Flashed(ports.await_return(port, others) if may_move else port, board)
         if board.lookalike and _NO_SYNC.search(_avrdude_output(outcome.output)):
             other = load_board(board.lookalike)
             assert other.bootloader
@@ -48,6 +54,21 @@ def flash(folder: Path, board: Board, name: str, port: str | None = None) -> Fla
             if outcome.succeeded:
                 return Flashed(port, other)
     raise _upload_failure(outcome, board, port)
+
+
+@contextmanager
+def flashed_virtual_board(folder: Path, board: Board, name: str) -> Iterator[VirtualBoard]:
+    """Flashed as a real one is, or given its firmware directly if its bootloader cannot be had."""
+    if bootloaders.can_provide(board):
+        with VirtualBoard(board) as virtual:
+            flash(folder, board, name, virtual.port)
+            yield virtual
+    else:
+        with (
+            working_copy(folder, board, name) as project,
+            VirtualBoard(board, build_in_place(project, board)) as virtual,
+        ):
+            yield virtual
 
 
 def _upload(project: Path, board: Board, port: str) -> Outcome:
@@ -80,6 +101,12 @@ def _set_option(project: Path, board: Board, option: str, value: str) -> None:
 
 def _upload_failure(outcome: Outcome, board: Board, port: str) -> ProtocError:
     said = _avrdude_output(outcome.output)
+    is_unheard = _NO_SYNC.search(said) or "Couldn't find a board" in outcome.output
+    if board.native_usb and is_unheard:
+        return ToolError(
+            f"The {board.title} on {port} did not restart into its bootloader. If its sketch has "
+            "crashed, run this again and press the reset button twice as it waits."
+        )
     if not said:
         return build_failure(outcome, board)
     if "expected signature" in said.lower():

@@ -16,7 +16,7 @@ _INSTALL_COMMANDS = {
         "avr-gcc": "sudo apt-get install gcc-avr avr-libc",
         "avrdude": "sudo apt-get install avrdude",
         "simavr": "sudo apt-get install gcc libsimavr-dev libelf-dev",
-        "bootloaders": "sudo apt-get install arduino-core-avr",
+        "arduino-core": "sudo apt-get install arduino-core-avr",
     },
     "darwin": {
         "avr-gcc": "brew install osx-cross/avr/avr-gcc",

@@ -7,10 +7,12 @@ official one's name, so the same platformio.ini serves both and nothing is downl
 import importlib.metadata
 import json
 import os
+import re
 import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from protoc.assets import BOARDS, TEMPLATES
 from protoc.boards import Board, all_boards
@@ -71,6 +73,11 @@ def environment() -> dict[str, str]:
     return variables
 
 
+def add_board(folder: Path, board: Board) -> None:
+    """Describes a board to a platform or to a project, whose description comes first."""
+    _write(folder / "boards" / f"{board.platformio_id}.json", json.dumps(_describe(board)))
+
+
 def _installed_version(package: str) -> str:
     try:
         return importlib.metadata.version(package)
@@ -93,7 +100,7 @@ def _make_core(core: Path) -> None:
     _register(platform, "platform", "1.0.0")
     for board in all_boards():
         if board.is_avr:
-            _write(platform / "boards" / f"{board.platformio_id}.json", _describe(board))
+            add_board(platform, board)
 
     # PlatformIO wants SCons as a package of its own. This one starts the SCons that pip installed.
     _installed_version("scons")
@@ -110,22 +117,31 @@ def _register(package: Path, kind: str, version: str) -> None:
     _write(package / ".piopm", json.dumps(record))
 
 
-def _describe(board: Board) -> str:
-    return json.dumps(
-        {
-            "name": board.title,
-            "vendor": "protoc",
-            "url": "",
-            "frameworks": ["arduino"] if board.arduino_variant else [],
-            "build": {
-                "mcu": board.mcu,
-                "f_cpu": f"{board.clock_hz}L",
-                "variant": board.arduino_variant,
-                "arduino_home": str(host.ARDUINO_CORE),
-            },
-            "upload": {"maximum_size": board.flash_bytes, "maximum_ram_size": board.ram_bytes},
-        }
-    )
+def _describe(board: Board) -> dict[str, Any]:
+    build: dict[str, Any] = {
+        "mcu": board.mcu,
+        "f_cpu": f"{board.clock_hz}L",
+        "variant": board.arduino_variant,
+        "arduino_home": str(host.ARDUINO_CORE),
+    }
+    if board.native_usb:
+        build["hwids"] = [[f"0x{part}" for part in usb_id.split(":")] for usb_id in board.usb_ids]
+        build["usb_product"] = re.sub(r"[^\w ]", "", board.title, flags=re.ASCII)
+    return {
+        "name": board.title,
+        "vendor": "protoc",
+        "url": "",
+        "frameworks": ["arduino"] if board.arduino_variant else [],
+        "build": build,
+        "upload": {
+            "maximum_size": board.flash_bytes,
+            "maximum_ram_size": board.ram_bytes,
+            "protocol": board.bootloader and board.bootloader.protocol,
+            "speed": board.bootloader and board.bootloader.baud,
+            "use_1200bps_touch": board.native_usb,
+            "wait_for_upload_port": board.native_usb,
+        },
+    }
 
 
 def _write(path: Path, text: str) -> None:

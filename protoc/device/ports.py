@@ -2,6 +2,7 @@
 
 import errno
 import sys
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,8 @@ from protoc.errors import ToolError
 _VENDORS = {
     0x2341: "Arduino",
     0x2A03: "Arduino",
+    0x1B4F: "SparkFun",
+    0x239A: "Adafruit",
     0x1A86: "CH340 adapter",
     0x10C4: "CP210x adapter",
     0x0403: "FTDI adapter",
@@ -21,6 +24,7 @@ _VENDORS = {
 # A read returns as soon as it has its bytes, so this bounds only how late a deadline is noticed.
 _READ_SECONDS = 0.02
 _WRITE_SECONDS = 5
+_RETURN_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,18 @@ def find_port(board: Board) -> str:
     )
 
 
-def open_port(path: str) -> Any:
+def await_return(path: str, others: list[Port]) -> str:
+    """The port of a board that restarts its USB, as it may come back under another name."""
+    deadline = time.monotonic() + _RETURN_SECONDS
+    while time.monotonic() < deadline:
+        time.sleep(1)  # Its bootloader's port has to go first.
+        new = [port.path for port in attached_ports() if port not in others]
+        if new:
+            return path if path in new else new[0]
+    return path
+
+
+def open_port(path: str, baud: int = BAUD) -> Any:
     """A `serial.Serial` that no other program may share. Opening resets most boards."""
     try:
         import serial
@@ -76,7 +91,7 @@ def open_port(path: str) -> Any:
         ) from error
     try:
         return serial.Serial(
-            path, BAUD, exclusive=True, timeout=_READ_SECONDS, write_timeout=_WRITE_SECONDS
+            path, baud, exclusive=True, timeout=_READ_SECONDS, write_timeout=_WRITE_SECONDS
         )
     except Exception as error:  # each system's pyserial lets its own kinds of error through
         raise ToolError(_why_not_open(path, error)) from error

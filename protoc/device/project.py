@@ -10,7 +10,6 @@ from pathlib import Path
 from protoc.assets import TEMPLATES
 from protoc.boards import Board
 from protoc.device import host, pio
-from protoc.device.frames import BAUD
 from protoc.device.processes import Outcome
 from protoc.emitter.templates import render, render_as
 from protoc.errors import CheckFailed, InputError, ToolError
@@ -23,11 +22,12 @@ def project_files(board: Board, name: str) -> dict[str, str]:
     """platformio.ini and the verification firmware, for a library in `lib/<name>/`."""
     require_avr(board)
     # The hyphens keep these names apart from the library's header, which is named like a C symbol.
-    headers = ("src/verify-serial.h", "src/verify-frames.h")
+    fixed = ["src/verify-serial.h", "src/verify-frames.h"]
+    fixed += ["src/verify-usb.cpp"] * board.native_usb
     return {
-        "platformio.ini": render("project/platformio.ini.j2", board=board, name=name, baud=BAUD),
+        "platformio.ini": render("project/platformio.ini.j2", board=board, name=name),
         "src/verify-main.c": render_as(name, "project/src/verify-main.c.j2"),
-        **{path: (TEMPLATES / "project" / path).read_text(encoding="utf-8") for path in headers},
+        **{path: (TEMPLATES / "project" / path).read_text(encoding="utf-8") for path in fixed},
     }
 
 
@@ -42,14 +42,19 @@ def require_avr(board: Board) -> None:
 def build_firmware(folder: Path, board: Board) -> tuple[Path, Path]:
     """Builds the project in `folder`, and adds only firmware.elf and firmware.hex to it."""
     with working_copy(folder, board) as project:
-        outcome = pio.run(project, "--environment", board.name)
-        if not outcome.succeeded:
-            raise build_failure(outcome, board)
-        products = project / ".pio" / "build" / board.name
+        products = build_in_place(project, board).parent
         elf, intel_hex = folder / "firmware.elf", folder / "firmware.hex"
         for target in (elf, intel_hex):
             shutil.copyfile(products / target.name, target)
         return elf, intel_hex
+
+
+def build_in_place(project: Path, board: Board) -> Path:
+    """Builds a working copy, and returns its ELF file."""
+    outcome = pio.run(project, "--environment", board.name)
+    if not outcome.succeeded:
+        raise build_failure(outcome, board)
+    return project / ".pio" / "build" / board.name / "firmware.elf"
 
 
 @contextmanager
@@ -70,6 +75,8 @@ def working_copy(folder: Path, board: Board, name: str | None = None) -> Iterato
             raise InputError(
                 f"Cannot copy the sources in {folder}: {error}. Compile the model again."
             ) from error
+        if board.file_name and pio.uses_system_tools():
+            pio.add_board(project, board)
         yield project
 
 
@@ -116,6 +123,13 @@ def build_failure(outcome: Outcome, board: Board) -> CheckFailed | ToolError:
         return ToolError(
             "Building needs an AVR compiler, and PlatformIO could not download its own. "
             f"Connect to the internet, or install avr-gcc with: {install}\n{outcome.excerpt(2)}"
+        )
+    if "Arduino.h: No such file" in output:
+        return host.missing("arduino-core", f"Building for the {board.title}")
+    if re.search(r"(UCSR0A|TIFR1|SMCR)\W+ (undeclared|was not)|device-specs/specs-", output):
+        return ToolError(
+            f"The verification firmware needs a chip that avr-gcc knows, with USART0 or USB and "
+            f"with Timer1. The {board.mcu} is not one. Check the name, or compile with --no-build."
         )
     if re.search(r"(avr/\w+|stdint)\.h: No such file|avr-[\w+]+: (command )?not found", output):
         return ToolError(f"The AVR compiler is only partly installed. Complete it with: {install}")

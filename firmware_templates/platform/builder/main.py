@@ -1,5 +1,6 @@
 """Builds and uploads an AVR project with the tools on PATH. SCons runs this file."""
 
+from platformio.public import list_serial_ports
 from SCons.Script import AlwaysBuild, Default, DefaultEnvironment
 
 env = DefaultEnvironment()
@@ -37,10 +38,25 @@ intel_hex = env.Command(
 )
 env.Depends(intel_hex, "checkprogsize")
 
+
+def enter_bootloader(target, source, env):
+    """A chip with USB has no reset line. Its sketch restarts it when touched at 1200 baud."""
+    options = env.BoardConfig().get("upload")
+    if options["use_1200bps_touch"]:
+        ports = list_serial_ports()
+        env.TouchSerialPort("$UPLOAD_PORT", 1200)
+        if options["wait_for_upload_port"]:
+            env.Replace(UPLOAD_PORT=env.WaitForNewSerialPort(ports))
+
+
 # A bootloader erases each page as it writes it, and cannot erase the chip: hence -D.
 avrdude = (
     'avrdude -p $BOARD_MCU -c $UPLOAD_PROTOCOL -b $UPLOAD_SPEED -P "$UPLOAD_PORT" -D '
     "-U flash:w:$SOURCE:i"
 )
-AlwaysBuild(env.Alias("upload", intel_hex, env.VerboseAction(avrdude, "Uploading $SOURCE")))
+upload = [
+    env.VerboseAction(enter_bootloader, "Preparing the port"),
+    env.VerboseAction(avrdude, "Uploading $SOURCE"),
+]
+AlwaysBuild(env.Alias("upload", intel_hex, upload))
 Default(env.Alias("buildprog", intel_hex))

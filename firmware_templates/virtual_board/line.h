@@ -1,0 +1,18 @@
+/* What joins the chip to the host's serial port: USART0, or USB where the chip has it. */
+#pragma once
+
+#include <simavr/sim_avr.h>
+
+typedef struct {
+    /* The host's end: its speed, and whether a program has it open. */
+    void (*set_host)(uint32_t baud, int is_open);
+    /* These move bytes between the line and the descriptor `port`. */
+    void (*read_host)(int port);
+    void (*write_host)(int port);
+    /* Whether a byte is on its way, in either direction. */
+    int (*is_busy)(void);
+    /* Whether bytes that were read from the host are still to arrive. */
+    int (*is_receiving)(void);
+} line_t;
+
+line_t line_attach(avr_t *avr);
