@@ -16,9 +16,9 @@
 #include <unistd.h>
 
 #include "chip.h"
+#include "line.h"
 #include "port.h"
 #include "profiler.h"
-#include "uart.h"
 
 enum { EXIT_STACK_OVERFLOW = 3, EXIT_CRASHED = 4 };
 
@@ -30,6 +30,7 @@ static const double FOR_EVER = 3600;
 
 static avr_t *avr;
 static port_t port;
+static line_t line;
 static uint16_t stack_limit;
 static double last_input_time;
 
@@ -42,7 +43,7 @@ static double now(void)
 
 static int is_idle(void)
 {
-    return avr->state != cpu_Running && (chip_is_halted(avr) || !uart_is_busy());
+    return avr->state != cpu_Running && (chip_is_halted(avr) || !line.is_busy());
 }
 
 static void step_with_profiler(void)
@@ -74,7 +75,7 @@ static double pause_seconds(double lead)
 {
     if (is_idle())
         return chip_is_halted(avr) || !avr->cycle_timers.timer ? FOR_EVER : lead;
-    if (uart_is_busy() && chip_in_bootloader(avr))
+    if (line.is_busy() && chip_in_bootloader(avr))
         return 0;
     int host_is_waiting = stack_limit || now() - last_input_time < HURRY_SECONDS;
     return host_is_waiting && !chip_in_bootloader(avr) ? 0 : lead;
@@ -98,7 +99,7 @@ static void serve_host(double seconds)
     struct pollfd sources[N_SOURCES] = {
         [COMMANDS] = {STDIN_FILENO, POLLIN},
         [OPENS] = {port.opens, POLLIN},
-        [LINE] = {port.line, uart_is_receiving() ? 0 : POLLIN},
+        [LINE] = {port.line, line.is_receiving() ? 0 : POLLIN},
     };
     long nanoseconds = seconds > 0 ? (seconds - (time_t)seconds) * 1e9 : 0;
     struct timespec timeout = {seconds > 0 ? seconds : 0, nanoseconds};
@@ -108,10 +109,10 @@ static void serve_host(double seconds)
         obey_command();
     if (sources[OPENS].revents && port_was_opened(&port) && avr->reset_pc)
         chip_press_reset(avr);
-    if (seconds > 0 || sources[LINE].revents)
-        uart_set_host_baud(port_baud(&port));
+    if (seconds > 0 || sources[OPENS].revents || sources[LINE].revents)
+        line.set_host(port_baud(&port), port.is_open);
     if (sources[LINE].revents) {
-        uart_read_host(port.line);
+        line.read_host(port.line);
         last_input_time = now();
     }
 }
@@ -125,8 +126,8 @@ int main(int argc, char **argv)
     for (int i = 6; i < argc; i++)
         profiler_watch(atol(argv[i]));
     port = port_create();
-    uart_attach(avr);
-    uart_set_host_baud(port_baud(&port));
+    line = line_attach(avr);
+    line.set_host(port_baud(&port), port.is_open);
     chip_press_reset(avr);
     run(START_UP_SECONDS);
 
@@ -135,7 +136,7 @@ int main(int argc, char **argv)
     for (;;) {
         double start = now();
         double simulated = run(SLICE_SECONDS);
-        uart_write_host(port.line);
+        line.write_host(port.line);
         serve_host(pause_seconds(simulated - (now() - start)));
     }
 }

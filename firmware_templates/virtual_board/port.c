@@ -26,15 +26,19 @@ port_t port_create(void)
     ioctl(far_end, TCSETS2, &settings);
 
     port.opens = inotify_init1(IN_NONBLOCK);
-    if (port.opens < 0 || inotify_add_watch(port.opens, port.path, IN_OPEN) < 0)
+    if (port.opens < 0 || inotify_add_watch(port.opens, port.path, IN_OPEN | IN_CLOSE) < 0)
         err(1, "cannot watch %s", port.path);
     return port;
 }
 
-int port_was_opened(const port_t *port)
+int port_was_opened(port_t *port)
 {
-    char events[4096];
-    return read(port->opens, events, sizeof events) > 0;
+    int was_opened = 0;
+    for (struct inotify_event event; read(port->opens, &event, sizeof event) > 0;) {
+        port->is_open = (event.mask & IN_OPEN) != 0;
+        was_opened |= port->is_open;
+    }
+    return was_opened;
 }
 
 uint32_t port_baud(const port_t *port)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from protoc.build.regression import check_predictions
 from protoc.files import write_atomically
 
 
@@ -41,6 +42,12 @@ class Simulation:
             "held_out": self.held_out,
             "warnings": self.warnings,
         }
+
+    def check(
+        self, *, expect: str | Path | None = None, min_accuracy: str | float | None = None
+    ) -> dict[str, Any]:
+        """Raise if a label differs from the saved file `expect`, or the accuracy is too low."""
+        return check_predictions(self, expect, min_accuracy)
 
     def save(self, path: str | Path) -> None:
         """Write predictions.csv."""

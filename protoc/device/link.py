@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from typing import Self
 
-from protoc.device.frames import GREETING, REFUSAL, REPLY, Command, Frame, FrameReader
+from protoc.device.frames import BAUD, GREETING, REFUSAL, REPLY, Command, Frame, FrameReader
 from protoc.device.ports import open_port
 from protoc.errors import ToolError
 
@@ -36,8 +36,8 @@ class Link:
     then no bootloader to wait for, and no byte is ever lost, so nothing is sent twice.
     """
 
-    def __init__(self, port: str, *, is_direct: bool = False) -> None:
-        self.port = port
+    def __init__(self, port: str, baud: int = BAUD, *, is_direct: bool = False) -> None:
+        self.port, self._baud = port, baud
         self.n_repeats = 0
         self.n_bytes_received = 0
         self._is_direct = is_direct
@@ -98,7 +98,7 @@ class Link:
             yield from self._reader.feed(received)
 
     def _open(self) -> None:
-        self._serial = open_port(self.port)
+        self._serial = open_port(self.port, self._baud)
         self._reader = FrameReader()
 
     def _close(self) -> None:

@@ -44,7 +44,7 @@ def profile(elf: Path, board: Board, program: Program, name: str, rows: np.ndarr
     with VirtualBoard(board, elf, stack_limit=symbols["_end"] - 1, watched=watched) as chip:
         try:
             # No request may be repeated, or its calls would be counted twice.
-            with Link(chip.port, is_direct=True) as link:
+            with Link(chip.port, board.baud, is_direct=True) as link:
                 model = RemoteModel(link, program.hash, is_timed=False)
                 reports = np.array([_measure(chip, model, row) for row in rows])
         except ToolError as error:

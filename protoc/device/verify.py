@@ -11,11 +11,10 @@ import numpy as np
 
 from protoc.boards import Board
 from protoc.device import ports
-from protoc.device.flash import flash
+from protoc.device.flash import flashed_virtual_board
 from protoc.device.link import Link
 from protoc.device.project import require_avr
 from protoc.device.remote import Answer, RemoteModel
-from protoc.device.virtual import VirtualBoard
 from protoc.errors import InputError
 from protoc.program import Program, simulator
 
@@ -84,9 +83,8 @@ def verify(
         raise InputError("There are no rows to verify. Give a data file that has some.")
     with ExitStack() as stack:
         if virtual:
-            port = stack.enter_context(VirtualBoard(board)).port
-            flash(folder, board, name, port)
-        link = stack.enter_context(Link(port or ports.find_port(board)))
+            port = stack.enter_context(flashed_virtual_board(folder, board, name)).port
+        link = stack.enter_context(Link(port or ports.find_port(board), board.baud))
         found = compare(RemoteModel(link, program.hash), board, program, x, classes, on_progress)
     return replace(found, is_virtual=virtual, held_out=held_out)
 

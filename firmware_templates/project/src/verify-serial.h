@@ -9,7 +9,15 @@
 #include <avr/sleep.h>
 #include <stdint.h>
 
+#ifdef USBCON
+/* In verify-usb.cpp */
+void open_serial(void);
+uint8_t read_serial(void);
+void write_serial(uint8_t byte);
+#else
+#ifndef BAUD
 #define BAUD 115200UL
+#endif
 
 /* Every interrupt comes here, and has done its job by waking the chip. */
 EMPTY_INTERRUPT(BADISR_vect)
@@ -46,6 +54,7 @@ static void write_serial(uint8_t byte)
     sleep_until(_BV(UDRE0));
     UDR0 = byte;
 }
+#endif
 
 /* `clock` selects Timer1's prescaler: 1 to 5 for 1, 8, 64, 256 or 1,024 cycles a tick. */
 static inline void start_stopwatch(uint8_t clock)
