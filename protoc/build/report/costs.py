@@ -1,0 +1,49 @@
+"""Where a build's bytes and cycles go."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from protoc.boards import Board
+from protoc.program import Program, cycles
+from protoc.program.size import working_ram
+from protoc.program.tables import tables
+
+MODELLED_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """Named parts of a whole. `limit` is what the board has, if that is known."""
+
+    parts: dict[str, int]
+    limit: int | None = None
+
+    @property
+    def total(self) -> int:
+        return sum(self.parts.values())
+
+
+def flash(program: Program, board: Board, manifest: dict[str, Any]) -> Breakdown:
+    parts = {table.name.replace("_", " "): table.size for table in tables(program)}
+    if manifest.get("flash_bytes"):
+        parts["code"] = max(manifest["flash_bytes"] - sum(parts.values()), 0)
+    return Breakdown(parts, board.flash_bytes or None)
+
+
+def ram(program: Program, board: Board, manifest: dict[str, Any]) -> Breakdown:
+    if not manifest.get("ram_bytes"):
+        return Breakdown({"intermediate results": working_ram(program)})
+    parts = {"input": manifest["input_bytes"], "stack": manifest["ram_bytes"]}
+    return Breakdown(parts, board.ram_bytes)
+
+
+def time(program: Program, board: Board, x: np.ndarray) -> Breakdown | None:
+    """Mean cycles by the cycle model, which knows only AVRs."""
+    if not board.is_avr:
+        return None
+    rows = x[:: -(-len(x) // MODELLED_ROWS)]
+    stages = {"encode": cycles.encode_cycles(program, rows)}
+    stages |= cycles.stage_cycles(program, rows, board.has_far_flash)
+    return Breakdown({stage: round(counts.mean()) for stage, counts in stages.items()})

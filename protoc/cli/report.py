@@ -1,0 +1,41 @@
+"""protoc report"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from protoc.cli.frame import Json, Label, progress, show, warn
+from protoc.files import check_output
+
+
+def report(
+    build: Annotated[Path, typer.Argument(help="A folder that `protoc compile` wrote.")],
+    data: Annotated[
+        Path | None,
+        typer.Argument(help="CSV, libsvm or .npz. Default: the rows kept with the model."),
+    ] = None,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The page to write.")] = Path(
+        "report.html"
+    ),
+    model: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The model.pt, to compare float and integer on DATA."),
+    ] = None,
+    label: Label = None,
+    as_json: Json = False,
+) -> None:
+    """Write a page with a build's mistakes, embedding, memory and time.
+
+    Example: protoc report build test.csv -o report.html
+    """
+    import protoc
+
+    opened = protoc.Build.open(build)
+    check_output(output, [data, model, *opened.files])
+    with progress("Reporting"):
+        page = opened.report(data, model=model and protoc.load(model), label=label)
+        page.save(output)
+    for warning in page.result.warnings:
+        warn(warning)
+    show(as_json, page.fields() | {"output": str(output)}, f"Wrote {output}. Open it in a browser.")
