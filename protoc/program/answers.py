@@ -1,0 +1,112 @@
+"""The specification of `model_classify`: the vote, challenged by learned means, then judged."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from protoc.data.batches import in_batches
+from protoc.model.calibration import LEEWAY, RIVAL_ROWS
+from protoc.program import simulator
+from protoc.program.decision import DOUBT_STEP, UNKNOWN
+from protoc.program.means import Means, fraction_bits
+from protoc.program.ops import Tally
+from protoc.program.program import Program
+from protoc.program.simulator import Trace
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """For each row, what `model_classify` returns, then the fields of its `model_result_t`."""
+
+    classes: np.ndarray
+    guesses: np.ndarray
+    distances: np.ndarray
+    doubts: np.ndarray
+    confidences: np.ndarray
+
+
+def classify(program: Program, raw: np.ndarray, means: Means | None = None) -> Answers:
+    """The chip's answers for rows of raw readings, once it has learned `means`."""
+
+    def columns(batch: np.ndarray) -> np.ndarray:
+        answers = decide(program, simulator.trace(program, batch), means or {})
+        return np.column_stack(list(vars(answers).values()))
+
+    return Answers(*in_batches(columns, raw).T)
+
+
+def predict(program: Program, raw: np.ndarray, means: Means | None = None) -> np.ndarray:
+    """What `model_predict` returns, which may be a learned class or UNKNOWN."""
+    if not program.decision.overrules:
+        return simulator.predict(program, raw)
+    return classify(program, raw, means).classes
+
+
+def decide(program: Program, trace: Trace, means: Means) -> Answers:
+    guesses, (distances, doubts) = trace.classes, _doubt_the_vote(program, trace)
+    if means:
+        guesses, distances, doubts = _challenge(program, means, trace, distances, doubts)
+    classes = guesses
+    if limits := program.decision.unknown:
+        too_doubtful = weighted_doubt(doubts, distances, limits.distance) > limits.doubt
+        classes = np.where((distances > limits.distance) | too_doubtful, UNKNOWN, guesses)
+    confidences = np.array(program.decision.confidence)[doubts // DOUBT_STEP]
+    return Answers(classes, guesses, distances, doubts, confidences)
+
+
+def scores(program: Program, trace: Trace, guesses: np.ndarray) -> np.ndarray:
+    """What `model_scores` gives: a class that overrules the vote scores one more than its best."""
+    best = trace.scores.max(axis=1)
+    slots = np.minimum(best, 0)[:, None].repeat(program.decision.slots, axis=1)
+    every = np.hstack([trace.scores, slots])
+    overruled = np.flatnonzero(guesses != trace.classes)
+    every[overruled, guesses[overruled]] = best[overruled] + 1
+    return every
+
+
+def ratio(part: np.ndarray, whole: np.ndarray | int) -> np.ndarray:
+    """`part / whole` in 256ths, rounded down, and 255 at most."""
+    return np.where(part < whole, (part << 8) // np.maximum(whole, 1), 255)
+
+
+def weighted_doubt(doubts: np.ndarray, distances: np.ndarray, too_far: int) -> np.ndarray:
+    """Three quarters of the doubt on a prototype, and all of it at the distance `too_far`."""
+    return doubts * (193 + (ratio(distances, too_far) >> 2)) >> 8
+
+
+def _doubt_the_vote(program: Program, trace: Trace) -> tuple[np.ndarray, np.ndarray]:
+    """The nearest prototype's distance, and how close the runner-up came.
+
+    A tally compares that distance with the nearest of a class that did not win, and a blend
+    compares its two best scores.
+    """
+    search, vote = program.search, program.vote
+    rows, near = simulator.nearest(simulator.distances(search, trace.points), RIVAL_ROWS)
+    if isinstance(vote, Tally):
+        is_rival = np.searchsorted(vote.class_ends, rows, side="right") != trace.classes[:, None]
+        part, whole = near[:, 0], np.where(is_rival, near, search.farthest).min(axis=1)
+    else:
+        part, whole = np.sort(np.pad(trace.scores.clip(0), ((0, 0), (1, 0))), axis=1)[:, -2:].T
+    return near[:, 0], ratio(part, whole)
+
+
+def _challenge(
+    program: Program, means: Means, trace: Trace, nearest: np.ndarray, doubts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The nearest of the vote's winner and the means wins. A sure vote is harder to beat."""
+    assert program.decision.learning
+    farthest = program.search.farthest
+    centres = np.array([mean.values for mean in means.values()]) >> fraction_bits(program)
+    plain = ((trace.points[:, None] - centres) ** 2).sum(axis=2)
+    factors = program.decision.learning.scale // (LEEWAY + doubts[:, None])
+    scaled = np.where(plain < farthest, np.minimum(plain * factors >> 8, farthest), farthest)
+
+    distances = np.column_stack([nearest, scaled])
+    classes = np.column_stack([trace.classes, np.tile(list(means), (len(nearest), 1))])
+    least = distances.min(axis=1)
+    lowest = np.where(distances == least[:, None], classes, classes.max()).min(axis=1)
+    guesses = np.where(least < farthest, lowest, trace.classes)
+    rival = np.where(classes != guesses[:, None], distances, farthest).min(axis=1)
+    # A mean of the winner's own class relieves the vote's doubt, by as much as it is nearer.
+    left = np.where(guesses == trace.classes, doubts * (ratio(least, nearest) + 1) >> 8, 0)
+    return guesses, least, np.maximum(left, ratio(least, rival))

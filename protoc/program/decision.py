@@ -1,0 +1,96 @@
+"""What follows the vote: confidence, "unknown", and classes learned on the board.
+
+`answers` and `means` define what these compute. None of it counts toward the model's bytes, and
+a sketch pays only for what it calls.
+"""
+
+from dataclasses import dataclass
+
+# MODEL_UNKNOWN
+UNKNOWN = -1
+# Each level of confidence stands for this many degrees of doubt.
+DOUBT_STEP = 8
+CONFIDENCE_LEVELS = 256 // DOUBT_STEP
+# A record is this header and two bytes for each coordinate. docs/learning.md lists its fields.
+RECORD_HEADER_BYTES = 18
+MAX_PAGES = 255
+# Regions begin and end at multiples of this, and each such block can have only one owner.
+STORAGE_BLOCK = 32
+MAX_STORAGE = 32_768
+# `Learning.scale` is a multiple of 2^-16, below 30 so that the chip's factor fits 16 bits.
+UNIT_SCALE, MAX_SCALE = 1 << 16, 30 << 16
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """An answer is unknown past this `distance`, or this `doubt`. Distance adds to doubt."""
+
+    distance: int
+    doubt: int
+
+
+@dataclass(frozen=True)
+class Learning:
+    """Up to `slots` running means, kept in the storage from `start` up to `end`."""
+
+    slots: int
+    scale: int
+    start: int
+    end: int
+
+    def pages(self, width: int) -> int:
+        """How many records fit. One more than the slots is needed, to write an update into."""
+        return min((self.end - self.start) // record_bytes(width), MAX_PAGES)
+
+
+@dataclass(frozen=True)
+class Decision:
+    """`confidence` is looked up by doubt. By default it falls evenly from certain to a toss-up."""
+
+    confidence: tuple[int, ...] = tuple(range(255, 127, -4))
+    unknown: Thresholds | None = None
+    learning: Learning | None = None
+
+    @property
+    def overrules(self) -> bool:
+        """Whether the answer can be other than the vote's."""
+        return bool(self.unknown or self.learning)
+
+    @property
+    def slots(self) -> int:
+        return self.learning.slots if self.learning else 0
+
+    @property
+    def static_ram(self) -> int:
+        """The thresholds, at their widest, and the index of the records."""
+        return 5 * bool(self.unknown) + (self.slots + 10) * bool(self.learning)
+
+    @property
+    def code_bound(self) -> int:
+        """The most flash that this adds to a prediction's on an AVR."""
+        return 900 * self.overrules + 3600 * bool(self.learning)
+
+    def ram_bound(self, width: int) -> int:
+        """And the most RAM."""
+        learning = record_bytes(width) + 40 if self.learning else 0
+        return self.static_ram + 80 * self.overrules + learning
+
+    def is_valid(self, width: int, farthest: int) -> bool:
+        ranges = [(level, 0, 255) for level in self.confidence]
+        if limits := self.unknown:
+            ranges += [(limits.distance, 0, farthest), (limits.doubt, 0, 255)]
+        if learning := self.learning:
+            ranges += [(learning.start, 0, learning.end), (learning.end, 0, MAX_STORAGE)]
+            ranges += [(learning.slots, 1, learning.pages(width) - 1)]
+            ranges += [(learning.scale, 1, MAX_SCALE)]
+        return len(self.confidence) == CONFIDENCE_LEVELS and all(
+            isinstance(value, int) and low <= value <= high for value, low, high in ranges
+        )
+
+
+PLAIN = Decision()
+KINDS = (Thresholds, Learning, Decision)
+
+
+def record_bytes(width: int) -> int:
+    return RECORD_HEADER_BYTES + 2 * width

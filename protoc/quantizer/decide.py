@@ -1,0 +1,180 @@
+"""Sets a program's confidence, thresholds and learning from the model's calibration."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from protoc.boards import Board
+from protoc.errors import InputError
+from protoc.model.calibration import Calibration, calibrate, yardstick
+from protoc.model.model import Model
+from protoc.program import Program, simulator
+from protoc.program.answers import weighted_doubt
+from protoc.program.decision import (
+    CONFIDENCE_LEVELS,
+    DOUBT_STEP,
+    MAX_SCALE,
+    UNIT_SCALE,
+    Decision,
+    Thresholds,
+)
+from protoc.quantizer.lower import probe_rows
+from protoc.quantizer.region import place_learning
+
+# Of the known inputs that may be rejected, this part goes to distance alone. Doubt catches more
+# of the inputs that lie among the classes, and distance those that lie far from all of them.
+DISTANCE_PART = 0.1
+# With this many rows rejected, the share on new rows is within a fifth of the one asked for.
+ENOUGH_REJECTED = 100
+# Fewer held-out rows than this tell less than training rows do.
+FEWEST_HELD_OUT = 30
+# A level of confidence trusts a smooth curve as much as this many rows of its own.
+CURVE_WEIGHT = 30
+_MEASURED_ROWS = 500
+
+
+@dataclass(frozen=True)
+class Decided:
+    """A program with its decision, and what that rests on."""
+
+    program: Program
+    unknown: float | None
+    calibration_rows: int
+    calibration_held_out: bool
+
+
+def decide(
+    model: Model,
+    program: Program,
+    board: Board,
+    *,
+    unknown: str | float | None = None,
+    learn: int | None = None,
+    eeprom: str | None = None,
+) -> Decided:
+    share = None if unknown is None else _parse_share(unknown)
+    learning = place_learning(learn, eeprom, program.width, board)
+    calibration, held_out = _calibration(model)
+    decision = Decision(_confidence(calibration))
+    if share is not None:
+        decision = replace(decision, unknown=_thresholds(model, program, calibration, share))
+    if learning:
+        scale = _mean_scale(model, program, calibration)
+        decision = replace(decision, learning=replace(learning, scale=scale))
+    return Decided(replace(program, decision=decision), share, len(calibration.right), held_out)
+
+
+def calibration_warnings(share: float | None, rows: int, held_out: bool) -> list[str]:
+    """Says so if `--unknown` had too little to go by."""
+    if not share:
+        return []
+    if not held_out:
+        return [
+            "The model has too few rows that it did not train on, so --unknown was set on training "
+            f"rows. Expect it to reject more than {100 * share:g}% of known inputs. Check that "
+            "with `protoc simulate` on other rows, or make the model with `protoc train`."
+        ]
+    if share * rows >= ENOUGH_REJECTED:
+        return []
+    margin = 2 * math.sqrt(share * (1 - share) / rows)
+    return [
+        f"{rows:,} held-out rows are too few to set --unknown well: expect it to reject "
+        f"{max(share - margin, 0):.1%} to {max(share + margin, 3 / rows):.1%} of known inputs. "
+        f"It takes about {ENOUGH_REJECTED / share:,.0f}."
+    ]
+
+
+def _parse_share(given: str | float) -> float:
+    text = str(given).strip()
+    try:
+        share = float(text.removesuffix("%"))
+    except ValueError:
+        share = math.nan
+    if text.endswith("%") or share >= 1:
+        share /= 100
+    if not 0 <= share <= 0.5:
+        raise InputError(
+            f'--unknown cannot be "{given}". Give the share of known inputs that may be '
+            "rejected, from 0% to 50%, such as 5%."
+        )
+    return share
+
+
+def _calibration(model: Model) -> tuple[Calibration, bool]:
+    """The model's own, else one from its sample; and whether the rows were held out."""
+    if model.calibration:
+        return model.calibration, True
+    sample = model.sample
+    held_out = sample.held_out.sum() >= min(FEWEST_HELD_OUT, len(sample.x))
+    rows = sample.held_out.astype(bool) if held_out else slice(None)
+    return calibrate([(model, sample.x[rows], sample.classes[rows])]), bool(held_out)
+
+
+def _confidence(calibration: Calibration) -> tuple[int, ...]:
+    """The share of right answers at each level of doubt, smoothed, and never rising with it."""
+    from scipy.optimize import isotonic_regression  # slow to load, and `simulate` loads this file
+
+    levels = calibration.doubts.astype(np.int64) // DOUBT_STEP
+    counts = np.bincount(levels, minlength=CONFIDENCE_LEVELS).astype(np.float64)
+    hits = np.bincount(levels, calibration.right, CONFIDENCE_LEVELS)
+    weights = counts + CURVE_WEIGHT
+    shares = (hits + CURVE_WEIGHT * _logistic_curve(hits, counts)) / weights
+    falling = isotonic_regression(shares, weights=weights, increasing=False).x
+    return tuple(round(255 * share) for share in falling.tolist())
+
+
+def _logistic_curve(hits: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The likeliest curve, by Newton's method. A few imagined rows keep it finite."""
+    design = np.vander(np.linspace(0, 1, len(counts)), 2)
+    imagined = np.zeros(len(counts))
+    imagined[[0, -1]] = 2
+    hits, counts = hits + imagined * np.linspace(0.99, 0.5, len(counts)), counts + imagined
+    line = np.zeros(2)
+    for _ in range(25):
+        curve = 0.5 + 0.5 * np.tanh(design @ line / 2)
+        curvature = design.T * (counts * curve * (1 - curve)) @ design
+        line += np.linalg.solve(curvature + 1e-3 * np.eye(2), design.T @ (hits - counts * curve))
+    return curve
+
+
+def _thresholds(
+    model: Model, program: Program, calibration: Calibration, share: float
+) -> Thresholds:
+    farthest = program.search.farthest
+    if not share:
+        return Thresholds(farthest, 255)
+    scale = yardstick(model, model.transform(model.sample.x)) * _distance_unit(model, program)
+    distances = np.minimum(calibration.distances * scale, farthest).astype(np.int64)
+    # What is too far to measure is always unknown.
+    too_far = min(int(_exceeded_by(distances, share * DISTANCE_PART)), farthest - 1)
+    doubts = weighted_doubt(calibration.doubts.astype(np.int64), distances, too_far)
+    doubts[distances > too_far] = 256
+    misses = [abs(np.mean(doubts > limit) - share) for limit in range(256)]
+    # Of limits that do equally well, the most lenient.
+    return Thresholds(too_far, 255 - int(np.argmin(misses[::-1])))
+
+
+def _exceeded_by(values: np.ndarray, share: float) -> float:
+    """What that share of new values will exceed. With too few to tell, it lies past them all."""
+    shortfall = max(1 / (share * (len(values) + 1)), 1)
+    return float(np.quantile(values, 1 - share, method="weibull")) * shortfall**0.2
+
+
+def _mean_scale(model: Model, program: Program, calibration: Calibration) -> int:
+    """Class metrics may have scaled the prototypes' distances otherwise than the points'."""
+    rows = model.sample.x[:_MEASURED_ROWS]
+    spread = model.transform(rows).var(axis=0).sum()
+    point_unit = simulator.trace(program, rows).points.var(axis=0).sum() / (spread or 1)
+    scale = calibration.mean_scale * _distance_unit(model, program) / (point_unit or 1)
+    return int(np.clip(round(scale * UNIT_SCALE), UNIT_SCALE >> 6, MAX_SCALE))
+
+
+def _distance_unit(model: Model, program: Program) -> float:
+    """What a distance of 1 to a prototype of the float model is in the program."""
+    # Moved off the training rows, which may be prototypes themselves.
+    rows = probe_rows(model.sample.x, _MEASURED_ROWS).astype(np.float32)
+    floats = model.distances(model.transform(rows)).min(axis=1)
+    integers = simulator.distances(program.search, simulator.trace(program, rows).points).min(1)
+    measured = integers < program.search.farthest
+    return float(integers[measured].sum() / (floats[measured].sum() or 1)) or 1.0

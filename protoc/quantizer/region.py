@@ -1,0 +1,61 @@
+"""Places the learned classes in a board's EEPROM."""
+
+from protoc.boards import Board
+from protoc.errors import CheckFailed, InputError
+from protoc.program.decision import (
+    MAX_PAGES,
+    MAX_STORAGE,
+    STORAGE_BLOCK,
+    UNIT_SCALE,
+    Learning,
+    record_bytes,
+)
+
+# Sketches keep their own settings at the lowest addresses.
+DEFAULT_START = 128
+# For the generic board, whose storage the sketch provides.
+GENERIC_END = 1024
+
+
+def place_learning(
+    slots: int | None, region: str | None, width: int, board: Board
+) -> Learning | None:
+    """The default region does not depend on `slots`, so that changing them moves no record."""
+    if not slots:
+        if region is not None:
+            raise InputError("--eeprom places the learned classes. Give --learn SLOTS as well.")
+        return None
+    if not isinstance(slots, int) or not 1 <= slots < MAX_PAGES:
+        raise InputError(f"--learn cannot be {slots}. Give 1 to {MAX_PAGES - 1} slots.")
+    size = min(board.eeprom_bytes, MAX_STORAGE) if board.is_avr else MAX_STORAGE
+    size -= size % STORAGE_BLOCK
+    if region is None:
+        start, end = min(DEFAULT_START, size), size if board.is_avr else GENERIC_END
+    else:
+        start, end = _parse_region(region, size)
+
+    learning = Learning(slots, UNIT_SCALE, start, end)
+    if (most := learning.pages(width) - 1) < slots:
+        needed = -(-(slots + 1) * record_bytes(width) // STORAGE_BLOCK) * STORAGE_BLOCK
+        cures = [f"--learn {most}"] * (most > 0)
+        cures += [f"--eeprom 0:{needed}" if needed <= size else "a board with more EEPROM"]
+        raise CheckFailed(
+            f"--learn {slots} needs {needed:,} B of EEPROM for a model of width {width}, and the "
+            f"region {start}:{end} has {end - start:,}. Use {' or '.join(cures)}, or train a "
+            "narrower model.",
+            {"eeprom_bytes_needed": needed, "most_slots": max(most, 0)},
+        )
+    return learning
+
+
+def _parse_region(text: str, size: int) -> tuple[int, int]:
+    try:
+        start, end = (int(part, 0) for part in str(text).split(":"))
+    except ValueError:
+        start = end = 0
+    if not 0 <= start < end <= size or start % STORAGE_BLOCK or end % STORAGE_BLOCK:
+        raise InputError(
+            f'--eeprom cannot be "{text}". Give START:END in multiples of {STORAGE_BLOCK}, '
+            f"within 0:{size}. The byte at END is not used."
+        )
+    return start, end
