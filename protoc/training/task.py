@@ -64,6 +64,7 @@ class Task:
         classes = data.classes(labels)
         counts = np.bincount(classes)
         warnings = _class_warnings(labels, counts, class_weight)
+        warnings += _group_warnings(labels, classes, data.groups)
 
         layout = parse_shape(shape, data.x.shape[1]) if shape else None
         scaling = fit_channel_scaling(data.x, layout[2]) if layout else fit_scaling(data.x)
@@ -91,8 +92,14 @@ class Task:
         return Costs(rows.n_features, rows.n_classes, scaling_bytes(self.scaling), busy)
 
     @property
+    def is_grouped(self) -> bool:
+        return self.data.groups is not None and bool(np.ptp(self.data.groups))
+
+    @property
     def groups(self) -> np.ndarray:
         """A number for each row. Rows that share one never fall on both sides of validation."""
+        if self.is_grouped:
+            return np.unique(np.asarray(self.data.groups), return_inverse=True)[1]
         return duplicate_groups(self.data.x)
 
     def model(self, fit: Fit, held_out: np.ndarray | None = None) -> Model:
@@ -126,8 +133,7 @@ def _check_labels(labels: tuple[str, ...], n_rows: int) -> None:
 
 def _class_warnings(labels: tuple[str, ...], counts: np.ndarray, weight: ClassWeight) -> list[str]:
     warnings = []
-    if single := [f'"{labels[index]}"' for index in np.flatnonzero(counts == 1)]:
-        names = ", ".join(single[:5]) + (f" and {len(single) - 5} more" if single[5:] else "")
+    if names := _names(labels, counts == 1):
         warnings.append(
             f"There is only one row of {names}. It is learned, but counts as a miss in validation."
         )
@@ -138,6 +144,27 @@ def _class_warnings(labels: tuple[str, ...], counts: np.ndarray, weight: ClassWe
             "If rare classes matter as much, pass --class-weight balanced."
         )
     return warnings
+
+
+def _group_warnings(
+    labels: tuple[str, ...], classes: np.ndarray, groups: np.ndarray | None
+) -> list[str]:
+    if groups is None:
+        return []
+    if not np.ptp(groups):
+        return ["All rows are of one group, so validation splits it, and may flatter the model."]
+    pairs = np.unique(np.column_stack([classes, groups]), axis=0)
+    if names := _names(labels, np.bincount(pairs[:, 0]) == 1):
+        return [
+            f"Only one group has rows of {names}. They are learned, but count as misses in "
+            "validation. Add them from another group."
+        ]
+    return []
+
+
+def _names(labels: tuple[str, ...], chosen: np.ndarray) -> str:
+    names = [f'"{labels[index]}"' for index in np.flatnonzero(chosen)]
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if names[5:] else "")
 
 
 def _class_weights(weight: ClassWeight, labels: tuple[str, ...], counts: np.ndarray) -> np.ndarray:

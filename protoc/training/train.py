@@ -32,7 +32,7 @@ def train(
     with one_thread():
         task = Task.of(data, target, class_weight, device, shape)
         job = Job(task, target, method_type, settings, seed)
-        judge = Judge(task.rows, task.groups, seed, job.method.most_folds)
+        judge = Judge(task, seed, job.method.most_folds)
         job.judged_by(judge)
 
         total, share = job.method.allowance, 1 if job.method.keeps_trial else SEARCH_SHARE

@@ -9,7 +9,15 @@ import numpy as np
 from protoc.training.fit import Fit
 from protoc.training.method import Method
 from protoc.training.rows import Rows
-from protoc.training.validation import Validation, held_out_parts, row_losses, summarize
+from protoc.training.task import Task
+from protoc.training.validation import (
+    Validation,
+    across_groups,
+    held_out_parts,
+    row_losses,
+    standard_error,
+    summarize,
+)
 
 # A recipe that is this many standard errors behind after some folds is spared the others.
 HOPELESS = 1.5
@@ -23,6 +31,8 @@ class Trial:
     fits: tuple[Fit, ...]
     losses: np.ndarray
     right: np.ndarray
+    # The user's groups, if there are any.
+    groups: np.ndarray | None
 
     @property
     def loss(self) -> float:
@@ -31,13 +41,14 @@ class Trial:
     def lead_over(self, rival: "Trial") -> tuple[float, float]:
         """How much lower the loss is than the rival's, and that figure's standard error."""
         gaps = rival.losses[: len(self.losses)] - self.losses
-        return float(gaps.mean()), float(gaps.std() / np.sqrt(len(gaps)))
+        return float(gaps.mean()), standard_error(gaps, self.groups)
 
 
 class Judge:
     """Holds the folds, and counts the work spent on them. `parts` are the rows each holds out."""
 
-    def __init__(self, rows: Rows, groups: np.ndarray, seed: int, most_folds: int) -> None:
+    def __init__(self, task: Task, seed: int, most_folds: int) -> None:
+        rows, groups, self.is_grouped = task.rows, task.groups, task.is_grouped
         self.parts = held_out_parts(rows.classes, groups, np.random.default_rng(seed))[:most_folds]
         self.folds = [
             (rows.take(np.delete(np.arange(len(rows)), part)), rows.levels[part])
@@ -64,7 +75,8 @@ class Judge:
             scores = np.concatenate(parts)
             classes, weights = self.classes[: len(scores)], self.weights[: len(scores)]
             losses = row_losses(scores, classes, weights)
-            trial = Trial(recipe, tuple(fits), losses, scores.argmax(axis=1) == classes)
+            groups = self.groups[: len(scores)] if self.is_grouped else None
+            trial = Trial(recipe, tuple(fits), losses, scores.argmax(axis=1) == classes, groups)
             lead, error = trial.lead_over(rival) if rival else (0, 0)
             if lead < -HOPELESS * error:
                 break
@@ -77,6 +89,8 @@ class Judge:
         figures = summarize(
             chosen.right, np.array(rivals, np.float32), self.classes, self.groups, len(self.folds)
         )
+        if self.is_grouped:
+            figures = across_groups(figures, chosen.right, self.groups)
         if not any(fit.uncondensed for fit in chosen.fits):
             return figures
         answers = [

@@ -73,7 +73,7 @@ def tune(
         task = Task.of(data, target, class_weight, device, shape)
         jobs = _jobs(task, target, methods, settings, seed)
         most_folds = min(job.method.most_folds for job in jobs.values())
-        judge = Judge(task.rows, task.groups, seed, most_folds)
+        judge = Judge(task, seed, most_folds)
         for job in jobs.values():
             job.judged_by(judge)
         weights = task.rows.class_weights.tolist()

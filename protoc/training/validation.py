@@ -1,14 +1,15 @@
 """Splits rows for validation, and judges predictions on the rows held out."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import stdtrit
 
 from protoc.data.batches import in_batches
 
-# From this many rows up, one held-out part is as good a judge as cross-validation.
-HOLD_OUT_FROM = 5000
+# From this many rows and groups up, one held-out part is as good a judge as cross-validation.
+HOLD_OUT_FROM, HOLD_OUT_GROUPS_FROM = 5000, 200
 MAX_HELD_OUT = 10_000
 # Confidence is judged at its best sharpness, which changes no prediction.
 POWERS = (0.5, 1, 2, 4)
@@ -52,13 +53,21 @@ def held_out_parts(
     if groups.max() == 0:
         groups = np.arange(n_rows)
     firsts = np.unique(groups, return_index=True)[1]
-    count = 3 if 1000 <= n_rows < HOLD_OUT_FROM else max(n_rows // MAX_HELD_OUT, 5)
+    one_will_do = n_rows >= HOLD_OUT_FROM and len(firsts) >= HOLD_OUT_GROUPS_FROM
+    count = max(n_rows // MAX_HELD_OUT, 5) if one_will_do else 3 if n_rows >= 1000 else 5
     count = min(count, len(firsts))
     dealt = np.lexsort((rng.random(len(firsts)), classes[firsts]))
     folds = (np.argsort(dealt) % count)[groups]
-    return [
-        np.flatnonzero(folds == fold) for fold in range(1 if n_rows >= HOLD_OUT_FROM else count)
-    ]
+    return [np.flatnonzero(folds == fold) for fold in range(1 if one_will_do else count)]
+
+
+def standard_error(values: np.ndarray, groups: np.ndarray | None) -> float:
+    """Of the values' mean. Rows of one group tend to err together, and then count for less."""
+    alone = float(values.std() / np.sqrt(len(values)))
+    if groups is None or (count := len(np.unique(groups))) < 2:
+        return alone
+    sums = np.bincount(groups, values - values.mean())
+    return max(alone, math.sqrt(sums @ sums * count / (count - 1)) / len(values))
 
 
 def probabilities(scores: np.ndarray) -> np.ndarray:
@@ -108,6 +117,17 @@ def summarize(
         rows=len(right),
         folds=folds,
     )
+
+
+def across_groups(figures: Validation, right: np.ndarray, groups: np.ndarray) -> Validation:
+    """The figures, with the interval for new groups such as these, which may differ or not."""
+    count, error = len(np.unique(groups)), standard_error(right.astype(float), groups)
+    if count < 2 or not error:
+        return figures
+    # Student's t allows for how little a few groups say about their own spread.
+    error *= stdtrit(count - 1, 0.975) / Z_95
+    rows = max(right.var() / error**2, count)
+    return replace(figures, interval=_wilson_interval(figures.accuracy, rows))
 
 
 def _wilson_interval(share: float, count: float) -> tuple[float, float]:

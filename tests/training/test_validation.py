@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from protoc.training.validation import duplicate_groups, held_out_parts, probabilities, summarize
+from protoc.training.validation import (
+    across_groups,
+    duplicate_groups,
+    held_out_parts,
+    probabilities,
+    summarize,
+)
 
 
 @pytest.fixture
@@ -53,3 +59,21 @@ def test_the_best_of_many_guessers_gets_little_credit_for_its_luck(rng):
 def test_probabilities_keep_the_winner_of_negative_scores():
     shares = probabilities(np.array([[3.0, 1, -2], [-5, -1, -4], [0, 0, 0]]))
     assert shares == pytest.approx(np.array([[0.75, 0.25, 0], [0, 1, 0], [1 / 3] * 3]), abs=1e-5)
+
+
+def test_a_few_groups_are_cross_validated_however_many_rows_they_have(rng):
+    people = np.arange(7000) % 7
+    parts = held_out_parts(np.arange(7000) % 2, people, rng)
+    assert sorted(person for part in parts for person in set(people[part])) == list(range(7))
+
+
+def test_the_interval_for_groups_widens_with_their_differences(rng):
+    people, classes = np.arange(7000) % 7, np.zeros(7000, int)
+
+    def interval(chances):
+        right = rng.random(7000) < chances[people]
+        figures = summarize(right, right[None], classes, people, 3)
+        return np.ptp(across_groups(figures, right, people).interval)
+
+    assert interval(np.full(7, 0.8)) < 0.04
+    assert 0.15 < interval(np.linspace(0.65, 0.95, 7)) < 0.25

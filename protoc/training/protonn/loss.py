@@ -27,14 +27,24 @@ class VoteLoss:
         self, points: torch.Tensor, prototypes: torch.Tensor, targets: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """Half the summed loss's gradient in the points, and in the prototypes."""
-        weights = kernel_weights(points, prototypes)
+        slopes = kernel_weights(points, prototypes)
+        in_prototypes = self.in_prototypes(slopes, points, prototypes, targets)
+        # A point's slopes add up to zero, so its own position drops out of its gradient.
+        return slopes.T @ prototypes, in_prototypes
+
+    def in_prototypes(
+        self,
+        weights: torch.Tensor,
+        points: torch.Tensor,
+        prototypes: torch.Tensor,
+        targets: torch.Tensor,
+    ) -> torch.Tensor:
+        """The second of the `gradients`. The kernel `weights` are overwritten with their slopes."""
         sums = functional.embedding_bag(self._order, weights, self._starts, mode="sum")
         total = sums.sum(0)
         pull = targets.T / torch.add(sums, total, alpha=HOPELESS)
         slopes = weights.mul_(((pull * sums).sum(0) / total - pull).index_select(0, self.classes))
-        # A point's slopes add up to zero, so its own position drops out of its gradient.
-        in_prototypes = slopes.sum(1, keepdim=True) * prototypes
-        return slopes.T @ prototypes, in_prototypes.addmm_(slopes, points, beta=-1)
+        return (slopes.sum(1, keepdim=True) * prototypes).addmm_(slopes, points, beta=-1)
 
 
 def kernel_weights(points: torch.Tensor, prototypes: torch.Tensor) -> torch.Tensor:
