@@ -15,7 +15,7 @@ from protoc.files import read_bytes
 from protoc.model.model import Model
 from protoc.model.sample import Sample
 from protoc.model.validate import validate_sample
-from protoc.program import Program, ops
+from protoc.program import Program, decision, ops
 from protoc.program.validate import InvalidProgram, validate
 
 FILE_NAME = "program.npz"
@@ -47,7 +47,7 @@ class Stored:
         return Schema(program.n_features, names, self.label_column, program.labels, mean_row)
 
 
-_KINDS = (Stored, Sample, LabelColumn, Program, *ops.KINDS)
+_KINDS = (Stored, Sample, LabelColumn, Program, *ops.KINDS, *decision.KINDS)
 
 
 def to_bytes(stored: Stored) -> bytes:

@@ -50,7 +50,8 @@ def enroll(
     growth = max(_prototype_bytes(enrolled) - _prototype_bytes(model), 0)
     limits = replace(model.limits, budget=model.limits.budget + growth)
     notes = {key: value for key, value in model.notes.items() if key != "validation_accuracy"}
-    return replace(enrolled, limits=limits, notes=notes | {"enrolled_rows": len(data)})
+    notes["enrolled_rows"] = len(data)
+    return replace(enrolled, limits=limits, notes=notes, calibration=None)
 
 
 def _with_every_row(model: Model, data: Dataset) -> Model:

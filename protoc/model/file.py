@@ -12,6 +12,7 @@ from protoc.data.schema import LabelColumn
 from protoc.errors import InputError
 from protoc.files import read_bytes, write_atomically
 from protoc.limits import Limits
+from protoc.model.calibration import Calibration
 from protoc.model.layers import Conv, Linear, Pool, UnitLength
 from protoc.model.model import Model
 from protoc.model.parts import Prototypes, Vote
@@ -23,7 +24,7 @@ from protoc.model.validate import validate
 FORMAT = "protoc model"
 VERSION = 1
 _KINDS = (
-    *(Model, Scaling, Prototypes, Vote, Sample, Limits, LabelColumn),
+    *(Model, Scaling, Prototypes, Vote, Sample, Limits, LabelColumn, Calibration),
     *(Linear, Conv, Pool, UnitLength, Patches),
 )
 

@@ -10,6 +10,7 @@ from protoc.data.batches import in_batches
 from protoc.data.dataset import Dataset
 from protoc.data.schema import LabelColumn, Schema
 from protoc.limits import Limits
+from protoc.model.calibration import Calibration
 from protoc.model.layers import Layer
 from protoc.model.neighbors import Neighbors, checked_count
 from protoc.model.parts import Prototypes, Vote
@@ -38,6 +39,7 @@ class Model:
     notes: dict[str, Any] = field(default_factory=dict)
     label_column: LabelColumn | None = None
     metrics: np.ndarray | None = None
+    calibration: Calibration | None = None
 
     @property
     def n_features(self) -> int:

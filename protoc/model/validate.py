@@ -43,6 +43,12 @@ def validate(model: Model) -> None:
     _require(vote.neighbors is None or vote.neighbors >= 1, "number of neighbours")
 
     validate_sample(model.sample, model.n_features, len(model.labels))
+    if calibration := model.calibration:
+        shape = (len(calibration.right),)
+        _array(calibration.right, shape, "calibration's results", 0, 1)
+        _array(calibration.doubts, shape, "calibration's doubts", 0, 255)
+        _array(calibration.distances, shape, "calibration's distances", 0)
+        _require(0 < calibration.mean_scale < np.inf, "scale of learned means")
     max_ms = model.limits.max_ms
     _require(model.limits.budget > 0 and (max_ms is None or max_ms > 0), "limits")
 
