@@ -2,6 +2,6 @@
 
 from protoc.data.dataset import Dataset
 from protoc.data.read import read_for_model, read_for_training
-from protoc.data.schema import Schema
+from protoc.data.schema import Roles, Schema
 
-__all__ = ["Dataset", "Schema", "read_for_model", "read_for_training"]
+__all__ = ["Dataset", "Roles", "Schema", "read_for_model", "read_for_training"]

@@ -5,8 +5,27 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from protoc.data.clock import Clock
 from protoc.data.schema import LabelColumn, Schema
 from protoc.errors import InputError
+from protoc.windows import Window
+
+
+@dataclass(frozen=True, eq=False)
+class Cuts:
+    """Where in a log each row's window lies: from `samples[firsts[row]]` on.
+
+    `runs` holds the start and the end of each stretch of samples that windows were cut from.
+    """
+
+    samples: np.ndarray
+    runs: np.ndarray
+    firsts: np.ndarray
+
+    @property
+    def rows_by_run(self) -> list[np.ndarray]:
+        edges = np.searchsorted(self.firsts, self.runs[1:, 0])
+        return np.split(np.arange(len(self.firsts)), edges)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +40,14 @@ class Dataset:
     warnings: tuple[str, ...] = ()
     # A number for each row, from 0 up. Rows that share one never fall on both sides of a split.
     groups: np.ndarray | None = None
+    # What the groups are, in the plural, if the user did not name them.
+    group_kind: str = "groups"
+    # For a log's samples: a number for the recording of each, and their times.
+    recordings: np.ndarray | None = None
+    clock: Clock | None = None
+    # For the rows that were computed from those.
+    window: Window | None = None
+    cuts: Cuts | None = None
 
     @classmethod
     def from_arrays(cls, x: np.ndarray, y: np.ndarray | None, name: str = "x") -> "Dataset":
@@ -54,13 +81,17 @@ class Dataset:
         return len(self.x)
 
     def take(self, rows: np.ndarray | slice) -> "Dataset":
-        y, groups = (None if column is None else column[rows] for column in (self.y, self.groups))
-        return replace(self, x=self.x[rows], y=y, groups=groups)
+        columns = self.y, self.groups, self.recordings
+        y, groups, recordings = (None if column is None else column[rows] for column in columns)
+        clock = self.clock and replace(self.clock, seconds=self.clock.seconds[rows])
+        cuts = self.cuts and replace(self.cuts, firsts=self.cuts.firsts[rows])
+        x = self.x[rows]
+        return replace(self, x=x, y=y, groups=groups, recordings=recordings, clock=clock, cuts=cuts)
 
     def schema(self) -> Schema:
         """What a model trained on these rows would expect of others."""
-        names = self.feature_names
-        return Schema(self.x.shape[1], names, self.label_column, self.labels(), self.x.mean(axis=0))
+        columns = self.x.shape[1], self.feature_names, self.label_column
+        return Schema(*columns, self.labels(), self.x.mean(axis=0), self.window)
 
     def labels(self) -> tuple[str, ...]:
         """The distinct labels in index order: by value if all are numbers, else alphabetical."""

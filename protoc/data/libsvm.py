@@ -1,6 +1,7 @@
 """libsvm's sparse text: `label index:value ...`, with absent features zero."""
 
 import re
+from typing import TextIO
 
 import numpy as np
 
@@ -13,9 +14,11 @@ MAX_INDEX = 20_000
 STRAY_SHARE = 0.01
 
 
-def is_libsvm(text: str) -> bool:
+def is_libsvm(text: TextIO) -> bool:
     """Whether the first line with more than a label is a row of pairs."""
-    rows = (line.partition("#")[0].split() for line in text[:200_000].splitlines()[:100])
+    top = text.read(200_000).splitlines()[:100]
+    text.seek(0)
+    rows = (line.partition("#")[0].split() for line in top)
     for fields in rows:
         if len(fields) > 1 or re.search("[,;:]", "".join(fields)):
             pairs = fields if ":" in fields[0] else fields[1:]
@@ -23,10 +26,10 @@ def is_libsvm(text: str) -> bool:
     return False
 
 
-def read_libsvm(text: str, name: str, schema: Schema | None) -> Dataset:
+def read_libsvm(text: TextIO, name: str, schema: Schema | None) -> Dataset:
     labels: list[str] = []
     rows, columns, values = [], [], []
-    for line, content in enumerate(text.splitlines(), 1):
+    for line, content in enumerate(text, 1):
         fields = content.partition("#")[0].split()
         if not fields:
             continue

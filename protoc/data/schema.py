@@ -5,25 +5,53 @@ from dataclasses import dataclass
 import numpy as np
 
 from protoc.errors import InputError
+from protoc.windows import Channel, Feature, Window
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns, by name or number, that say who a row is from, in which take, and when."""
+
+    group: str | None = None
+    recording: str | None = None
+    time: str | None = None
+
+
+NO_ROLES = Roles()
 
 
 @dataclass(frozen=True)
 class LabelColumn:
-    """Where a table had its labels: under `name`, and after `position` features."""
+    """Where a table had its labels: under `name`, and after `position` features.
+
+    `roles` are its other columns that were not features.
+    """
 
     name: str | None
     position: int
+    roles: Roles = NO_ROLES
 
 
 @dataclass(frozen=True, eq=False)
 class Schema:
-    """`labels` and `mean_row` settle what a file leaves open."""
+    """`labels` and `mean_row` settle what a file leaves open.
+
+    With a `window`, a file is a log of samples, and the features are computed from those.
+    """
 
     n_features: int
     feature_names: tuple[str, ...] | None = None
     label_column: LabelColumn | None = None
     labels: tuple[str, ...] = ()
     mean_row: np.ndarray | None = None
+    window: Window | None = None
+
+    @property
+    def of_file(self) -> "Schema":
+        """What a row of a file must hold."""
+        if not (window := self.window):
+            return self
+        return Schema(len(window.channels), window.channel_names, self.label_column, self.labels)
 
     def check(self, x: np.ndarray, name: str) -> np.ndarray:
         if x.ndim != 2 or x.shape[1] != self.n_features:
@@ -33,3 +61,7 @@ class Schema:
                 "Use the same columns as in training."
             )
         return x
+
+
+# What a stored model or program may hold of these.
+RECORDS = (LabelColumn, Roles, Window, Channel, Feature)

@@ -1,22 +1,31 @@
 """Decodes text files and reads the numbers in them."""
 
 import codecs
+import io
 import math
+from typing import TextIO
 
 from protoc.errors import InputError
 
 FLOAT32_MAX = 3.4028234e38
 
 
-def decode(content: bytes, name: str) -> str:
+def open_text(content: bytes, name: str) -> TextIO:
+    """Decodes as it is read, so that a large file is never in memory twice."""
+    return io.TextIOWrapper(io.BytesIO(content), _encoding(content, name), "replace", newline="")
+
+
+def _encoding(content: bytes, name: str) -> str:
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", errors="replace")
+        return "utf-16"
     if b"\0" in content[:4096]:
         raise InputError(f"{name} is not a text file. Save the data as CSV, libsvm or .npz.")
     try:
-        return content.decode("utf-8-sig")
+        if not content.isascii():
+            content.decode("utf-8")
     except UnicodeDecodeError:
-        return content.decode("cp1252", errors="replace")
+        return "cp1252"
+    return "utf-8-sig"
 
 
 def is_number(cell: str) -> bool:

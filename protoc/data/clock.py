@@ -1,0 +1,145 @@
+"""Recognises a time column, and reads from it the sample rate and the gaps."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+
+from protoc.data.text import is_number
+
+# When `protoc record` received each line. USB delivers lines in bursts, so it shows no jitter.
+HOST_TIME = "host_time"
+_HOST_DELAY_SECONDS = 0.25
+_UNITS = {
+    **dict.fromkeys(("s", "sec", "secs", "seconds"), 1.0),
+    **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3),
+    **dict.fromkeys(("us", "μs", "usec", "micros", "microseconds"), 1e-6),
+    **dict.fromkeys(("ns", "nanos", "nanoseconds"), 1e-9),
+}
+_TIME_WORDS = {"time", "timestamp", "datetime", "elapsed", "millis", "micros", "seconds", "uptime"}
+# These could as well be a temperature, or a saturation.
+_DOUBTFUL_WORDS = {"t", "ts", "stamp", "date", "epoch", "unix", "host", "in", "utc", *_UNITS}
+# A step this many times the longest usual one has lost a sample.
+GAP_FACTOR = 1.75
+RATE_TOLERANCE = 0.05
+# The rate is uneven if this share of the steps are this far from the mean step.
+UNEVEN_SHARE, UNEVEN_BY = 0.1, 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Timing:
+    """`lost` estimates the samples that are missing before each one: infinite if time ran back."""
+
+    rate_hz: float | None
+    lost: np.ndarray
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    """A time column. `guessed_unit` is set if neither its name nor its form gave the unit."""
+
+    name: str
+    seconds: np.ndarray
+    guessed_unit: str | None = None
+
+    @classmethod
+    def of(cls, name: str, times: np.ndarray, is_numeric: bool) -> "Clock":
+        if not is_numeric or name == HOST_TIME:
+            return cls(name, times)
+        if named := next((word for word in _words(name) if word in _UNITS), None):
+            return cls(name, times * _UNITS[named])
+        # Whichever unit makes the rate lie between 1 and 1,000 samples a second.
+        steps = np.diff(times)
+        step = np.median(steps[steps > 0]) if (steps > 0).any() else 0
+        is_coarse = np.count_nonzero(steps) < len(steps) / 2
+        units = ("seconds", "milliseconds", "microseconds", "nanoseconds")
+        unit = units[0 if is_coarse else int(np.searchsorted([1, 1000.5, 1.0005e6], step, "right"))]
+        return cls(name, times * _UNITS[unit], unit)
+
+    def timing(self, recordings: np.ndarray, file: str) -> Timing:
+        """`recordings` holds the start and the end of each. Time may jump between them."""
+        lost = np.zeros(len(self.seconds), np.float32)
+        rates, counts, uneven = [], [], 0
+        for start, end in recordings:
+            steps = np.diff(self.seconds[start:end])
+            lost[start + 1 : end][steps < 0] = np.inf
+            if not (steps > 0).any():
+                continue
+            longest = GAP_FACTOR * np.quantile(steps[steps > 0], 0.95, method="lower")
+            is_gap = steps > max(longest, _HOST_DELAY_SECONDS * (self.name == HOST_TIME))
+            usual = steps[(steps >= 0) & ~is_gap]
+            lost[start + 1 : end][is_gap] = steps[is_gap] / usual.mean() - 1
+            uneven += np.count_nonzero(np.abs(usual / usual.mean() - 1) > UNEVEN_BY)
+            rates.append(1 / usual.mean())
+            counts.append(len(usual))
+        warnings = self._gap_warnings(lost, file)
+        if not rates:
+            return Timing(None, lost, tuple(warnings))
+
+        rate = float(f"{np.quantile(rates, 0.5, weights=counts, method='inverted_cdf'):.3g}")
+        cure = "Windows count samples, not seconds, so sample from a timer and record again."
+        if not (is_near(min(rates), rate) and is_near(max(rates), rate)):
+            warnings.append(
+                f"The recordings in {file} have uneven rates, from {min(rates):.3g} to "
+                f"{max(rates):.3g} Hz. {cure}"
+            )
+        if uneven > UNEVEN_SHARE * sum(counts) and self.name != HOST_TIME:
+            warnings.append(
+                f"The sample rate in {file} is uneven: {uneven / sum(counts):.0%} of the steps in "
+                f'"{self.name}" are over {UNEVEN_BY:.0%} from their mean. {cure}'
+            )
+        return Timing(rate, lost, tuple(warnings))
+
+    def _gap_warnings(self, lost: np.ndarray, file: str) -> list[str]:
+        warnings = []
+        if len(gaps := np.flatnonzero((lost > 0) & np.isfinite(lost))):
+            lengths = self.seconds[gaps] - self.seconds[gaps - 1]
+            warnings.append(
+                f'{file} has {len(gaps):,} gap{"s" * (len(gaps) > 1)} in "{self.name}". The '
+                f"longest is {lengths.max():.3g} s, before row {gaps[lengths.argmax()] + 1:,}. "
+                "No window spans a gap of over a tenth of its length."
+            )
+        if len(turns := np.flatnonzero(np.isinf(lost))):
+            warnings.append(
+                f'"{self.name}" runs backwards at row {turns[0] + 1:,} of {file}'
+                + f", and at {len(turns) - 1:,} more" * (len(turns) > 1)
+                + ". No window spans such a place."
+            )
+        return warnings
+
+
+def is_near(rate: float, expected: float) -> bool:
+    return abs(rate / expected - 1) <= RATE_TOLERANCE
+
+
+def is_clock(name: str, cells: Iterable[str]) -> bool:
+    """Whether a column has the name of a clock, and its first cells run like one."""
+    words = set(_words(name))
+    if not words or not words <= _TIME_WORDS | _DOUBTFUL_WORDS:
+        return False
+    times = list(map(parse_time, cells))
+    if name == HOST_TIME or None in times or len(times) < 3:
+        return name == HOST_TIME
+    steps = np.diff(np.array(times))
+    rises = steps >= 0 if words & _TIME_WORDS else steps > 0
+    return bool(rises.mean() >= 0.9 and steps.any())
+
+
+def parse_time(cell: str) -> float | None:
+    """A number as it is, or the seconds of an ISO date or a time of day."""
+    if is_number(cell):
+        return float(cell)
+    for text in (cell.strip(), f"2000-01-01 {cell.strip()}"):
+        try:
+            moment = datetime.fromisoformat(text)
+        except ValueError:
+            continue
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return None
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())

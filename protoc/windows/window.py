@@ -1,0 +1,160 @@
+"""What is computed from a window of samples. `features` defines how."""
+
+import math
+from dataclasses import dataclass
+from itertools import combinations
+
+MIN_LENGTH, MAX_LENGTH = 2, 4096
+MAX_HOP = 10_000
+MAX_CHANNELS = 64
+MAX_FEATURES = 255
+# Within these, an infinite reading is beyond every offset.
+MAX_EXPONENT, MAX_OFFSET = 96, 2**28
+# In this order, each feature needs only those before it.
+KINDS = (
+    *("mean", "deviation", "correlation", "minimum", "maximum"),
+    *("difference", "band", "crossings"),
+)
+# Past this, a band's filter would round a weak signal away.
+LOWEST_BAND = 5
+# Channels that are listed farther apart than this are seldom one sensor's.
+CORRELATION_SPAN = 8
+
+
+@dataclass(frozen=True)
+class Channel:
+    """`level = round(reading · 2^exponent) − offset`, clipped. Training saw `low` to `high`."""
+
+    name: str | None
+    exponent: int
+    offset: int
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Feature:
+    """`other` is a correlation's second channel, or a band's number."""
+
+    kind: str
+    channel: int
+    other: int = 0
+
+    @property
+    def channels(self) -> tuple[int, ...]:
+        return (self.channel, self.other) if self.kind == "correlation" else (self.channel,)
+
+    @property
+    def order(self) -> tuple[int, int, int]:
+        return KINDS.index(self.kind), self.channel, self.other
+
+
+@dataclass(frozen=True)
+class Window:
+    """The last `length` samples, every `hop` samples.
+
+    The model's readings are the `features`. Without any, they are the levels themselves, sample
+    after sample. Both are whole numbers, so training sees exactly what the chip computes.
+    """
+
+    length: int
+    hop: int
+    channels: tuple[Channel, ...]
+    features: tuple[Feature, ...] = ()
+    rate_hz: float | None = None
+
+    @property
+    def is_raw(self) -> bool:
+        return not self.features
+
+    @property
+    def n_readings(self) -> int:
+        return len(self.features) or self.length * len(self.channels)
+
+    @property
+    def used(self) -> list[int]:
+        """The channels that any feature reads. Each has its mean and deviation among them."""
+        return sorted({channel for feature in self.features for channel in feature.channels})
+
+    @property
+    def top(self) -> int:
+        return top_level(self.length, self.is_raw)
+
+    @property
+    def channel_names(self) -> tuple[str, ...] | None:
+        names = tuple(channel.name or "" for channel in self.channels)
+        return None if self.channels[0].name is None else names
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """What to call each channel, even if the log had no header."""
+        return self.channel_names or tuple(f"channel {at + 1}" for at in range(len(self.channels)))
+
+    @property
+    def reading_names(self) -> tuple[str, ...] | None:
+        return tuple(map(self.name_of, self.features)) or None
+
+    @property
+    def identity(self) -> bytes:
+        """All that decides the readings of a window, and nothing else."""
+        scales = [(channel.exponent, channel.offset) for channel in self.channels]
+        return repr((self.length, scales, [feature.order for feature in self.features])).encode()
+
+    def name_of(self, feature: Feature) -> str:
+        names = self.names
+        if feature.kind == "correlation":
+            return f"{names[feature.channel]} {names[feature.other]} correlation"
+        number = f" {feature.other}" if feature.kind == "band" else ""
+        return f"{names[feature.channel]} {feature.kind}{number}"
+
+    def validate(self, n_readings: int) -> None:
+        """Raises ValueError unless the chip can compute this, and it gives that many readings."""
+        whole = [self.length, self.hop, *(n for c in self.channels for n in (c.exponent, c.offset))]
+        is_sound = (
+            all(type(number) is int for number in whole)
+            and MIN_LENGTH <= self.length <= MAX_LENGTH
+            and 1 <= self.hop <= MAX_HOP
+            and 1 <= len(self.channels) <= MAX_CHANNELS
+            and all(abs(c.exponent) <= MAX_EXPONENT for c in self.channels)
+            and all(abs(c.offset) <= MAX_OFFSET for c in self.channels)
+            and all(math.isfinite(c.low) and math.isfinite(c.high) for c in self.channels)
+            and all(isinstance(c.name, str | None) for c in self.channels)
+            and (self.rate_hz is None or 0 < self.rate_hz < math.inf)
+            and len(self.features) <= MAX_FEATURES
+            and self.n_readings == n_readings
+        )
+        if not is_sound:
+            raise ValueError("invalid window")
+        possible = possible_features(self.length, len(self.channels))
+        if self.features != tuple(feature for feature in possible if feature in self.features):
+            raise ValueError("invalid window features")
+        if not {f for channel in self.used for f in moments(channel)} <= set(self.features):
+            raise ValueError("a window's channel lacks its mean or deviation")
+
+
+def top_level(length: int, is_raw: bool) -> int:
+    """Twelve bits, less what keeps the squares about a window's mean below 2^31 in all."""
+    if is_raw:
+        return 255
+    return 4095 if length <= 256 else 2047 if length <= 1024 else 1023
+
+
+def moments(channel: int) -> tuple[Feature, Feature]:
+    return Feature("mean", channel), Feature("deviation", channel)
+
+
+def band_period(band: int) -> float:
+    """The samples in one cycle at the band's centre. Each band is an octave below the last."""
+    return math.pi / math.asin(0.5 / 2**band)
+
+
+def possible_features(length: int, n_channels: int) -> tuple[Feature, ...]:
+    """Every feature of such a window, in the order in which a model must list them."""
+    channels = range(n_channels)
+    bands = [band for band in range(LOWEST_BAND + 1) if band_period(band) <= 1.1 * length]
+    pairs = [(a, b) for a, b in combinations(channels, 2) if b - a <= CORRELATION_SPAN]
+    features = [Feature("correlation", a, b) for a, b in pairs]
+    features += [Feature("band", channel, band) for channel in channels for band in bands]
+    plain = [kind for kind in KINDS if kind not in ("correlation", "band")]
+    features += [Feature(kind, channel) for kind in plain for channel in channels]
+    return tuple(sorted(features, key=lambda feature: feature.order))
