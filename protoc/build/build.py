@@ -1,6 +1,7 @@
 """A compiled model, in the folder that `compile` wrote."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,8 +16,10 @@ from protoc.errors import InputError
 from protoc.program import simulator
 
 if TYPE_CHECKING:
+    from protoc.build.report import Report
     from protoc.device.flash import Flashed
     from protoc.device.verify import Verification
+    from protoc.model.model import Model
 
 
 class Build:
@@ -58,17 +61,29 @@ class Build:
 
     def simulate(self, data: str | Path, *, label: str | None = None) -> Simulation:
         """Predict every row of a data file, and score that if the file has labels."""
-        rows = self._read(data, label)
-        truth = self._truth(rows)
-        warnings = list(rows.warnings)
-        if rows.y is not None and truth is not None and (truth < 0).any():
-            warnings.append(
-                f"{np.sum(truth < 0):,} rows have a label that the model lacks, such as "
-                f'"{rows.y[truth.argmin()]}". They count as wrong.'
-            )
-        classes = simulator.predict(self.program, rows.x)
-        held_out = not self._content.sample.was_trained_on(rows.x)
-        return Simulation(self.labels, classes, truth, held_out, tuple(warnings))
+        return self._simulate(self._read(data, label))
+
+    def report(
+        self,
+        data: str | Path | None = None,
+        *,
+        model: "Model | None" = None,
+        label: str | None = None,
+    ) -> "Report":
+        """Figures on a data file or on the rows kept with the model. `save` writes them as HTML.
+
+        With `model`, the one that was compiled, float and integer are compared on those rows.
+        """
+        from protoc.build.report import Report
+
+        sample = self._content.sample
+        if data is None:
+            result = self._simulate(Dataset(sample.x, np.array([*self.labels, ""])[sample.classes]))
+            x, result = sample.x, replace(result, held_out=bool(sample.held_out.all()))
+        else:
+            rows = self._read(data, label)
+            x, result = rows.x, self._simulate(rows)
+        return Report(self, Path(data).name if data else None, x, result, model)
 
     def flash(self, *, port: str | None = None) -> "Flashed":
         """Upload the verification firmware, by default to the one board that is attached."""
@@ -108,6 +123,18 @@ class Build:
             held_out=held_out,
             on_progress=on_progress,
         )
+
+    def _simulate(self, rows: Dataset) -> Simulation:
+        truth = self._truth(rows)
+        warnings = list(rows.warnings)
+        if rows.y is not None and truth is not None and (truth < 0).any():
+            warnings.append(
+                f"{np.sum(truth < 0):,} rows have a label that the model lacks, such as "
+                f'"{rows.y[truth.argmin()]}". They count as wrong.'
+            )
+        classes = simulator.predict(self.program, rows.x)
+        held_out = not self._content.sample.was_trained_on(rows.x)
+        return Simulation(self.labels, classes, truth, held_out, tuple(warnings))
 
     def _read(self, path: str | Path, label: str | None) -> Dataset:
         return read_for_model(path, self._content.schema, label)
