@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from protoc.errors import CheckFailed, InputError
+from protoc.model.calibration import Calibration, calibrate
 from protoc.model.model import Model
 from protoc.training.fit import Progress
 from protoc.training.method import Method
@@ -98,13 +99,17 @@ class Job:
             rivals = [best.right]
         validation = judge.validation(best, rivals)
         notes = {"method": self.method.name, "seed": self.seed, **asdict(recipe)}
-        model = replace(model, notes=notes | {"validation_accuracy": validation.accuracy})
+        notes["validation_accuracy"] = validation.accuracy
+        model = replace(model, notes=notes, calibration=self._calibration(best))
         return Trained(model, self.method, recipe, validation, real, self.task.warnings)
 
-    def fold_models(self, trial: Trial) -> list[tuple[Model, np.ndarray]]:
-        """Each fold's model, and the numbers of the rows of `task.data` that it never saw."""
-        folds = zip(trial.fits, self.judge.parts, strict=True)
-        return [(self.task.model(fit, part), part) for fit, part in folds]
+    def _calibration(self, trial: Trial) -> Calibration | None:
+        """Confidence and thresholds come from each fold's model, on the rows that it never saw."""
+        task, folds = self.task, zip(trial.fits, self.judge.parts, strict=True)
+        return calibrate(
+            (task.model(fit, part), task.data.x[part], task.rows.classes[part])
+            for fit, part in folds
+        )
 
     def _fitted(self, recipe: Any, on_progress: Progress) -> Model:
         return self.task.model(self.method.solve(self.task.rows, recipe, self.seed, on_progress))

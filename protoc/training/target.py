@@ -70,9 +70,9 @@ class Target:
         if chip := self.chip:
             names = sum(len(label.encode(errors="replace")) + 1 for label in labels)
             code = footprint.CODE_BYTES + 2 * footprint.PORTABLE_STAGE_BYTES
-            budget = max(min(budget, chip.flash_bytes - self.reserve_flash - code - names), 1)
-        board = self.timed_on.name if self.max_ms else self.board and self.board.lower()
-        return Limits(budget, board, self.max_ms)
+            budget = max(min(budget, chip.spare_flash_bytes - self.reserve_flash - code - names), 1)
+        board = self.board or ("uno" if self.max_ms else None)
+        return Limits(budget, board and load_board(board).reference, self.max_ms)
 
     def room(self, costs: Costs, limits: Limits) -> Room:
         ram = None
