@@ -13,7 +13,7 @@ from protoc.limits import Limits
 from protoc.model.calibration import Calibration
 from protoc.model.layers import Layer
 from protoc.model.neighbors import Neighbors, checked_count
-from protoc.model.parts import Prototypes, Vote
+from protoc.model.parts import Prototypes, Vote, distances_by_class, nearest_first
 from protoc.model.sample import Sample
 from protoc.model.scaling import Scaling
 
@@ -64,15 +64,7 @@ class Model:
 
     def distances(self, points: np.ndarray) -> np.ndarray:
         """Squared distances from each point of the embedding to each prototype."""
-        if self.metrics is None:
-            return self.prototypes(points)
-        distances = np.empty((len(points), len(self.prototypes.points)))
-        for index, metric in enumerate(self.metrics):
-            own = self.vote.ballots == index
-            distances[:, own] = Prototypes(self.prototypes.points[own] @ metric.T)(
-                points @ metric.T
-            )
-        return distances
+        return distances_by_class(points, self.prototypes, self.vote.ballots, self.metrics)
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         """Each row's label."""
@@ -84,7 +76,7 @@ class Model:
 
         def closest(points: np.ndarray) -> np.ndarray:
             distances = self.distances(points)
-            order = np.argsort(distances, axis=1, kind="stable")[:, :count]
+            order = nearest_first(distances, count)
             return np.stack([order, np.take_along_axis(distances, order, axis=1)], axis=1)
 
         found = in_batches(closest, self.transform(x))

@@ -48,14 +48,40 @@ class Vote:
 
     def __call__(self, distances: np.ndarray, n_classes: int) -> np.ndarray:
         """Scores, in units of the nearest prototype's weight."""
+        voters = nearest_first(distances, self.neighbors) if self.neighbors else None
+        if voters is not None:
+            distances = np.take_along_axis(distances, voters, axis=1)
         least = distances.min(axis=1, keepdims=True)
         if self.inverse:
             ratios = np.divide(least, distances, out=np.ones_like(distances), where=distances > 0)
             weights = np.sqrt(ratios)
         else:
             weights = np.exp(-(self.gamma**2) * (distances - least))
-        if self.neighbors:
-            order = np.argsort(distances, axis=1, kind="stable")
-            np.put_along_axis(weights, order[:, self.neighbors :], 0, axis=1)
+        if voters is not None:
+            scores = np.zeros((len(distances), n_classes))
+            np.add.at(scores, (np.c_[: len(distances)], self.ballots[voters]), weights)
+            return scores
         one_hot = self.ballots.ndim == 1
         return weights @ (np.eye(n_classes)[self.ballots] if one_hot else self.ballots)
+
+
+def distances_by_class(
+    queries: np.ndarray, prototypes: Prototypes, classes: np.ndarray, metrics: np.ndarray | None
+) -> np.ndarray:
+    """Squared distances to each prototype, in its class's metric if there are any."""
+    if metrics is None:
+        return prototypes(queries)
+    distances = np.empty((len(queries), len(prototypes.points)))
+    for index, metric in enumerate(metrics):
+        own = classes == index
+        distances[:, own] = Prototypes(prototypes.points[own] @ metric.T)(queries @ metric.T)
+    return distances
+
+
+def nearest_first(distances: np.ndarray, count: int) -> np.ndarray:
+    """The first `count` columns of a stable argsort of each row, without sorting the rest."""
+    count = min(count, distances.shape[1])
+    farthest = np.partition(distances, count - 1, axis=1)[:, count - 1, None]
+    rows, columns = np.nonzero(~(distances > farthest))
+    in_order = columns[np.lexsort((distances[rows, columns], rows))]
+    return in_order[np.searchsorted(rows, np.c_[: len(distances)]) + np.arange(count)]
