@@ -30,7 +30,7 @@ CYCLES = {
 }
 PUSH_CYCLES, CHANNEL_CYCLES, SUMS_CYCLES, MOVE_CYCLES = 150, 330, 100, 7
 # Bounds on the code, and on the frames of a push that lie under those of a prediction.
-CODE_BYTES, FRAME_BYTES = 3200, 60
+CODE_BYTES, RAW_CODE_BYTES, FRAME_BYTES = 3600, 1200, 60
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,10 @@ class Stream:
         if self.window.is_raw:
             return SMOOTHING_BYTES + 3
         return SMOOTHING_BYTES + min(self._replaying_bytes, self._running_bytes)
+
+    @property
+    def code_bytes(self) -> int:
+        return RAW_CODE_BYTES if self.window.is_raw else CODE_BYTES
 
     @property
     def stack_bytes(self) -> int:

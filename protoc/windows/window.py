@@ -107,8 +107,8 @@ class Window:
         number = f" {feature.other}" if feature.kind == "band" else ""
         return f"{names[feature.channel]} {feature.kind}{number}"
 
-    def validate(self, n_readings: int) -> None:
-        """Raises ValueError unless the chip can compute this, and it gives that many readings."""
+    def is_valid(self, n_readings: int) -> bool:
+        """Whether the chip can compute this, and it gives that many readings."""
         whole = [self.length, self.hop, *(n for c in self.channels for n in (c.exponent, c.offset))]
         is_sound = (
             all(type(number) is int for number in whole)
@@ -124,12 +124,10 @@ class Window:
             and self.n_readings == n_readings
         )
         if not is_sound:
-            raise ValueError("invalid window")
+            return False
+        wanted = {*self.features, *(f for channel in self.used for f in moments(channel))}
         possible = possible_features(self.length, len(self.channels))
-        if self.features != tuple(feature for feature in possible if feature in self.features):
-            raise ValueError("invalid window features")
-        if not {f for channel in self.used for f in moments(channel)} <= set(self.features):
-            raise ValueError("a window's channel lacks its mean or deviation")
+        return self.features == tuple(feature for feature in possible if feature in wanted)
 
 
 def top_level(length: int, is_raw: bool) -> int:

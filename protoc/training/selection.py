@@ -1,0 +1,145 @@
+"""Drops the window features that do not earn their RAM and their cycles.
+
+The judge is a Gaussian for each class, scored on held-out groups. It takes no training to speak
+of, and what it would lose without each feature follows from the inverses of its covariances.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from protoc.program.stream import Stream
+from protoc.windows import Feature, Window
+from protoc.windows.window import MAX_FEATURES, moments
+
+MAX_FOLDS = 8
+# Rows × classes × features that are scored at each step, and the most features that enter.
+MAX_SCORED, MAX_CANDIDATES = 1_000_000, 150
+# Each covariance is drawn this far toward the identity, in units of the features' deviations.
+SHRINKAGE = 0.2
+# Gaussians are far too sure of themselves. Softened, they show gains that flip no answer yet.
+TEMPERATURE = 8
+# A feature's share of the weights and of the scaling table, and the cycles a sample that are
+# worth as much as a byte.
+WEIGHT_BYTES, CYCLES_PER_BYTE = 16, 40
+# A feature must cut the Brier score by this much for each of its bytes.
+PRICE = 1e-5
+# A gain this small may be chance, so of features that gain nothing the dearest goes first.
+CHANCE = 5e-4
+# A channel whose features all owe less of their variance to the class than this is of no use.
+FAINT = 0.05
+
+
+def select(
+    window: Window,
+    x: np.ndarray,
+    classes: np.ndarray,
+    groups: np.ndarray,
+    fits: Callable[[Window], bool],
+) -> Window:
+    """`x` has a column for each of the window's features. The result `fits`, if any choice does.
+
+    A channel that tells the classes apart at all keeps its mean and deviation while there is
+    room, so that a class which is learned later, or an unknown one, can differ in it.
+    """
+    z = (x - x.mean(axis=0, dtype=np.float64)) / np.maximum(x.std(axis=0, dtype=np.float64), 1)
+    telling = dict(zip(window.features, _share_between(z, classes), strict=True))
+    columns = {feature: at for at, feature in enumerate(window.features)}
+    window = _candidates(window, telling)
+    judge = _Gaussians(z[:, [columns[feature] for feature in window.features]], classes, groups)
+
+    while len(window.features) > 2:
+        is_too_large = not fits(window)
+        losses = dict(zip(window.features, judge.losses_without_each(), strict=True))
+        offers = []
+        for unit in _removable(window):
+            is_protected = unit[0].kind == "mean" and max(map(telling.__getitem__, unit)) > FAINT
+            loss = sum(losses[feature] for feature in unit)
+            saving = max(_price_in_bytes(window) - _price_in_bytes(_without(window, unit)), 1)
+            if is_too_large or (loss < PRICE * saving and not is_protected):
+                offers.append(((loss + CHANCE) / saving, unit))
+        if not offers:
+            break
+        _, unit = min(offers, key=lambda offer: offer[0])
+        for feature in unit:
+            judge.drop(window.features.index(feature))
+            window = _without(window, (feature,))
+    return window
+
+
+class _Gaussians:
+    """For each fold and class: the inverse covariance, and the held-out rows less the mean."""
+
+    def __init__(self, z: np.ndarray, classes: np.ndarray, groups: np.ndarray) -> None:
+        n_classes, identity = classes.max() + 1, np.eye(z.shape[1])
+        # Groups are dealt in the order of their classes, which spreads each class over the folds.
+        _, firsts, groups = np.unique(groups, return_index=True, return_inverse=True)
+        folds = (np.argsort(np.argsort(classes[firsts], kind="stable")) % MAX_FOLDS)[groups]
+        step = -(-z.size * n_classes // MAX_SCORED)
+        self._folds = []
+        for fold in range(folds.max() + 1):
+            own = [z[(folds != fold) & (classes == index)] for index in range(n_classes)]
+            own = [rows if len(rows) else z[classes == at] for at, rows in enumerate(own)]
+            means = np.array([rows.mean(axis=0) for rows in own])
+            covariances = np.array([np.cov(rows.T, bias=True) for rows in own])
+            inverses = np.linalg.inv((1 - SHRINKAGE) * covariances + SHRINKAGE * identity)
+            scored = np.flatnonzero(folds == fold)[::step]
+            self._folds.append((inverses, z[scored] - means[:, None], classes[scored]))
+
+    def losses_without_each(self) -> np.ndarray:
+        """How much the mean Brier score would rise without each feature."""
+        briers = []
+        for inverses, offsets, truth in self._folds:
+            pulls, own = offsets @ inverses, np.einsum("kii->ki", inverses)[:, None]
+            whole = (pulls * offsets).sum(axis=2) - np.linalg.slogdet(inverses)[1][:, None]
+            changes = np.pad(np.log(own) - pulls**2 / own, [(0, 0), (0, 0), (1, 0)])
+            energies = (whole[:, :, None] + changes).astype(np.float32)
+            shares = np.exp((energies.min(axis=0) - energies) / (2 * TEMPERATURE))
+            shares /= shares.sum(axis=0)
+            briers.append((shares**2).sum(axis=0) - 2 * shares[truth, np.arange(len(truth))])
+        brier = np.concatenate(briers).mean(axis=0, dtype=np.float64)
+        return brier[1:] - brier[0]
+
+    def drop(self, at: int) -> None:
+        for fold, (inverses, offsets, truth) in enumerate(self._folds):
+            row = inverses[:, [at]]
+            inverses = inverses - row.transpose(0, 2, 1) * row / row[:, :, [at]]
+            inverses = np.delete(np.delete(inverses, at, axis=1), at, axis=2)
+            self._folds[fold] = inverses, np.delete(offsets, at, axis=2), truth
+
+
+def _share_between(z: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """The share of each standardized feature's variance that lies between the classes."""
+    members = classes == np.c_[: classes.max() + 1]
+    return ((members @ z) ** 2 / members.sum(axis=1, keepdims=True)).sum(axis=0) / len(z)
+
+
+def _candidates(window: Window, telling: dict[Feature, float]) -> Window:
+    """Of very many features, those that tell most by themselves."""
+    kept: set[Feature] = set()
+    for feature in sorted(window.features, key=lambda feature: -telling[feature]):
+        if len(kept) < min(MAX_CANDIDATES, MAX_FEATURES - 5):
+            kept |= {feature, *(f for channel in feature.channels for f in moments(channel))}
+    return replace(window, features=tuple(f for f in window.features if f in kept))
+
+
+def _removable(window: Window) -> list[tuple[Feature, ...]]:
+    """Each further feature, and the mean and deviation of a channel that has no other."""
+    listed = Stream(window).listed
+    needed = {channel for feature in listed for channel in feature.channels}
+    idle = [moments(channel) for channel in window.used if channel not in needed]
+    return [*((feature,) for feature in listed), *idle]
+
+
+def _without(window: Window, unit: tuple[Feature, ...]) -> Window:
+    return replace(window, features=tuple(f for f in window.features if f not in unit))
+
+
+def _price_in_bytes(window: Window) -> float:
+    stream = Stream(window)
+    return (
+        stream.state_bytes
+        + WEIGHT_BYTES * len(window.features)
+        + stream.mean_cycles / CYCLES_PER_BYTE
+    )
