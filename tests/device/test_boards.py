@@ -1,0 +1,170 @@
+"""The Leonardo, and boards that users describe themselves."""
+
+import os
+import select
+import shutil
+import termios
+import threading
+import time
+from dataclasses import replace
+
+import pytest
+import serial
+from commands import protoc, snapshot, succeed
+from models import digits_model
+
+from device.support import UNO, make_rows
+from protoc import compile
+from protoc.boards import load_board
+from protoc.device import ports
+from protoc.device.elf import flash_image
+from protoc.device.frames import Command
+from protoc.device.link import Link, Restarted
+from protoc.device.remote import RemoteModel
+from protoc.device.virtual import VirtualBoard
+from protoc.errors import InputError
+from protoc.training.target import Target
+
+PRO_MINI = """
+base = "uno"
+title = "Pro Mini 3.3 V"
+clock_hz = 8_000_000
+platformio_id = "pro8MHzatmega328"
+bootloader.baud = 57_600
+"""
+
+
+def small_model():
+    model = digits_model(5, 2)
+    return replace(model, sample=model.sample.head(100))
+
+
+@pytest.fixture(scope="module")
+def leonardo(tmp_path_factory):
+    return compile(small_model(), "leonardo", tmp_path_factory.mktemp("leonardo"))
+
+
+def test_the_leonardo_is_measured_and_verified_over_usb(leonardo):
+    facts = leonardo.manifest
+    assert (facts["flash_from"], facts["cycles_from"]) == ("elf", "simavr")
+    assert facts["flash_bytes"] < facts["model_bytes"] + 2500, "the USB stack is not the library's"
+    result = succeed("verify", leonardo.folder, "--virtual", "--rows", 5)
+    assert result["matches"] == 5
+    assert result["cycles_mean"] == pytest.approx(facts["cycles_mean"], rel=0.2)
+    protoc("emulate", "--board", "leonardo").assert_failed(2, "bootloader", "--virtual")
+
+
+def test_a_touch_at_1200_baud_restarts_the_leonardos_firmware(leonardo):
+    def forgets_after_opening_at(baud):
+        with Link(chip.port, is_direct=True) as link:
+            RemoteModel(link, leonardo.program.hash).classify(make_rows(leonardo.program)[0])
+        serial.Serial(chip.port, baud).close()
+        time.sleep(1)
+        with Link(chip.port, is_direct=True) as link:
+            try:
+                link.request(Command.ENCODE_INTEGERS, bytes(3))
+            except Restarted:
+                return True
+        return False
+
+    with VirtualBoard(leonardo.board, leonardo.folder / "firmware.elf") as chip:
+        assert not forgets_after_opening_at(9600)
+        assert forgets_after_opening_at(1200)
+
+
+def play_caterina(line, flash, stop):
+    """Stands in for the Leonardo's bootloader, which cannot be built here. It waits for a touch."""
+
+    def read(count):
+        received = b""
+        while len(received) < count and not stop.is_set():
+            if select.select([line], [], [], 0.05)[0]:
+                received += os.read(line, count - len(received))
+        return received.ljust(count)
+
+    while termios.tcgetattr(line)[4] != termios.B1200 and not stop.is_set():
+        time.sleep(0.01)
+    replies = {b"S": b"CATERIN", b"V": b"10", b"v": b"?", b"p": b"S", b"a": b"Y", b"\x1b": b""}
+    replies |= {b"b": b"Y\x00\x80", b"t": b"\x44\x00", b"s": b"\x87\x95\x1e"}
+    address = 0
+    while not stop.is_set():
+        command, reply = read(1), b"\r"
+        if command == b"T":
+            read(1)
+        elif command == b"A":
+            address = 2 * int.from_bytes(read(2))
+        elif command in (b"B", b"g"):
+            block = slice(address, address := address + int.from_bytes(read(3)[:2]))
+            if command == b"B":
+                flash[block] = read(block.stop - block.start)
+            else:
+                reply = flash[block]
+        os.write(line, replies.get(command, reply))
+
+
+def test_flash_touches_the_leonardo_and_then_speaks_avr109(leonardo):
+    far, near = os.openpty()
+    flash, stop = bytearray(32 * 1024), threading.Event()
+    bootloader = threading.Thread(target=play_caterina, args=(far, flash, stop))
+    bootloader.start()
+    try:
+        succeed("flash", leonardo.folder, "--port", os.ttyname(near))
+    finally:
+        stop.set()
+        bootloader.join()
+        os.close(far)
+        os.close(near)
+    assert flash.startswith(flash_image(leonardo.folder / "firmware.elf"))
+
+
+def test_a_port_that_comes_back_under_another_name_is_followed(monkeypatch):
+    other, moved = (ports.Port(path, "", True) for path in ("COM1", "COM7"))
+    lists = iter([[other], [other, moved]])
+    monkeypatch.setattr(ports, "attached_ports", lambda: next(lists))
+    monkeypatch.setattr(ports.time, "sleep", lambda seconds: None)
+    assert ports.await_return("COM5", [other]) == "COM7"
+
+
+def test_a_moved_build_for_ones_own_board_needs_neither_its_file_nor_its_place(tmp_path):
+    description = tmp_path / "My Mini.toml"
+    description.write_text(PRO_MINI)
+    model = replace(small_model(), limits=Target(board=str(description)).limits(()))
+    description.unlink()
+    compile(model, output=tmp_path / "first")
+    moved = shutil.move(tmp_path / "first", tmp_path / "élse where")
+    for path, content in snapshot(moved).items():
+        assert bytes(tmp_path) not in content and b"/protoc-" not in content, path
+        assert b"/usr/" not in content or path.suffix == ".elf", path
+
+    result = succeed("verify", moved, "--virtual", "--rows", 3)
+    assert (result["board"], result["matches"], result["repeats"]) == ("my-mini", 3, 0)
+    assert result["ms_mean"] == pytest.approx(result["cycles_mean"] / 8000)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("mcu = atmega328p", "not TOML"),
+        ('mcu = "atmega328p"', "lacks clock_hz, flash_bytes.*base"),
+        ('base = "due"', "base must be one of.*uno"),
+        ('base = "uno"\nram = 1024', 'no "ram"'),
+        ('base = "uno"\nram_byte = 1024', "Did you mean ram_bytes"),
+        ('base = "uno"\nclock_hz = 16', "clock_hz cannot be 16.*1_000_000"),
+        ('base = "uno"\nflash_bytes = "32kB"', "flash_bytes cannot be.*whole number"),
+        ('base = "uno"\nusb_ids = "2341:0043"', "a list"),
+        ('base = "uno"\nbootloader = "optiboot"', "bootloader"),
+        ('base = "uno"\nbootloader.protocol = "arduino -v"', "bootloader.protocol cannot be"),
+        ('base = "atmega1284p"\nnative_usb = true', "lacks arduino_variant, usb_ids"),
+    ],
+)
+def test_a_faulty_description_is_refused_by_its_key(text, words, tmp_path):
+    (tmp_path / "mine.toml").write_text(text)
+    with pytest.raises(InputError, match=f"mine.toml.*{words}"):
+        load_board(tmp_path / "mine.toml")
+
+
+def test_a_stored_description_is_checked_as_a_file_is():
+    own = replace(UNO, file_name="mine.toml")
+    assert load_board(own.reference) == own
+    with pytest.raises(InputError, match="platformio_id cannot be"):
+        load_board(replace(own, platformio_id="uno\nframework = other").reference)
