@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 MIN_LENGTH, MAX_LENGTH = 2, 4096
 MAX_HOP = 10_000
@@ -106,6 +107,17 @@ class Window:
             return f"{names[feature.channel]} {names[feature.other]} correlation"
         number = f" {feature.other}" if feature.kind == "band" else ""
         return f"{names[feature.channel]} {feature.kind}{number}"
+
+    def fields(self) -> dict[str, Any]:
+        """What the manifest and `--json` say of it."""
+        return {
+            "length": self.length,
+            "hop": self.hop,
+            "rate_hz": self.rate_hz,
+            "channels": self.names,
+            "ranges": [(channel.low, channel.high) for channel in self.channels],
+            "features": self.reading_names,
+        }
 
     def is_valid(self, n_readings: int) -> bool:
         """Whether the chip can compute this, and it gives that many readings."""
