@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from protoc import records
-from protoc.data.schema import LabelColumn
+from protoc.data.schema import RECORDS
 from protoc.errors import InputError
 from protoc.files import read_bytes, write_atomically
 from protoc.limits import Limits
@@ -24,7 +24,7 @@ from protoc.model.validate import validate
 FORMAT = "protoc model"
 VERSION = 1
 _KINDS = (
-    *(Model, Scaling, Prototypes, Vote, Sample, Limits, LabelColumn, Calibration),
+    *(Model, Scaling, Prototypes, Vote, Sample, Limits, *RECORDS, Calibration),
     *(Linear, Conv, Pool, UnitLength, Patches),
 )
 

@@ -16,6 +16,7 @@ from protoc.model.neighbors import Neighbors, checked_count
 from protoc.model.parts import Prototypes, Vote, distances_by_class, nearest_first
 from protoc.model.sample import Sample
 from protoc.model.scaling import Scaling
+from protoc.windows import Window
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,8 @@ class Model:
 
     `metrics` may hold a matrix for each class. The distance to a prototype is then the length of
     its class's matrix times the difference.
+
+    With a `window`, the model is for a stream of samples, and its readings are computed from those.
 
     `notes` holds plain values that say how the model was made. Nothing depends on them.
     """
@@ -39,6 +42,7 @@ class Model:
     notes: dict[str, Any] = field(default_factory=dict)
     label_column: LabelColumn | None = None
     metrics: np.ndarray | None = None
+    window: Window | None = None
     calibration: Calibration | None = None
 
     @property
@@ -49,7 +53,7 @@ class Model:
     def schema(self) -> Schema:
         """What a data file for this model must hold."""
         names, mean_row = self.feature_names, self.sample.x.mean(axis=0)
-        return Schema(self.n_features, names, self.label_column, self.labels, mean_row)
+        return Schema(self.n_features, names, self.label_column, self.labels, mean_row, self.window)
 
     def transform(self, x: np.ndarray) -> np.ndarray:
         """The embedding of each row of raw readings."""

@@ -20,6 +20,7 @@ def validate(model: Model) -> None:
     _array(scaling.logarithmic, (size,), "logarithmic flags", 0, 1)
     _require(model.feature_names is None or len(model.feature_names) == size, "feature names")
     _require(all(isinstance(label, str) for label in model.labels), "labels")
+    _require(not model.window or model.window.is_valid(size), "window")
 
     size = _layers(model.layers, size)
 
