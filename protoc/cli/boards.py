@@ -4,7 +4,7 @@ from protoc.cli.frame import Json, show
 
 
 def boards(as_json: Json = False) -> None:
-    """List the boards that protoc compiles for, with their bytes of memory.
+    """List the built-in boards, with their bytes of memory.
 
     Example: protoc boards
     """

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from protoc.cli.completion import board_names
 from protoc.cli.frame import Json, progress, show, warn
 
 
@@ -14,6 +15,7 @@ def compile(
         str | None,
         typer.Option(
             metavar="NAME",
+            autocompletion=board_names,
             help="One of `protoc boards`, or your own .toml file. Default: the one trained for.",
         ),
     ] = None,

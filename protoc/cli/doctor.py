@@ -10,7 +10,7 @@ from protoc.errors import ToolError
 
 
 def doctor(as_json: Json = False) -> None:
-    """Say which tools are missing and how to install them, and list the serial ports.
+    """Say how to install any missing tool, and list the serial ports.
 
     Example: protoc doctor
     """

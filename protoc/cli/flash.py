@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from protoc.cli.completion import port_names
 from protoc.cli.frame import Json, progress, show, warn
 
 Port = Annotated[
@@ -12,6 +13,7 @@ Port = Annotated[
     typer.Option(
         "--port",
         metavar="PORT",
+        autocompletion=port_names,
         help="Such as /dev/ttyUSB0 or COM3. Default: that of the one attached board.",
     ),
 ]
@@ -22,7 +24,7 @@ def flash(
     port: Port = None,
     as_json: Json = False,
 ) -> None:
-    """Upload the verification firmware, with the model in it, to a board.
+    """Upload the verification firmware, with the model, to a board.
 
     Example: protoc flash build
     """

@@ -25,7 +25,7 @@ def report(
     label: Label = None,
     as_json: Json = False,
 ) -> None:
-    """Write a page with a build's mistakes, embedding, memory and time.
+    """Write a page on a build's mistakes, embedding, memory and time.
 
     Example: protoc report build test.csv -o report.html
     """
