@@ -7,6 +7,7 @@ import gc
 import os
 import signal
 import sys
+from pathlib import Path
 
 import typer
 
@@ -72,12 +73,17 @@ def main() -> None:
     sys.exit(status)
 
 
+def _program_name() -> str:
+    """Shell completion is installed under this name, and `protoc` may be Google's."""
+    return "protoc-mcu" if Path(sys.argv[0]).stem == "protoc-mcu" else "protoc"
+
+
 def run(arguments: list[str]) -> int:
     """Runs one command, and returns its exit status."""
     as_json = "--json" in arguments
     try:
         refuse_protobuf_arguments(arguments, {command.name for command in app.registered_commands})
-        status = app(arguments, prog_name="protoc", standalone_mode=False) or 0
+        status = app(arguments, prog_name=_program_name(), standalone_mode=False) or 0
         return fail(as_json, "Interrupted.", status) if status == EXIT_INTERRUPTED else status
     except ProtocError as error:
         return fail(as_json, str(error), error.exit_status, error.details)
