@@ -4,13 +4,27 @@ from dataclasses import replace
 
 import numpy as np
 
+from protoc.model.patches import Patches
 from protoc.program import Program, simulator
 from protoc.program.layouts import possible_layouts
-from protoc.program.ops import Blend, Encode, Falloff, Linear, Matrix, Search, Tally, Tree
+from protoc.program.ops import (
+    Blend,
+    Conv,
+    Encode,
+    Falloff,
+    Linear,
+    Matrix,
+    Metrics,
+    Pool,
+    Search,
+    Tally,
+    Tree,
+    UnitLength,
+)
 from protoc.program.validate import validate
 
 
-def random_program(seed, n_features=None, width=None, rows=None):
+def random_program(seed, n_features=None, width=None, rows=None, is_network=None):
     rng = np.random.default_rng(seed)
     pick = lambda *options: options[rng.integers(len(options))]  # noqa: E731
     n_features = n_features or pick(1, 2, 7, 16, 33, 100, 300, 600)
@@ -19,31 +33,40 @@ def random_program(seed, n_features=None, width=None, rows=None):
     n_classes = pick(1, 2, 3, 10, 26)
     bits = pick(2, 4, 4, 8, 8, 8, 16)
 
-    encode = _encode(rng, n_features, top=pick(255, 255, 255, 4095))
+    is_network = seed % 3 == 1 if is_network is None else is_network
+    has_metrics = is_network and rng.random() < 0.3
+    bits = 8 if has_metrics else bits
+
+    encode = _encode(rng, n_features, top=255 if is_network else pick(255, 255, 255, 4095))
     values = simulator.encode(encode, ordinary_rows(encode, 64, rng))
     low, high = {2: (-16, 112), 4: (-4, 124), 8: (0, 127), 16: (0, 4095)}[bits]
-    shapes = [(pick(3, 9), 0, 255)] * pick(0, 0, 0, 1) + [(width, low, high)]
-    layers, top = [], encode.top
-    for size, low, high in shapes:
-        layers.append(_linear(rng, values, top, size, low, high))
-        values, top = simulator.embed(layers[-1:], values), high
+    if is_network:
+        layers = _network(rng, values, width, low, high, fewest=1 if has_metrics else 2)
+    else:
+        layers = (_linear(rng, values, encode.top, width, low, high),)
+    values = simulator.embed(layers, values)
 
-    points = _points(rng, values, rows, bits)
-    search = Search(points, bits, sparse=bits == 8 and rng.random() < 0.15)
+    ends = np.append(np.sort(rng.integers(0, rows + 1, n_classes - 1)), rows)
+    if has_metrics:
+        search = _search_with_metrics(rng, values, ends)
+    else:
+        search = Search(_points(rng, values, rows, bits), bits, bits == 8 and rng.random() < 0.15)
+    if rng.random() < 0.3:
+        search = replace(search, row_numbers=rng.integers(0, 2**16, rows))
     falloff = _falloff(rng, search, values)
-    if rng.random() < 0.7:
-        ends = np.append(np.sort(rng.integers(0, rows + 1, n_classes - 1)), rows)
-        vote = Tally(falloff, ends, min(pick(1, 1, 2, 3, 8, 40), rows))
-        if search.has_kernel and rng.random() < 0.5:
-            search = replace(search, tree=_tree(rng, points))
-        else:
+    if has_metrics or rng.random() < 0.7:
+        neighbors = min(pick(1, 1, 2, 3, 8, 40), rows)
+        vote = Tally(falloff, ends, neighbors, inverse=neighbors > 1 and rng.random() < 0.3)
+        if search.has_kernel and not has_metrics and rng.random() < 0.5:
+            search = replace(search, tree=_tree(rng, search.points))
+        elif not has_metrics:
             search = replace(search, guesses=min(pick(0, 1, 3, 24), rows))
     else:
         top = pick(255, 255, 4095)
         falloff = replace(falloff, weights=falloff.weights * top // falloff.weights.max())
         matrix = _matrix(rng, n_classes, rows, top)
         vote = Blend(falloff, _laid_out(rng, matrix, matrix.sum_bytes()))
-    program = Program(encode, tuple(layers), search, vote, tuple(map(str, range(n_classes))))
+    program = Program(encode, layers, search, vote, tuple(map(str, range(n_classes))))
     validate(program)
     return program
 
@@ -81,7 +104,9 @@ def hard_rows(program, seed=0):
         0.5,
         -0.5,
     ]
-    signs = np.where(program.layers[0].matrix.values[:3] > 0, np.inf, -np.inf)
+    first = getattr(program.layers[0], "filters", program.layers[0])
+    weights = first.matrix.values[:3] if isinstance(first, Linear) else np.eye(2)
+    signs = np.where([np.resize(row, n_features) > 0 for row in weights], np.inf, -np.inf)
     return np.vstack(
         [
             ordinary_rows(encode, 12, rng),
@@ -137,15 +162,82 @@ def _laid_out(rng, matrix, sum_bytes):
 
 
 def _linear(rng, inputs, top, size, low, high):
-    """A layer whose outputs for `inputs` spread over their range and a little past it."""
     matrix = _matrix(rng, size, inputs.shape[1], top)
+    op = _spread(rng, matrix, inputs, low, high)
+    return replace(op, matrix=_laid_out(rng, matrix, op.sum_bytes))
+
+
+def _spread(rng, matrix, inputs, low, high, shifts=(0, 23)):
+    """A layer whose outputs for `inputs` spread over their range and a little past it."""
     sums = inputs @ matrix.values.T
     spread = 4 * sums.std(axis=0) + 1
-    shift = int(np.clip(np.log2(spread.max()) - rng.uniform(8, 17), 0, 23))
+    shift = int(np.clip(np.log2(spread.max()) - rng.uniform(8, 17), *shifts))
     multipliers = ((high - low) * 2.0 ** (16 + shift) / spread).clip(0, 65535).astype(np.int64)
-    bias = (spread / 2 - sums.mean(axis=0)).astype(np.int64)
-    matrix = _laid_out(rng, matrix, matrix.sum_bytes(bias))
+    bias = (spread * rng.choice([0, 0.5, 0.5]) - sums.mean(axis=0)).astype(np.int64)
     return Linear(matrix, bias, multipliers, shift, low, high)
+
+
+def _filters(rng, inputs, size, low=0, high=255, shifts=(1, 8)):
+    """A layer whose sums fit three bytes, some of them barely."""
+    matrix = _matrix(rng, size, inputs.shape[1], 255)
+    matrix = replace(matrix, bits=min(matrix.bits, 8), values=matrix.values.clip(-128, 127))
+    while (op := _spread(rng, matrix, inputs, low, high, shifts)).sum_bytes > 3:
+        matrix = replace(matrix, values=(matrix.values * 0.8).astype(np.int64))
+    return op
+
+
+def _network(rng, values, width, low, high, fewest):
+    layers, shape = [], _shape(rng, values.shape[1])
+    has_unit_length = rng.random() < 0.4
+    for _ in range(max(rng.choice([0, 1, 2, 3, 4]), fewest - 1 - has_unit_length)):
+        op, shape = _hidden_layer(rng, values, shape)
+        layers.append(op)
+        values = simulator.embed((op,), values)
+        if rng.random() < 0.1:  # The next layer reads the same values in another shape.
+            shape = _shape(rng, op.outputs)
+    if not has_unit_length:
+        return (*layers, _filters(rng, values, width, low, high, (0, 23)))
+    top = int(rng.choice([128, 2047]))
+    shift = 16 if high > 127 else int(rng.integers(16, 21))
+    radius, origin = (int(rng.uniform(0.3, most) * (high << shift)) for most in (2, 0.7))
+    head = _filters(rng, values, width, -top, top, (0, 23))
+    return (*layers, head, UnitLength(width, radius, origin, shift, low, high))
+
+
+def _shape(rng, size):
+    def divisor(of, most):
+        return int(rng.choice([n for n in range(1, most + 1) if of % n == 0]))
+
+    channels = divisor(size, 4)
+    columns = divisor(size // channels, 12)
+    return size // channels // columns, columns, channels
+
+
+def _hidden_layer(rng, values, shape):
+    """The layer, and the shape that it gives."""
+    kind, high = rng.choice(["linear", "conv", "conv", "conv", "pool"]), rng.choice([255, 255, 99])
+    if kind == "linear":
+        size = int(rng.choice([1, 7, 12, 300 if values.shape[1] < 40 else 20]))
+        return _filters(rng, values, size, high=int(high)), _shape(rng, size)
+    padding = rng.integers(0, 3, 2) * (kind == "conv" and rng.random() < 0.4)
+    size = np.minimum(rng.choice([1, 2, 2, 3, 3, 5, 300 if kind == "pool" else 4], 2), shape[:2])
+    stride = rng.choice([1, 1, 2, 2, 3], 2)
+    patches = Patches(shape, *(tuple(pair.tolist()) for pair in (size, stride, padding)))
+    if kind == "pool":
+        return Pool(patches, bool(rng.integers(2))), (*patches.grid, patches.channels)
+    channels = int(min(rng.choice([1, 3, 6, 7, 8, 16, 21]), 900 // patches.count + 1))
+    fill = int(rng.choice([0, 77]))
+    inputs = patches.of(values, fill).reshape(-1, patches.values)
+    op = Conv(patches, _filters(rng, inputs, channels, high=int(high)), fill)
+    return op, (*patches.grid, channels)
+
+
+def _search_with_metrics(rng, queries, ends):
+    width = int(rng.choice([1, 5, queries.shape[1]]))
+    maps = tuple(_filters(rng, queries, width, high=127) for _ in ends)
+    counts = zip(maps, np.diff(ends, prepend=0), strict=True)
+    points = [_points(rng, simulator.embed((op,), queries), count, 8) for op, count in counts]
+    return Search(np.vstack(points), 8, metrics=Metrics(maps, ends))
 
 
 def _points(rng, queries, rows, bits):

@@ -1,42 +1,32 @@
 """Writes a program out as a C library."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from protoc.boards import Board
+from protoc.emitter.decision import decision_context
+from protoc.emitter.network import network_context
+from protoc.emitter.stream import stream_context, stream_remarks
 from protoc.emitter.templates import render_as
 from protoc.emitter.text import check_name, comment, identifiers
 from protoc.model.scaling import LOG_KNEE, LOG_LEVELS_PER_OCTAVE
 from protoc.program import Program, kernels
 from protoc.program.kernels import MatrixPlan
 from protoc.program.layouts import Passes
-from protoc.program.ops import BYTE_TOP, Blend, Linear, Tally
+from protoc.program.ops import BYTE_TOP, Blend, Tally
 from protoc.program.tables import Table, tables
 
 LARGEST_AVR_OBJECT = 32_767
 BYTES_PER_LINE = 16
 
 
-@dataclass(frozen=True)
-class _Layer:
-    """A layer, with the names and C types that it has in the library."""
-
-    op: Linear
-    plan: MatrixPlan
-    suffix: str
-    function: str
-    input: str
-    output: str
-
-
 def emit_library(program: Program, board: Board, name: str) -> dict[str, str]:
     """The text of each file, by its name."""
     check_name(name)
-    context = _context(program, board, name)
-    endings = [".h", ".c", "_tables.c"]
+    context = _context(program, board)
+    endings = [".h", ".c", "_tables.c"] + ["_stream.c"] * bool(program.window)
     endings += ["_avr.S"] * context["has_assembly"] + ["_large.S"] * context["is_large"]
     return {
         name + ending: render_as(name, f"library/model{ending}.j2", **context) for ending in endings
@@ -48,20 +38,22 @@ def label_table(program: Program) -> Table:
     return Table("labels", "labels", None, texts)
 
 
-def _context(program: Program, board: Board, name: str) -> dict[str, Any]:
+def _context(program: Program, board: Board) -> dict[str, Any]:
     encode, search, vote = program.encode, program.search, program.vote
     model_tables, labels = tables(program), label_table(program)
     table_bytes = sum(table.size for table in model_tables)
     return {
         "program": program,
         "encode": encode,
-        "layers": _layers(program, name),
         "search": search,
         "vote": vote,
         "is_tally": isinstance(vote, Tally),
         "has_assembly": board.is_avr,
         "is_large": board.is_avr and table_bytes + labels.size > LARGEST_AVR_OBJECT,
         "types": _types(program),
+        **stream_context(program.window),
+        **network_context(program),
+        **decision_context(program),
         # Names
         "class_identifiers": identifiers(program.labels),
         "feature_identifiers": identifiers(program.feature_names or ()),
@@ -76,6 +68,9 @@ def _context(program: Program, board: Board, name: str) -> dict[str, Any]:
         # Kernels
         "passes_of": Passes.of,
         "shifts_left": kernels.shifts_left,
+        "projection_plan": None
+        if program.is_network
+        else MatrixPlan.of(program.projection, program),
         "blend_plan": MatrixPlan.of(vote, program) if isinstance(vote, Blend) else None,
         "short_path": kernels.takes_short_path(encode),
         "search_head": kernels.SEARCH_HEAD,
@@ -100,17 +95,6 @@ def _types(program: Program) -> dict[str, str]:
     }
 
 
-def _layers(program: Program, name: str) -> list[_Layer]:
-    hidden = [_unsigned(layer.high) for layer in program.layers[:-1]]
-    types = [f"{name}_input_t", *hidden, f"{name}_coordinate_t"]
-    return [
-        _Layer(
-            op, MatrixPlan.of(op, program), suffix, f"{name}_embed{suffix}", types[i], types[i + 1]
-        )
-        for i, (op, suffix) in enumerate(zip(program.layers, [""], strict=True))
-    ]
-
-
 def _unsigned(top: int) -> str:
     return next(f"uint{bits}_t" for bits in (8, 16, 32) if top < 2**bits)
 
@@ -127,6 +111,8 @@ def _listing(table: Table, program: Program) -> Iterator[tuple[str, str]]:
 def _remarks(table: Table, program: Program) -> dict[int, str]:
     if table.role == "labels":
         return dict(enumerate(program.labels))
+    if program.window and table.op is program.window:
+        return stream_remarks(program.window, table.role)
     if table.role == "scaling":
         return dict(enumerate(program.feature_names or ()))
     if table.role == "prototypes" and isinstance(program.vote, Tally):

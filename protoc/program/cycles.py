@@ -10,14 +10,18 @@ from protoc.boards import Board
 from protoc.program import simulator
 from protoc.program.kernels import MatrixPlan, shifts_left
 from protoc.program.layouts import column_runs, row_entries
+from protoc.program.network import Network
+from protoc.program.network_cycles import activity, network_cycles
 from protoc.program.ops import Blend, Linear, Tally
 from protoc.program.program import Program
 from protoc.program.search_cycles import distances_cycles, search_cycles
+from protoc.program.stream import Stream
 
 # Saving 18 registers, restoring them, the call and the return.
 KERNEL_FRAME = 84
 # How far a measurement may pass the prediction.
 MARGIN = 1.04
+INVERSE_WEIGHT = 560
 
 
 def slowest_ms(program: Program, board: Board, raw: np.ndarray) -> float:
@@ -33,10 +37,12 @@ def predict_cycles(program: Program, raw: np.ndarray, far: bool = False) -> np.n
 def stage_cycles(program: Program, raw: np.ndarray, far: bool = False) -> dict[str, np.ndarray]:
     """The cycles of `model_predict` for each row, by stage. `far` is for chips with RAMPZ."""
     values = simulator.encode(program.encode, raw)
-    embed = np.zeros(len(raw))
-    for layer in program.layers:
-        embed += matrix_cycles(program, layer, values, far)
-        values = simulator.embed((layer,), values)
+    if program.is_network:
+        network = Network(program.layers)
+        embed = network_cycles(network, activity(network, values), far)
+    else:
+        embed = matrix_cycles(program, program.projection, values, far)
+    values = simulator.embed(program.layers, values)
 
     search, vote = program.search, program.vote
     distance = simulator.distances(search, values)
@@ -51,7 +57,12 @@ def stage_cycles(program: Program, raw: np.ndarray, far: bool = False) -> dict[s
 
 
 def encode_cycles(program: Program, raw: np.ndarray) -> np.ndarray:
-    """The cycles of `model_encode` over all the features of each row."""
+    """The cycles of `model_encode` over all the features of each row.
+
+    For a stream, those of the push that ends a window, less the prediction.
+    """
+    if program.window:
+        return np.full(len(raw), Stream(program.window).slowest_cycles)
     op = program.encode
     _, exponents = np.frexp(np.nan_to_num(raw))
     power = exponents - 1 + op.exponents
@@ -139,5 +150,6 @@ def _tally_cycles(op: Tally, voters: np.ndarray, far: bool) -> np.ndarray:
     class_of = (31 + 10 * far) * np.log2(op.n_classes)
     if op.neighbors == 1:
         return np.full(len(voters), 70 + class_of)
+    weighing = INVERSE_WEIGHT if op.inverse else 90 + 14 * far
     pairs = voters * (voters - 1) / 2
-    return 120 + 24 * op.neighbors + voters * (class_of + 90 + 14 * far) + pairs * 20
+    return 120 + 24 * op.neighbors + voters * (class_of + weighing) + pairs * 20

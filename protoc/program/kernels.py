@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from protoc.program.layouts import Passes, column_runs
-from protoc.program.ops import Blend, Encode, Linear, Matrix, Search
+from protoc.program.ops import Blend, Encode, Linear, Matrix, Pool, Search
 from protoc.program.program import Program
 
 # Coordinates of the query that each distance kernel keeps in registers.
@@ -68,6 +68,17 @@ def takes_short_path(op: Encode) -> np.ndarray:
 def shifts_left(op: Linear) -> bool:
     """Whether a sum gets to its place sooner by going left, with its lowest byte then dropped."""
     return op.shift % 8 >= 5 and op.sum_bytes - op.shift // 8 >= 3
+
+
+def pool_is_unrolled(op: Pool) -> bool:
+    """Whether a line of the window is short, and within the reach of `ldd`."""
+    columns = op.patches.size[1]
+    return columns <= 4 and (columns - 1) * op.patches.channels < 64
+
+
+def pool_shift(op: Pool) -> int | None:
+    """The shift that divides by the window's area, if there is a short one."""
+    return op.area.bit_length() - 1 if op.area in (1, 2, 4, 8, 16) else None
 
 
 def distances_tail(op: Search) -> tuple[int, int]:

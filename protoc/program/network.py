@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
 from protoc.model.patches import Patches
-from protoc.program.filters import Bank, sweeps
+from protoc.program.filters import Bank, Sweep, sweeps
 from protoc.program.ops import Conv, Layer, Linear, Metrics, Pool, UnitLength
+from protoc.program.program import Program
 from protoc.program.schedule import Schedule, Stage, schedule
 
 # What each pass over a part of the head's table takes besides its weights.
@@ -71,6 +72,13 @@ def filters_of(op: Layer) -> Linear:
 
 def metric_banks(metrics: Metrics) -> list[Bank]:
     return [Bank(op, Stage("filter", 0, op.matrix.columns, op.outputs)) for op, _ in metrics.spans]
+
+
+def used_sweeps(program: Program) -> list[Sweep]:
+    """The kinds of pass that the kernel needs a loop for."""
+    ops = [filters_of(op) for op in program.layers if isinstance(op, Linear | Conv)]
+    ops += [op for op, _ in program.search.metrics.spans] if program.search.metrics else []
+    return sorted({sweep for op in ops for sweep in sweeps(op.matrix)})
 
 
 def _sliding(op: Conv | Pool, number: int) -> list[Stage]:

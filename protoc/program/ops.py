@@ -129,17 +129,13 @@ class Pool:
     patches: Patches
     mean: bool = False
 
-    # A mean is a sum times a reciprocal with this many bits below the point.
-    FRACTION_BITS = 24
-
     @property
     def outputs(self) -> int:
         return self.patches.count * self.patches.channels
 
     @property
-    def reciprocal(self) -> int:
-        rows, columns = self.patches.size
-        return (1 << self.FRACTION_BITS) // (rows * columns)
+    def area(self) -> int:
+        return self.patches.size[0] * self.patches.size[1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,6 +154,8 @@ class UnitLength:
 
     # With inputs within this of zero, the squared length is below 2^30.
     INPUT_TOP = 2047
+    # With 16 bits below the point this is under 2^29, so that the gain fits a signed word.
+    MAX_RADIUS = 8191
 
 
 Layer = Linear | Conv | Pool | UnitLength

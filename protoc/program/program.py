@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from protoc import records
+from protoc.program.decision import PLAIN, Decision
 from protoc.program.ops import Blend, Encode, Layer, Linear, Search, Tally
+from protoc.windows import Window
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +21,9 @@ class Program:
     vote: Tally | Blend
     labels: tuple[str, ...]
     feature_names: tuple[str, ...] | None = None
+    # What makes the readings, if the input is a stream of samples.
+    window: Window | None = None
+    decision: Decision = PLAIN
 
     @property
     def n_features(self) -> int:

@@ -13,17 +13,21 @@ from protoc.program.kernels import (
     distances_tail,
     fetch_cycles,
 )
-from protoc.program.ops import Search, Tally, Tree
+from protoc.program.network import metric_banks
+from protoc.program.network_cycles import CALL, busy_cycles, idle_cycles, linear_activity
+from protoc.program.ops import Metrics, Search, Tally, Tree
 
 PORTABLE_TERM, PORTABLE_ROW = 80, 70
-READ_BALL = 53
+READ_BALL, SEARCH_ROWS = 53, 240
 BLOCK_ROWS = 64
 
 
 def search_cycles(op: Search, vote: Tally, queries: np.ndarray, far: bool) -> np.ndarray:
     def follow(batch: np.ndarray) -> np.ndarray:
         run = _Run(op, vote, batch, far)
-        if op.tree:
+        if op.metrics:
+            run.scan_each_class(op.metrics, batch, far)
+        elif op.tree:
             run.search_tree(op.tree)
         elif op.guesses and op.has_kernel:
             run.scan_from_guess()
@@ -75,6 +79,16 @@ class _Run:
                 bounds[offering] = np.where(later, bound, bounds[offering])
                 pending[offering] = later & (distance[offering] <= bound)
             self._measure(rows, who, bounds)
+
+    def scan_each_class(self, metrics: Metrics, points: np.ndarray, far: bool) -> None:
+        everyone = np.arange(len(points))
+        self.cycles += 25 * len(metrics.ends) - 50
+        for bank, (_, rows) in zip(metric_banks(metrics), metrics.spans, strict=True):
+            mapped = simulator.embed((bank.op,), points)
+            self.cycles += CALL + idle_cycles(bank, far) + SEARCH_ROWS
+            self.cycles += busy_cycles(bank, *linear_activity(bank.op, points, mapped), far)
+            self.queries = np.ascontiguousarray(mapped.T, np.uint32)
+            self.scan(rows.start, rows.stop, everyone)
 
     def scan_from_guess(self) -> None:
         op, everyone = self.op, np.arange(len(self.cycles))

@@ -3,6 +3,7 @@
 from protoc.program.network import Network
 from protoc.program.ops import Blend, Linear, Tally
 from protoc.program.program import Program
+from protoc.program.stream import Stream
 from protoc.program.tables import tables
 
 SCORE_BYTES = 4
@@ -12,7 +13,12 @@ PLANNED_VOTERS = 4
 
 
 def model_bytes(program: Program) -> int:
-    return table_bytes(program) + working_ram(program)
+    return table_bytes(program) + working_ram(program) + stream_state(program)
+
+
+def stream_state(program: Program) -> int:
+    """What the caller keeps between samples, beside the input."""
+    return Stream(program.window).state_bytes if program.window else 0
 
 
 def table_bytes(program: Program) -> int:

@@ -10,6 +10,7 @@ from protoc.program.network import Network, metric_banks
 from protoc.program.ops import Blend, Encode, Linear, Search, Tally, Tree
 from protoc.program.program import Program
 from protoc.program.schedule import Schedule
+from protoc.program.stream import Stream
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,9 @@ def tables(program: Program) -> list[Table]:
         found.append(Table(role + suffix, role, op, pieces))
 
     encode, search, vote = program.encode, program.search, program.vote
+    if program.window:
+        for role, pieces in Stream(program.window).tables.items():
+            add(role, program.window, pieces)
     if not encode.is_shared:
         add("scaling", encode, _scaling(encode))
     if program.is_network:

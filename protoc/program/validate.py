@@ -1,28 +1,40 @@
 """Proves that a program is one for which every back end equals the simulator."""
 
+import math
+
 import numpy as np
 
 from protoc.model.scaling import MAX_EXPONENT, MAX_OFFSET
+from protoc.program.filters import SHIFTS, SUM_BYTES
 from protoc.program.layouts import possible_layouts
+from protoc.program.network import Network, filters_of
 from protoc.program.ops import (
     BYTE_TOP,
     COORDINATE_TOP,
     UINT16_TOP,
     WIDE_TOP,
     Blend,
+    Conv,
     Encode,
+    Layer,
     Linear,
     Matrix,
+    Metrics,
+    Pool,
     Search,
     Tally,
     Tree,
+    UnitLength,
 )
 from protoc.program.program import Program
+from protoc.windows import Window
 
 MAX_FEATURES = 10_000
 MAX_CLASSES = 4_000
 MAX_PROTOTYPES = 65_000
 MAX_WIDTH = 252
+# The largest array that avr-gcc takes.
+MAX_ARENA = 32_767
 # A wide encoding has four more bits below the point.
 WIDE_BITS = 4
 
@@ -38,16 +50,39 @@ def validate(program: Program) -> None:
     _require(names is None or len(names) == program.n_features, "number of feature names")
     _require(all(isinstance(text, str) for text in (*program.labels, *(names or ()))), "names")
     _encode(program.encode)
+    if program.window:
+        _window(program.window, program.encode)
 
     _require(len(program.layers) > 0, "number of layers")
-    size, low, high = program.n_features, 0, program.encode.top
-    for layer in program.layers:
-        _require(low == 0 and high == layer.matrix.input_top, "input range of a layer")
-        _linear(layer, size)
-        size, low, high = layer.matrix.rows, layer.low, layer.high
+    if program.is_network:
+        _require(program.encode.top == BYTE_TOP, "input range of a network")
+        low, high = _network(program.layers, program.n_features)
+    else:
+        layer = program.projection
+        _require(layer.matrix.input_top == program.encode.top, "input range of a layer")
+        _linear(layer, program.n_features)
+        low, high = layer.low, layer.high
+    _require(
+        program.width <= MAX_WIDTH, f"width of the embedding, which may be {MAX_WIDTH} at most"
+    )
 
-    _search(program.search, size, low, high)
+    width = program.width
+    if metrics := program.search.metrics:
+        _require(low >= 0 and high <= COORDINATE_TOP, "input range of the metrics")
+        _metrics(metrics, program)
+        width, low, high = program.search.width, 0, COORDINATE_TOP
+    _search(program.search, width, low, high)
     _vote(program.vote, program.search)
+    _require(program.decision.is_valid(program.width, program.search.farthest), "decision")
+
+
+def _window(window: Window, encode: Encode) -> None:
+    _require(window.is_valid(len(encode.exponents)), "window")
+    if window.is_raw:
+        # A sample is encoded once, and then moves through the window.
+        fields = np.stack([encode.exponents, encode.offsets, encode.logarithmic])
+        by_sample = fields.reshape(3, window.length, -1)
+        _require((by_sample == by_sample[:, :1]).all(), "scaling of a window")
 
 
 def _encode(op: Encode) -> None:
@@ -71,7 +106,68 @@ def _linear(op: Linear, columns: int) -> None:
     _within(op.bias, (op.matrix.rows,), -(2**31), 2**31 - 1, "biases")
     _within(op.multipliers, (op.matrix.rows,), 0, UINT16_TOP, "multipliers")
     _require(0 <= op.shift < 24, "shift")
+    _require(-UnitLength.INPUT_TOP <= op.low < op.high <= WIDE_TOP, "output range")
+
+
+def _network(layers: tuple[Layer, ...], size: int) -> tuple[int, int]:
+    """The range of the embedding."""
+    network = Network(layers)
+    _require(isinstance(layers[len(network.hidden)], Linear), "last layer")
+    for op in network.hidden:
+        _require(not isinstance(op, UnitLength), "order of the layers")
+        if isinstance(op, Conv | Pool):
+            _patches(op, size)
+        if isinstance(op, Conv | Linear):
+            _filters(filters_of(op), op.patches.values if isinstance(op, Conv) else size, BYTE_TOP)
+        size = op.outputs
+
+    head = network.head
+    _bank(head, size)
+    largest = max(network.schedule.arena_bytes, *(stage.pitch for stage in network.schedule.stages))
+    _require(largest <= MAX_ARENA, "size of a layer")
+    if not (op := network.unit_length):
+        return head.low, head.high
+    _require(op.outputs == head.outputs and head.high <= op.INPUT_TOP, "input of the unit length")
+    _require(head.output_bytes == 2 and 16 <= op.shift <= 20, "precision of the unit length")
+    _require(0 <= op.radius <= op.MAX_RADIUS << 16 and 0 <= op.origin <= 2**30, "radius")
     _require(-128 <= op.low < op.high <= WIDE_TOP, "output range")
+    return op.low, op.high
+
+
+def _patches(op: Conv | Pool, inputs: int) -> None:
+    patches = op.patches
+    _require(min(*patches.shape, *patches.size, *patches.stride) >= 1, "patches")
+    _require(math.prod(patches.shape) == inputs and min(patches.grid) >= 1, "shape of a layer")
+    _require(patches.grid[1] <= BYTE_TOP, f"number of columns, which may be {BYTE_TOP} at most")
+    if isinstance(op, Conv):
+        _require(min(patches.padding) >= 0 and 0 <= op.fill <= BYTE_TOP, "padding")
+    else:
+        _require(patches.padding == (0, 0) and patches.size[1] <= BYTE_TOP, "window of a pool")
+
+
+def _bank(op: Linear, columns: int) -> None:
+    """What the filter kernel can multiply."""
+    _linear(op, columns)
+    _require(op.matrix.bits <= 8 and op.matrix.input_top == BYTE_TOP, "weight width")
+    _require(op.matrix.sum_bytes() == SUM_BYTES, "range of the sums")
+
+
+def _filters(op: Linear, columns: int, top: int) -> None:
+    """What the filter kernel can rescale too."""
+    _bank(op, columns)
+    _require(op.sum_bytes == SUM_BYTES and op.shift in SHIFTS, "scale of a layer")
+    _require(op.low == 0 and op.high <= top, "output range")
+
+
+def _metrics(op: Metrics, program: Program) -> None:
+    search, vote = program.search, program.vote
+    _require(isinstance(vote, Tally) and np.array_equal(op.ends, vote.class_ends), "class ends")
+    _require(search.bits == 8 and search.has_kernel, "prototype format")
+    _require(not search.tree and not search.guesses, "search under class metrics")
+    _require(len(op.maps) == len(op.ends), "number of metrics")
+    for metric in op.maps:
+        _require(metric.outputs == search.width, "shape of a metric")
+        _filters(metric, program.width, COORDINATE_TOP)
 
 
 def _search(op: Search, width: int, low: int, high: int) -> None:
@@ -83,6 +179,9 @@ def _search(op: Search, width: int, low: int, high: int) -> None:
     _require(op.is_wide == (high - low > BYTE_TOP), "coordinate width")
     _require(max(high, op.points.max() - low) <= top, "range of the differences")
     _require(0 <= op.guesses <= (0 if op.tree else min(op.rows, BYTE_TOP)), "number of guesses")
+    _require(0 < op.unit < np.inf, "unit")
+    if op.row_numbers is not None:
+        _within(op.row_numbers, (op.rows,), 0, UINT16_TOP, "row numbers")
     if op.tree:
         _tree(op.tree, op)
 
@@ -115,6 +214,7 @@ def _vote(op: Tally | Blend, search: Search) -> None:
     _require(falloff.reach + falloff.half_step <= search.farthest, "reach of the falloff")
     if isinstance(op, Tally):
         _require(1 <= op.neighbors <= min(BYTE_TOP, search.rows), "number of neighbours")
+        _require(op.neighbors > 1 or not op.inverse, "number of neighbours")
         _within(np.diff(op.class_ends, prepend=0), (op.n_classes,), 0, search.rows, "class ends")
         _require(op.class_ends[-1] == search.rows, "class ends")
     else:

@@ -6,10 +6,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from protoc.boards import load_board
+from protoc.boards import Board, load_board
 from protoc.limits import Limits
 from protoc.program import Program, cycles, simulator
-from protoc.program.footprint import CODE_BYTES, SKETCH_FLASH, input_bytes, stack_bound
+from protoc.program.footprint import CODE_BYTES, SKETCH_FLASH, code_bound, input_bytes, stack_bound
 from protoc.program.layouts import possible_layouts
 from protoc.program.ops import Blend, Linear, Search, Tally
 from protoc.program.size import PLANNED_VOTERS, model_bytes
@@ -18,7 +18,6 @@ from protoc.quantizer.tree import candidate_trees
 
 TIMED_ROWS = 200
 GUESSES = (12, 24, 48)
-FLASH_FOR_CODE = CODE_BYTES + SKETCH_FLASH
 Op = TypeVar("Op", Linear, Blend)
 
 
@@ -27,7 +26,7 @@ def arrange(program: Program, raw: np.ndarray, limits: Limits) -> Program:
     raw = raw[:TIMED_ROWS]
     board = load_board(limits.board or "generic")
     # Speed is no reason to outgrow the board.
-    room = min(limits.budget, board.flash_bytes - FLASH_FOR_CODE if board.is_avr else limits.budget)
+    room = min(limits.budget, _flash_for_tables(program, board) if board.is_avr else limits.budget)
 
     def cost(candidate: Program) -> tuple[int, float]:
         size = model_bytes(candidate)
@@ -42,7 +41,7 @@ def arrange(program: Program, raw: np.ndarray, limits: Limits) -> Program:
     for choices in (_search_layouts, _weight_layouts, _ballot_layouts):
         options = list(choices(program))
         program = min(options, key=cost) if len(options) > 1 else options[0]
-    if isinstance(program.vote, Tally) and program.search.has_kernel:
+    if isinstance(program.vote, Tally) and program.search.has_kernel and not program.search.metrics:
         points = simulator.embed(program.layers, simulator.encode(program.encode, raw))
         search = program.search
         guessing = [replace(search, guesses=n) for n in GUESSES if 4 * n <= search.rows]
@@ -64,23 +63,33 @@ def overrun(program: Program, raw: np.ndarray, limits: Limits) -> float:
     shares = [model_bytes(program) / limits.budget]
     board = load_board(limits.board or "generic")
     if board.is_avr:
-        shares.append(model_bytes(program) / (board.flash_bytes - FLASH_FOR_CODE))
+        shares.append(model_bytes(program) / _flash_for_tables(program, board))
         shares.append((stack_bound(program) + input_bytes(program)) / board.ram_bytes)
     if board.is_avr and limits.max_ms:
         shares.append(cycles.slowest_ms(program, board, raw) / limits.max_ms)
     return max(shares)
 
 
+def _flash_for_tables(program: Program, board: Board) -> int:
+    return (
+        board.spare_flash_bytes
+        - SKETCH_FLASH
+        - (code_bound(program) if program.is_network else CODE_BYTES)
+    )
+
+
 def _search_layouts(program: Program) -> Iterator[Program]:
     search = program.search
     yield replace(program, search=replace(search, sparse=False))
-    if search.bits == 8 and np.mean(search.points == Search.ORIGIN) > 1 / 8:
+    if search.bits == 8 and not search.metrics and np.mean(search.points == Search.ORIGIN) > 1 / 8:
         yield replace(program, search=replace(search, sparse=True))
 
 
 def _weight_layouts(program: Program) -> Iterator[Program]:
-    [layer] = program.layers
-    return (replace(program, layers=(option,)) for option in _layouts(layer))
+    if program.is_network:
+        yield program
+    else:
+        yield from (replace(program, layers=(option,)) for option in _layouts(program.projection))
 
 
 def _ballot_layouts(program: Program) -> Iterator[Program]:

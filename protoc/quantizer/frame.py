@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from protoc.model.layers import Linear
+from protoc.model.layers import Layer, Linear, UnitLength
 from protoc.model.model import Model
 from protoc.model.parts import Prototypes
-from protoc.program.ops import COORDINATE_TOP, UINT16_TOP, WIDE_TOP, Search
+from protoc.program.ops import COORDINATE_TOP, UINT16_TOP, WIDE_TOP
 
 # A table with more zeros than this has them by design, and they are worth keeping.
 SPARSE_FROM = 0.2
@@ -23,45 +23,68 @@ class Frame:
     low: int = 0
     high: int = COORDINATE_TOP
 
-    def search(self, points: np.ndarray) -> Search:
+    def coordinates(self, points: np.ndarray) -> np.ndarray:
         spacing = 1 << max(7 - self.bits, 0)
         top = (WIDE_TOP if self.bits == 16 else COORDINATE_TOP) // spacing
         codes = np.floor((points / self.unit + self.origin) / spacing + 0.5).clip(0, top)
-        return Search(codes.astype(np.int64) * spacing, self.bits)
+        return codes.astype(np.int64) * spacing
+
+
+def split_layers(model: Model) -> tuple[tuple[Layer, ...], Linear, tuple[Layer, ...]]:
+    """The hidden layers, the last Linear, and the UnitLength if there is one."""
+    at = len(model.layers) - 1 - isinstance(model.layers[-1], UnitLength)
+    head = model.layers[at]
+    assert isinstance(head, Linear)
+    if head.relu:  # A frame cannot rectify, so this one is hidden behind another.
+        plain = Linear(np.eye(head.outputs), np.zeros(head.outputs))
+        return model.layers[: at + 1], plain, model.layers[at + 1 :]
+    return model.layers[:at], head, model.layers[at + 1 :]
 
 
 def reorient(model: Model) -> Model:
     """The same classifier, with its rows in order of class and its axes in order of variance."""
-    [layer], prototypes, vote = model.layers, model.prototypes, model.vote
+    (hidden, head, ending), prototypes, vote = split_layers(model), model.prototypes, model.vote
     points = prototypes.points.astype(np.float64)
     if vote.ballots.ndim == 2:
         return model  # Every row is read in full, so no order is faster than another.
-    by_class = np.argsort(vote.ballots, kind="stable")
 
     queries = model.transform(model.sample.x)
     spread = np.atleast_2d(np.cov(queries.T, ddof=0) + np.cov(points.T, ddof=0))
-    used = layer.weights[:, layer.weights.any(axis=0)]
-    if layer.bits or prototypes.bits or _is_sparse(used) or _is_sparse(points):
+    used = head.weights[:, head.weights.any(axis=0)]
+    if head.bits or prototypes.bits or _is_sparse(used) or _is_sparse(points):
         # A rotation would destroy a grid or the zeros.
-        order = np.argsort(-spread.diagonal(), kind="stable")
-        axes = np.eye(len(order))[order]
-        steps = None if layer.steps is None else layer.steps[order]
+        axes = np.eye(len(spread))[np.argsort(-spread.diagonal(), kind="stable")]
     else:
-        axes, steps = np.linalg.eigh(spread).eigenvectors.T[::-1], None
-        axes = axes * np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]
+        axes = principal_axes(spread)
+    if model.metrics is not None and not ending:
+        # The metrics can undo any stretch, so every axis may have all the levels.
+        ranges = np.ptp(np.vstack([queries, points]) @ axes.T, axis=0)
+        axes = axes / ranges.clip(1e-3 * ranges.max() or 1)[:, None]
+    steps = None if head.steps is None or not head.bits else axes @ head.steps
+    by_class = np.argsort(vote.ballots, kind="stable")
+    numbers = None if prototypes.row_numbers is None else prototypes.row_numbers[by_class]
     return replace(
         model,
-        layers=(Linear(axes @ layer.weights, axes @ layer.bias, layer.bits, steps),),
-        prototypes=replace(prototypes, points=points[by_class] @ axes.T),
+        layers=(*hidden, Linear(axes @ head.weights, axes @ head.bias, head.bits, steps), *ending),
+        prototypes=replace(prototypes, points=points[by_class] @ axes.T, row_numbers=numbers),
         vote=replace(vote, ballots=vote.ballots[by_class]),
+        metrics=None if model.metrics is None else model.metrics @ np.linalg.inv(axes),
     )
 
 
-def choose_frame(model: Model, queries: np.ndarray, wide: bool) -> Frame:
+def principal_axes(spread: np.ndarray) -> np.ndarray:
+    """A covariance matrix's axes as rows, the widest first."""
+    axes = np.linalg.eigh(spread).eigenvectors.T[::-1]
+    return axes * np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]
+
+
+def choose_frame(model: Model, queries: np.ndarray, wide: bool, least_unit: float = 0) -> Frame:
+    """`least_unit` binds unless the prototypes have a grid."""
     prototypes = model.prototypes
     points = prototypes.points
     # Any finer, and the distances that decide the vote would saturate.
-    finest = np.sqrt(_deciding_distance(model, queries) / UINT16_TOP)
+    deciding = np.quantile(deciding_distances(model, queries), 0.995)
+    finest = np.sqrt(deciding / UINT16_TOP) if model.metrics is None else 0
     if prototypes.bits and not wide:
         frame = _grid_frame(prototypes)
         if frame.unit >= finest:
@@ -72,10 +95,12 @@ def choose_frame(model: Model, queries: np.ndarray, wide: bool) -> Frame:
     if prototypes.bits and prototypes.step:  # The model learned with its queries clipped.
         high = np.full(len(low), 2 ** (prototypes.bits - 1) * prototypes.step)
         low = -high
-    centre = np.zeros(len(low)) if _is_sparse(points) else (low + high) / 2
+    # A UnitLength has one origin for all axes.
+    is_centred = _is_sparse(points) or isinstance(model.layers[-1], UnitLength)
+    centre = np.zeros(len(low)) if is_centred else (low + high) / 2
     top = WIDE_TOP if wide else COORDINATE_TOP
     reach = max((high - centre).max(), (centre - low).max())
-    unit = max(reach / (top // 2), 0 if wide else finest) or 1.0
+    unit = float(max(reach / (top // 2), 0 if wide else finest, least_unit)) or 1.0
     return Frame(unit, (top + 1) // 2 - centre / unit, 16 if wide else 8, high=top)
 
 
@@ -89,12 +114,15 @@ def _grid_frame(prototypes: Prototypes) -> Frame:
     return Frame(prototypes.step / spacing, origin, bits, -margin, high)
 
 
-def _deciding_distance(model: Model, queries: np.ndarray) -> float:
-    """The greatest squared distance that matters for nearly all rows."""
-    distances = model.prototypes(queries[:500])
-    nats = 2 if model.vote.ballots.ndim == 1 else 6
-    within = np.minimum(distances.min(axis=1) + nats / model.vote.gamma**2, distances.max(axis=1))
-    return float(np.quantile(within, 0.995))
+def deciding_distances(model: Model, queries: np.ndarray) -> np.ndarray:
+    """For some of the queries, the greatest squared distance that matters to the vote."""
+    vote, distances = model.vote, model.distances(queries[:500])
+    if vote.neighbors and (vote.inverse or vote.gamma == 0):
+        # A sample row may be a prototype itself, so look one further.
+        last = min(vote.neighbors, distances.shape[1] - 1)
+        return np.partition(distances, last, axis=1)[:, last]
+    nats = 2 if vote.ballots.ndim == 1 else 6
+    return np.minimum(distances.min(axis=1) + nats / vote.gamma**2, distances.max(axis=1))
 
 
 def _is_sparse(table: np.ndarray) -> bool:

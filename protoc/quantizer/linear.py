@@ -1,29 +1,88 @@
 """Integer weights, biases and multipliers for a linear layer."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from protoc.model import layers
-from protoc.program.ops import UINT16_TOP, Linear, Matrix
+from protoc.program.filters import SHIFTS, SUM_BYTES
+from protoc.program.ops import BYTE_TOP, UINT16_TOP, Linear, Matrix
 from protoc.quantizer.frame import Frame
 
 # Sums stay below this, which leaves room for a bias of the same size.
 LARGEST_SUM = 2**30 - 1
 # With multipliers up to this, the sum that is multiplied is four times finer than the output.
 USUAL_MULTIPLIER = 2**14
+# The same for the filter kernel, and a step at which any output is well within that of zero.
+LARGEST_FILTER_SUM, LEAST_HIDDEN_STEP = 2**22 - 1, 2**-13
+
+# The mean of the float inputs, and that of the integer ones.
+Means = tuple[np.ndarray, np.ndarray]
 
 
 def lower_linear(
-    layer: layers.Linear,
-    frame: Frame,
-    input_top: int,
-    means: tuple[np.ndarray, np.ndarray],
-    wide: bool,
+    layer: layers.Linear, frame: Frame, input_top: int, means: Means, wide: bool
 ) -> Linear:
-    """`means` are those of the float inputs and of the integer ones."""
+    """A lone projection."""
     weights = layer.weights.astype(np.float64) / frame.unit
     bits, steps = _choose_steps(layer, weights, frame.unit, input_top, wide)
+    shift = _choose_shift(steps, bits, frame.high - frame.low)
+    return _rounded(layer, frame, means, bits, steps, shift, input_top)
+
+
+def lower_filters(
+    layer: layers.Linear, frame: Frame, means: Means, is_head: bool = False
+) -> Linear:
+    """A layer of a network, whose sums must fit the filter kernel's three bytes."""
+    weights = layer.weights.astype(np.float64) / frame.unit
+    options = [(8, finest_steps(weights, 8, BYTE_TOP, LARGEST_FILTER_SUM))]
+    if layer.bits and layer.steps is not None:
+        steps = np.where(weights.any(axis=1), layer.steps / frame.unit, 0)
+        # Packed weights need spare bits in their sums. Failing that, each takes a byte.
+        options[:0] = [(layer.bits, steps), (8, steps)] * bool(steps.max() < 1)
+    for bits, steps in options:
+        if is_head:
+            shift = _choose_shift(steps, bits, frame.high - frame.low)
+        else:
+            steps = steps.clip(LEAST_HIDDEN_STEP)
+            shift = int(np.clip(_finest_shift(steps, USUAL_MULTIPLIER), SHIFTS[0], SHIFTS[-1]))
+        op = _rounded(layer, frame, means, bits, steps, shift, BYTE_TOP)
+        if (op.matrix.sum_bytes() if is_head else op.sum_bytes) == SUM_BYTES:
+            return op
+    # What is left to overflow is a bias that holds its output at one end for every input.
+    low, high = op.matrix.sum_range
+    return replace(op, bias=op.bias.clip(-(2**23) - low, 2**23 - 1 - high))
+
+
+def finest_steps(
+    weights: np.ndarray, bits: int, input_top: int, largest: int = LARGEST_SUM
+) -> np.ndarray:
+    """For each row, the least step at which neither a weight nor a sum overflows."""
+    magnitudes = np.abs(weights)
+    rounding = weights.shape[1] * input_top / 2
+    by_sum = magnitudes.sum(axis=1) * input_top / (largest - rounding)
+    return np.maximum(magnitudes.max(axis=1) / (2 ** (bits - 1) - 1), by_sum)
+
+
+def finest_unit(layer: layers.Linear) -> float:
+    """The least unit of output for a layer of a network: a multiplier cannot magnify."""
+    steps = finest_steps(layer.weights.astype(np.float64), 8, BYTE_TOP, LARGEST_FILTER_SUM)
+    if layer.bits and layer.steps is not None:
+        steps = np.maximum(steps, layer.steps * layer.weights.any(axis=1))
+    return 1.001 * float(steps.max())
+
+
+def _rounded(
+    layer: layers.Linear,
+    frame: Frame,
+    means: Means,
+    bits: int,
+    steps: np.ndarray,
+    shift: int,
+    input_top: int,
+) -> Linear:
+    weights = layer.weights.astype(np.float64) / frame.unit
     span = frame.high - frame.low
-    shift = _choose_shift(steps, span)
     scale = 2.0 ** (16 + shift)
 
     # Below the span, a multiplier could not reach every output.
@@ -47,14 +106,6 @@ def lower_linear(
     )
 
 
-def finest_steps(weights: np.ndarray, bits: int, input_top: int) -> np.ndarray:
-    """For each row, the least step at which neither a weight nor a sum overflows."""
-    magnitudes = np.abs(weights)
-    rounding = weights.shape[1] * input_top / 2
-    by_sum = magnitudes.sum(axis=1) * input_top / (LARGEST_SUM - rounding)
-    return np.maximum(magnitudes.max(axis=1) / (2 ** (bits - 1) - 1), by_sum)
-
-
 def _choose_steps(
     layer: layers.Linear, weights: np.ndarray, unit: float, input_top: int, wide: bool
 ) -> tuple[int, np.ndarray]:
@@ -70,11 +121,18 @@ def _choose_steps(
     return 16, finest_steps(weights, 16, input_top)
 
 
-def _choose_shift(steps: np.ndarray, span: int) -> int:
+def _choose_shift(steps: np.ndarray, bits: int, span: int) -> int:
     if not steps.any():
         return 0
-    shift = int(np.clip(np.log2(USUAL_MULTIPLIER / steps.max()) - 16, 0, 23))
+    if span > BYTE_TOP and bits <= 8:
+        # Rows with small steps need large multipliers to reach across so many outputs.
+        return _finest_shift(steps, UINT16_TOP)
+    shift = _finest_shift(steps, USUAL_MULTIPLIER)
     # A shift by whole bytes is free. Take one if the multipliers stay precise.
     whole = (shift + 1) // 8 * 8
     is_precise = steps[steps > 0].min() * 2.0 ** (16 + whole) >= max(span + 1, 256)
     return whole if whole < 24 and is_precise else shift
+
+
+def _finest_shift(steps: np.ndarray, multiplier: int) -> int:
+    return int(np.clip(np.log2(multiplier / steps.max()) - 16, 0, 23))

@@ -5,43 +5,62 @@ from dataclasses import replace
 
 import numpy as np
 
+from protoc.model.layers import Linear
 from protoc.model.model import Model
 from protoc.model.scaling import Scaling
 from protoc.program import Program, simulator
-from protoc.program.ops import WIDE_TOP, Encode
+from protoc.program.ops import WIDE_TOP, Encode, Layer, Search, UnitLength
 from protoc.program.validate import WIDE_BITS
-from protoc.quantizer.frame import choose_frame, reorient
-from protoc.quantizer.linear import lower_linear
-from protoc.quantizer.vote import lower_blend, lower_tally
+from protoc.quantizer.frame import Frame, choose_frame, reorient, split_layers
+from protoc.quantizer.hidden import Signal, lower_hidden
+from protoc.quantizer.linear import finest_unit, lower_filters, lower_linear
+from protoc.quantizer.metrics import lower_metrics
+from protoc.quantizer.vote import lower_vote
 
 # What can be widened, the cheapest first.
 PARTS = ("vote", "inputs", "weights", "prototypes")
 PROBE_ROWS = 2000
+# A vector on its way to unit length has four bits more than a coordinate.
+VECTOR_TOP = 1023
 
 
 def lower(model: Model, widened: Collection[str] = (), n_probes: int = PROBE_ROWS) -> Program:
     """A program with plain dense tables and no tree."""
     model = reorient(model)
     raw = model.sample.x
-    frame = choose_frame(model, model.transform(raw), "prototypes" in widened)
-
     encode, gains = _lower_scaling(model.scaling, "inputs" in widened)
-    [layer] = model.layers
-    if "inputs" in widened and model.scaling.logarithmic.any():
-        layer = replace(layer, bits=None, steps=None)  # Its columns no longer share one grid.
-    steps = None if layer.steps is None else layer.steps / gains.max()
-    layer = replace(layer, weights=layer.weights / gains, steps=steps)
-    levels = simulator.encode(encode, raw)
-    means = model.scaling(raw).mean(axis=0, dtype=np.float64) * gains, levels.mean(axis=0)
-    linear = lower_linear(layer, frame, encode.top, means, "weights" in widened)
+    signal = Signal(model.scaling(raw) * gains, simulator.encode(encode, raw))
+    queries = model.transform(raw)
+    if is_network(model):
+        layers, frame = _lower_network(model, signal, queries, "prototypes" in widened)
+    else:
+        frame = choose_frame(model, queries, "prototypes" in widened)
+        projection = _widened_projection(model, gains)
+        layers = (lower_linear(projection, frame, encode.top, signal.means, "weights" in widened),)
 
-    search = frame.search(model.prototypes.points)
-    probes = simulator.embed((linear,), probe_rows(levels, n_probes).round().astype(np.int64))
-    lower_vote = lower_tally if model.vote.ballots.ndim == 1 else lower_blend
-    # The squared distance, in the program's units, over which a vote's weight falls to 1/e.
-    decay = 1 / (model.vote.gamma * frame.unit) ** 2
-    vote = lower_vote(model.vote, len(model.labels), search, probes, decay, "vote" in widened)
-    return Program(encode, (linear,), search, vote, model.labels, model.feature_names)
+    if model.metrics is None:
+        search = Search(frame.coordinates(model.prototypes.points), frame.bits, unit=frame.unit)
+    else:
+        points = simulator.embed(layers, signal.integers)
+        search = lower_metrics(model, Signal(queries, points, frame.unit))
+    if (numbers := model.prototypes.row_numbers) is not None:
+        search = replace(search, row_numbers=numbers.astype(np.int64))
+
+    probes = simulator.embed(layers, probe_rows(signal.integers, n_probes).round().astype(np.int64))
+    vote = lower_vote(model.vote, len(model.labels), search, probes, "vote" in widened)
+    return Program(encode, layers, search, vote, model.labels, model.feature_names, model.window)
+
+
+def is_network(model: Model) -> bool:
+    hidden, _, ending = split_layers(model)
+    return bool(hidden or ending) or model.metrics is not None
+
+
+def widenable(model: Model) -> tuple[str, ...]:
+    """The filter kernel takes only bytes, and class metrics give only bytes."""
+    if not is_network(model):
+        return PARTS
+    return ("vote", "prototypes") if model.metrics is None else ("vote",)
 
 
 def probe_rows(rows: np.ndarray, count: int) -> np.ndarray:
@@ -58,3 +77,38 @@ def _lower_scaling(scaling: Scaling, wide: bool) -> tuple[Encode, np.ndarray]:
     exponents, offsets = scaling.exponents.astype(np.int64), scaling.offsets.astype(np.int64)
     encode = Encode(exponents + extra, offsets << extra, logarithmic)
     return replace(encode, top=WIDE_TOP) if wide else encode, 2.0**extra
+
+
+def _widened_projection(model: Model, gains: np.ndarray) -> Linear:
+    _, layer, _ = split_layers(model)
+    if gains.max() > 1 and model.scaling.logarithmic.any():
+        layer = replace(layer, bits=None, steps=None)  # Its columns no longer share one grid.
+    steps = None if layer.steps is None else layer.steps / gains.max()
+    return replace(layer, weights=layer.weights / gains, steps=steps)
+
+
+def _lower_network(
+    model: Model, signal: Signal, queries: np.ndarray, wide: bool
+) -> tuple[tuple[Layer, ...], Frame]:
+    hidden, float_head, ending = split_layers(model)
+    ops, signal = lower_hidden(hidden, signal)
+    head = signal.feeding(float_head)
+    if not ending:
+        frame = choose_frame(model, queries, wide, finest_unit(head))
+        return (*ops, lower_filters(head, frame, signal.means, is_head=True)), frame
+
+    # Clipping would turn the vector, so there is room for values half as large again.
+    largest = 1.5 * float(np.abs(float_head(signal.floats)).max())
+    unit = max(largest / VECTOR_TOP, finest_unit(head)) or 1.0
+    vector = Frame(unit, np.zeros(head.outputs), 16, -VECTOR_TOP, VECTOR_TOP)
+    frame = choose_frame(model, queries, wide, 1 / UnitLength.MAX_RADIUS)
+    ops.append(lower_filters(head, vector, signal.means, is_head=True))
+    return (*ops, _lower_unit_length(frame)), frame
+
+
+def _lower_unit_length(frame: Frame) -> UnitLength:
+    # As many bits below the point as keep the radius under 2^29, and the gain within 15 bits.
+    shift = int(np.clip(28.99 + np.log2(frame.unit), 16, 20))
+    radius = min(round(2**shift / frame.unit), UnitLength.MAX_RADIUS << 16)
+    origin = round((frame.origin[0] + 0.5) * 2**shift)
+    return UnitLength(len(frame.origin), radius, origin, shift, frame.low, frame.high)

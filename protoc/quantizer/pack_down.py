@@ -62,6 +62,7 @@ def pack_down(model: Model, limits: Limits) -> Quantized:
     packed = next(option.model for option in likely if _size(option.model) <= limits.budget)
     accuracy = float(np.mean(answers[: len(sample.x)] == sample.classes))
     before = Packed(original_size, accuracy, _changes(model, packed))
+    packed = replace(packed, calibration=None)  # It described the model before the cuts.
     return replace(quantize(packed, limits), packed=before)
 
 

@@ -9,10 +9,11 @@ from protoc.errors import CheckFailed, InputError
 from protoc.limits import Limits
 from protoc.model.model import Model
 from protoc.program import Program, simulator
+from protoc.program.ops import UINT16_TOP
 from protoc.program.size import model_bytes
 from protoc.program.validate import InvalidProgram, validate
 from protoc.quantizer.arrange import arrange, overrun
-from protoc.quantizer.lower import PARTS, lower
+from protoc.quantizer.lower import lower, widenable
 
 # The accuracy that rounding may cost before something is widened.
 TOLERATED_LOSS = 0.005
@@ -31,6 +32,7 @@ class Packed:
 class Quantized:
     """A program, and its accuracy beside the float model's on the model's sample rows."""
 
+    model: Model
     program: Program
     float_accuracy: float
     integer_accuracy: float
@@ -50,10 +52,11 @@ def quantize(model: Model, limits: Limits | None = None) -> Quantized:
 
     def measured(program: Program, widened: tuple[str, ...]) -> Quantized:
         right = simulator.predict(program, sample.x) == sample.classes
-        return Quantized(program, float_accuracy, float(right.mean()), widened)
+        return Quantized(model, program, float_accuracy, float(right.mean()), widened)
 
     best = measured(_narrowest(model, limits), ())
-    for widened in (parts for count in (1, 2, 3, 4) for parts in combinations(PARTS, count)):
+    parts = widenable(model)
+    for widened in (some for count in (1, 2, 3, 4) for some in combinations(parts, count)):
         if best.is_faithful:
             break
         candidate = measured(lower(model, widened), widened)
@@ -67,13 +70,19 @@ def quantize(model: Model, limits: Limits | None = None) -> Quantized:
 
 
 def _narrowest(model: Model, limits: Limits) -> Program:
+    numbers = model.prototypes.row_numbers
+    if numbers is not None and numbers.max() > UINT16_TOP:
+        raise InputError(
+            f"The model keeps row number {numbers.max():,}, and the chip counts rows up to "
+            f"{UINT16_TOP:,}. Enroll from a shorter file."
+        )
     program = lower(model)
     try:
         validate(program)
     except InvalidProgram as error:
         raise InputError(
             f"The model is beyond what protoc can compile ({error}). "
-            "Train one with fewer features, classes or prototypes."
+            "Train one with fewer features, classes or prototypes, or smaller layers."
         ) from None
     program = arrange(program, model.sample.x, limits)
     if (size := model_bytes(program)) > limits.budget:

@@ -119,4 +119,5 @@ def _flatten(search: Search, roots: list[_Ball]) -> Search | None:
     own_rows = np.diff(tree.first_rows, append=search.rows)
     if len(balls) > Tree.MAX_BALLS or own_rows.max() > Tree.MAX_OWN_ROWS:
         return None
-    return replace(search, points=search.points[order], tree=tree)
+    numbers = None if search.row_numbers is None else search.row_numbers[order]
+    return replace(search, points=search.points[order], tree=tree, row_numbers=numbers)

@@ -15,7 +15,28 @@ POLLS = ((1, 0.0), (3, 1.0), (4, 2.0), (8, 3.0), (16, 4.5), (40, 6.0), (255, 6.0
 TOLERATED_REGRET = 0.002
 
 
-def lower_tally(
+def lower_vote(
+    vote: Vote, n_classes: int, search: Search, probes: np.ndarray, wide: bool
+) -> Tally | Blend:
+    if vote.inverse or vote.gamma == 0:
+        return _fixed_tally(vote, n_classes, search)
+    # The squared distance, in the program's units, over which a vote's weight falls to 1/e.
+    decay = 1 / (vote.gamma * search.unit) ** 2
+    lower = _gaussian_tally if vote.ballots.ndim == 1 else _blend
+    return lower(vote, n_classes, search, probes, decay, wide)
+
+
+def _fixed_tally(vote: Vote, n_classes: int, search: Search) -> Tally:
+    """All the neighbours vote: two steps of falloff span three quarters of all distances."""
+    class_ends = np.bincount(vote.ballots, minlength=n_classes).cumsum()
+    neighbors = min(vote.neighbors or 1, search.rows, BYTE_TOP)
+    if neighbors == 1:
+        return Tally(Falloff(np.full(1, BYTE_TOP), 0), class_ends, 1)
+    flat = Falloff(np.full(2, BYTE_TOP), 8 * search.distance_bytes - 1)
+    return Tally(flat, class_ends, neighbors, bool(vote.inverse))
+
+
+def _gaussian_tally(
     vote: Vote, n_classes: int, search: Search, probes: np.ndarray, decay: float, wide: bool
 ) -> Tally:
     """The cheapest poll whose answers the full vote finds as likely as its own."""
@@ -37,7 +58,7 @@ def lower_tally(
     return tally
 
 
-def lower_blend(
+def _blend(
     vote: Vote, n_classes: int, search: Search, probes: np.ndarray, decay: float, wide: bool
 ) -> Blend:
     top, bits = (WIDE_TOP, 16) if wide else (BYTE_TOP, 8)

@@ -55,7 +55,7 @@ def on_avr(program, floats, integers, folder, board, flags=()):
 def expected(program, floats, integers):
     trace = simulator.trace(program, floats)
     levels = trace.inputs | simulator.encode_int(program.encode, integers) << 16
-    nearest = simulator.nearest(simulator.distances(program.search, trace.points), NEAREST)
+    nearest = simulator.retrieve(program, floats, NEAREST)
     neighbors = np.stack(nearest, axis=2).reshape(len(floats), -1)
     rows = np.column_stack([levels, trace.points, neighbors, trace.scores, trace.classes])
     cut = [label.encode()[: LABEL_SIZE - 1].decode(errors="ignore") for label in program.labels]
