@@ -2,12 +2,13 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from protoc.cli.completion import board_names
 from protoc.cli.frame import Label
 from protoc.errors import InputError
 from protoc.limits import parse_size
@@ -18,12 +19,23 @@ if TYPE_CHECKING:
     from protoc.training.target import Target
 
 
-def _option(metavar: str, text: str, panel: str | None = None) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+def _option(metavar: str, text: str, panel: str | None = None, complete: Any = None) -> Any:
+    choices = metavar.split("|") if "|" in metavar else []
+    return typer.Option(
+        metavar=metavar,
+        help=text,
+        rich_help_panel=panel,
+        show_default=False,
+        autocompletion=complete or (lambda: choices),
+    )
 
 
-def _limit(metavar: str, text: str) -> Any:
-    return _option(metavar, text, "Limits")
+def _limit(metavar: str, text: str, complete: Any = None) -> Any:
+    return _option(metavar, text, "Limits", complete)
+
+
+def _log(metavar: str, text: str) -> Any:
+    return _option(metavar, text, "Sensor logs")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +69,7 @@ def _read(
     device: Annotated[str, _option("NAME", "cpu or cuda.")] = "cpu",
     budget: Annotated[str | None, _limit("SIZE", "The most model bytes, such as 8kB.")] = None,
     board: Annotated[
-        str | None, _limit("NAME", "The board that must hold the model and a sketch.")
+        str | None, _limit("NAME", "The board that must hold the model and a sketch.", board_names)
     ] = None,
     max_ms: Annotated[
         float | None, _limit("MS", "The longest time to encode and predict a row.")
@@ -68,24 +80,50 @@ def _read(
     reserve_ram: Annotated[
         str | None, _limit("SIZE", "RAM to leave for a sketch. Default: 400.")
     ] = None,
+    window: Annotated[
+        int | None, _log("N", "Each row is one sample. Classify N of them at a time.")
+    ] = None,
+    hop: Annotated[
+        int | None, _log("N", "Samples between answers. Default: half a window.")
+    ] = None,
+    group: Annotated[
+        str | None, _log("COLUMN", "Such as the subject. Validation holds out whole groups.")
+    ] = None,
+    recording: Annotated[
+        str | None, _log("COLUMN", "No window spans two recordings. Default: recording.")
+    ] = None,
+    time_column: Annotated[
+        str | None, _log("COLUMN", "The time, if its name does not show that.")
+    ] = None,
+    rate: Annotated[float | None, _log("HZ", "The sample rate, if the log has no time.")] = None,
+    window_features: Annotated[
+        str | None, _log("KINDS", "Keep these, as in band,maximum, or all. Default: the useful.")
+    ] = None,
     **fixed: Any,
 ) -> Request:
-    from protoc.data import Schema, read_for_model, read_for_training
+    from protoc.data import Roles, read_for_model, read_for_training
 
     settings = Settings(**fixed)
     given = {"budget": budget, "reserve_flash": reserve_flash, "reserve_ram": reserve_ram}
     sizes = {name: parse_size(size) for name, size in given.items() if size is not None}
     _check_output(output, [data, test])
 
-    rows, test_rows = read_for_training(data, label)
-    if test:
-        test_rows = read_for_model(test, Schema(rows.x.shape[1], rows.feature_names), label)
-        if test_rows.y is None:
-            raise InputError(f"{test} has no labels to score. Add them, or drop --test.")
+    if window is not None and shape:
+        raise InputError("A window has a shape of its own. Leave out --shape or --window.")
+    rows, test_rows = read_for_training(data, label, Roles(group, recording, time_column))
 
+    from protoc.training.logs import Windowing, training_rows
     from protoc.training.target import Target
 
     target = Target(board=board, max_ms=max_ms, **sizes)
+    windowing = Windowing(window, hop, rate, window_features)
+    rows = training_rows(rows, windowing, target, settings.embedding == "conv", str(data))
+    if test or (test_rows and rows.window):
+        test_rows = read_for_model(test or data, rows.schema(), label)
+        if test and test_rows.y is None:
+            raise InputError(f"{test} has no labels to score. Add them, or drop --test.")
+        doubts = (one for one in test_rows.warnings if one not in rows.warnings)
+        rows = replace(rows, warnings=(*rows.warnings, *doubts))
     how = {"shape": shape, "class_weight": class_weight, "seed": seed, "device": device}
     return Request(rows, test_rows, target, settings, output, how)
 

@@ -8,6 +8,7 @@ from rich.table import Table
 
 from protoc.data import Dataset
 from protoc.program import simulator
+from protoc.reporting.stream import report_rows
 from protoc.training.job import Trained
 from protoc.training.target import Target
 from protoc.training.validation import Validation, balanced_accuracy
@@ -23,6 +24,7 @@ def report_training(
     trained: Trained, target: Target, test: Dataset | None, path: Path
 ) -> tuple[dict[str, Any], list[str]]:
     model, validation, footprint = trained.model, trained.validation, trained.footprint
+    row_fields, row_lines = report_rows(trained.data)
     fields = {
         "model": str(path),
         "method": model.notes["method"],
@@ -39,8 +41,10 @@ def report_training(
         "ms_max": footprint.slowest_ms,
         "settings": asdict(trained.recipe),
         "warnings": list(trained.warnings),
+        **row_fields,
     }
     lines = [
+        *row_lines,
         f"{trained.method.title} for {len(model.labels):,} classes and {model.n_features:,} "
         f"features: {trained.method.describe(trained.recipe)}.",
         f"Size: {footprint.model_bytes:,} B of a budget of {model.limits.budget:,} B.",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from protoc.model.scaling import Scaling
+from protoc.program.stream import Stream
 
 SUM_BYTES = 3
 # The share of each prototype that the search reads for its slowest row.
@@ -13,16 +14,22 @@ SLOWEST_READ = 0.6
 
 @dataclass(frozen=True)
 class Costs:
-    """Estimates for one table of data. `busy` is the share of its levels that are not zero."""
+    """Estimates for one table of data. `busy` is the share of its levels that are not zero.
+
+    With a `stream`, its tables and state are among the `scaling_bytes`.
+    """
 
     n_features: int
     n_classes: int
     scaling_bytes: int
     busy: float
+    stream: Stream | None = None
 
     @property
     def encode_cycles(self) -> float:
-        """The cycles to encode a row of floats, roughly."""
+        """The cycles to encode a row of floats, or to end a window, roughly."""
+        if self.stream:
+            return self.stream.slowest_cycles
         return self.n_features * ((70 if self.scaling_bytes else 50) + 60 * self.busy)
 
     def projection_cycles(self, width: int, features: int, density: float = 1) -> float:

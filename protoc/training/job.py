@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from protoc.data import Dataset
 from protoc.errors import CheckFailed, InputError
 from protoc.model.calibration import Calibration, calibrate
 from protoc.model.model import Model
@@ -30,6 +31,7 @@ class Trained:
     validation: Validation
     footprint: Footprint
     warnings: tuple[str, ...]
+    data: Dataset
 
 
 class Job:
@@ -101,7 +103,8 @@ class Job:
         notes = {"method": self.method.name, "seed": self.seed, **asdict(recipe)}
         notes["validation_accuracy"] = validation.accuracy
         model = replace(model, notes=notes, calibration=self._calibration(best))
-        return Trained(model, self.method, recipe, validation, real, self.task.warnings)
+        task = self.task
+        return Trained(model, self.method, recipe, validation, real, task.warnings, task.data)
 
     def _calibration(self, trial: Trial) -> Calibration | None:
         """Confidence and thresholds come from each fold's model, on the rows that it never saw."""

@@ -64,12 +64,12 @@ class Target:
     def timed_on(self) -> Board:
         return self.chip or load_board("uno")
 
-    def limits(self, labels: Sequence[str]) -> Limits:
+    def limits(self, labels: Sequence[str], more_code: int = 0) -> Limits:
         """The budget is cut to what the board can hold, so that `compile` spends no more."""
         budget = self.budget or DEFAULT_BUDGET
         if chip := self.chip:
             names = sum(len(label.encode(errors="replace")) + 1 for label in labels)
-            code = footprint.CODE_BYTES + 2 * footprint.PORTABLE_STAGE_BYTES
+            code = footprint.CODE_BYTES + 2 * footprint.PORTABLE_STAGE_BYTES + more_code
             budget = max(min(budget, chip.spare_flash_bytes - self.reserve_flash - code - names), 1)
         board = self.board or ("uno" if self.max_ms else None)
         return Limits(budget, board and load_board(board).reference, self.max_ms)
@@ -78,6 +78,7 @@ class Target:
         ram = None
         if chip := self.chip:
             ram = chip.ram_bytes - self.reserve_ram - footprint.FRAME_BYTES - VOTERS_RAM
+            ram -= costs.stream.state_bytes + costs.stream.stack_bytes if costs.stream else 0
         deadline = self.max_ms and TIME_MARGIN * self._cycles(self.max_ms)
         return Room(costs, limits.budget, ram, deadline)
 

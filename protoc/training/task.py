@@ -11,6 +11,7 @@ from protoc.errors import InputError
 from protoc.limits import Limits
 from protoc.model.model import Model, Sample
 from protoc.model.scaling import Scaling
+from protoc.program.stream import Stream
 from protoc.program.validate import MAX_CLASSES, MAX_FEATURES
 from protoc.training.costs import Costs, scaling_bytes
 from protoc.training.devices import check_device
@@ -60,14 +61,19 @@ class Task:
             )
         labels = data.labels()
         _check_labels(labels, len(data))
-        limits = target.limits(labels)
+        stream = data.window and Stream(data.window)
+        limits = target.limits(labels, stream.code_bytes if stream else 0)
         classes = data.classes(labels)
         counts = np.bincount(classes)
-        warnings = _class_warnings(labels, counts, class_weight)
+        warnings = [*data.warnings, *_class_warnings(labels, counts, class_weight)]
         warnings += _group_warnings(labels, classes, data.groups)
 
         layout = parse_shape(shape, data.x.shape[1]) if shape else None
-        scaling = fit_channel_scaling(data.x, layout[2]) if layout else fit_scaling(data.x)
+        if data.window and data.window.is_raw:
+            layout, every = (data.window.length, 1, len(data.window.channels)), data.x.shape[1]
+            scaling = Scaling.covering(np.zeros(every), np.full(every, data.window.top))
+        else:
+            scaling = fit_channel_scaling(data.x, layout[2]) if layout else fit_scaling(data.x)
         if scaling_bytes(scaling) > SCALING_SHARE * limits.budget:
             warnings.append(
                 f"A scale for each feature would take {scaling_bytes(scaling):,} B of the budget, "
@@ -89,7 +95,9 @@ class Task:
     def costs(self) -> Costs:
         rows = self.rows
         busy = float(np.mean(rows.levels[rows.sample] > 0))
-        return Costs(rows.n_features, rows.n_classes, scaling_bytes(self.scaling), busy)
+        stream = self.data.window and Stream(self.data.window)
+        fixed_bytes = scaling_bytes(self.scaling) + (stream.model_bytes if stream else 0)
+        return Costs(rows.n_features, rows.n_classes, fixed_bytes, busy, stream)
 
     @property
     def is_grouped(self) -> bool:
@@ -113,7 +121,8 @@ class Task:
         sample = Sample.draw(self.data.x, self.rows.classes, is_held_out)
         stages = self.scaling, fit.layers, prototypes, fit.vote
         names = self.labels, self.data.feature_names
-        return Model(*stages, *names, sample, self.limits, metrics=fit.metrics)
+        model = Model(*stages, *names, sample, self.limits, metrics=fit.metrics)
+        return replace(model, label_column=self.data.label_column, window=self.data.window)
 
 
 def _check_labels(labels: tuple[str, ...], n_rows: int) -> None:
