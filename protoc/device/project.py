@@ -125,10 +125,15 @@ def build_failure(outcome: Outcome, board: Board) -> CheckFailed | ToolError:
             f"Connect to the internet, or install avr-gcc with: {install}\n{outcome.excerpt(2)}"
         )
     if "Arduino.h: No such file" in output:
-        return host.missing("arduino-core", f"Building for the {board.title}")
+        core = host.install_command("arduino-core")
+        return ToolError(
+            f"Building for the {board.title} needs the Arduino core. "
+            + (f"Install it with `{core}`, or set" if core else "Set")
+            + " PROTOC_TOOLCHAIN=platformio to have it downloaded."
+        )
     if re.search(r"(UCSR0A|TIFR1|SMCR)\W+ (undeclared|was not)|device-specs/specs-", output):
         return ToolError(
-            f"The verification firmware needs a chip that avr-gcc knows, with USART0 or USB and "
+            "The verification firmware needs a chip that avr-gcc knows, with USART0 or USB and "
             f"with Timer1. The {board.mcu} is not one. Check the name, or compile with --no-build."
         )
     if re.search(r"(avr/\w+|stdint)\.h: No such file|avr-[\w+]+: (command )?not found", output):

@@ -48,6 +48,11 @@ def build_warnings(build: Build) -> list[str]:
             f"Integers lose {100 * loss:.2f} points of accuracy, and widening could not mend that "
             "within the limits. Try a larger --budget."
         )
+    if "library.json" in facts["files"] and (build.folder / "platformio.ini").is_file():
+        warnings.append(
+            f"{build.folder} is a PlatformIO project, so the library now lies among its sources. "
+            f"That builds, but --library {build.folder / 'lib' / build.name} would keep them apart."
+        )
     if not board.is_avr:
         return warnings
     flash, ram = _left(facts, board)

@@ -12,6 +12,7 @@ import pytest
 import serial
 from commands import protoc, snapshot, succeed
 from models import digits_model
+from pages import blocks
 
 from device.support import UNO, make_rows
 from protoc import compile
@@ -25,13 +26,7 @@ from protoc.device.virtual import VirtualBoard
 from protoc.errors import InputError
 from protoc.training.target import Target
 
-PRO_MINI = """
-base = "uno"
-title = "Pro Mini 3.3 V"
-clock_hz = 8_000_000
-platformio_id = "pro8MHzatmega328"
-bootloader.baud = 57_600
-"""
+[PRO_MINI] = [block.text for block in blocks("docs/boards.md") if block.language == "toml"]
 
 
 def small_model():

@@ -30,7 +30,10 @@ class Map:
     def of(cls, program: Program, x: np.ndarray) -> "Map":
         rows, prototypes = _some(len(x), MAX_ROWS), _some(program.search.rows, MAX_PROTOTYPES)
         embedded = simulator.trace(program, x[rows]).points
-        places, variance = _flatten(np.vstack([embedded, program.search.points[prototypes]]))
+        stored = program.search.points
+        if program.search.metrics:  # Each lies in its class's own space, so a row stands in for it.
+            stored = embedded[simulator.distances(program.search, embedded).argmin(axis=0)]
+        places, variance = _flatten(np.vstack([embedded, stored[prototypes]]))
         spans = np.maximum(np.ptp(places, axis=0), 1e-9)
         shares = 0.5 + (places - (places.min(axis=0) + places.max(axis=0)) / 2) / spans
         places = MARGIN + shares * (np.array([WIDTH, HEIGHT]) - 2 * MARGIN)
@@ -47,8 +50,9 @@ class Map:
 
         for index in np.unique(classes[classes >= 0]).tolist():
             members, half = self.row_places[classes == index], half_size(index)
-            # Above the most central member, since the middle of two clusters is in neither.
-            spread = np.linalg.norm(members[:, None] - members, axis=2).sum(axis=1)
+            # Above the most crowded member, since the middle of two clusters is in neither.
+            gaps = np.sort(np.linalg.norm(members[:, None] - members, axis=2), axis=1)
+            spread = gaps[:, : len(members) // 3 + 2].sum(axis=1)
             place = members[spread.argmin()] - [0, NAME_HEIGHT]
             place = place.clip(half, [WIDTH, HEIGHT] - half)
             if all((abs(place - at) >= half + half_size(i)).any() for i, at in placed.items()):

@@ -1,0 +1,55 @@
+"""The pages on Arduino, the report and users' CI, run as a reader would."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from device.sketches import monitor, run_platformio
+from device.support import UNO
+from models import clustered_model, write_csv
+from pages import run_page
+from sklearn.datasets import load_iris
+
+from protoc import Build
+
+
+@pytest.fixture
+def project(tmp_path):
+    x, y = load_iris(return_X_y=True)
+    x = x.astype(np.float32)
+    model = clustered_model(x, y, np.eye(4), 3, 2.0)
+    replace(model, sample=model.sample.head(40)).save(tmp_path / "model.pt")
+    write_csv(tmp_path / "test.csv", x, y)
+    return tmp_path
+
+
+def unbuilt(words):
+    """Other tests build the verification firmware, which these pages do not use."""
+    return [*words, "--no-build"] if words[1] == "compile" and "--check" not in words else words
+
+
+def test_the_arduino_page_and_then_the_report_page(project):
+    def run_sketch(text):
+        (project / "src").mkdir()
+        (project / "src" / "main.cpp").write_text(text)
+        (project / "platformio.ini").write_text(
+            "[env:uno]\nplatform = atmelavr\nboard = uno\nframework = arduino\n"
+        )
+        [label] = Build.open(project / "lib" / "model").predict(np.zeros((1, 4)))  # unwired pins
+        with monitor(run_platformio(project, UNO), UNO) as serial:
+            assert serial.read_line() == label
+
+    zipping, *_ = run_page("docs/arduino.md", project, rewrite=unbuilt, cpp=run_sketch)
+    assert "Add .ZIP Library" in zipping.out and (project / "build" / "model.zip").is_file()
+    assert (project / "lib/gesture/src/gesture.h").is_file()
+    run_page("docs/report.md", project)
+    assert "Confusion matrix" in (project / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_ci_recipe_needs_no_compiler(project, monkeypatch):
+    def run_workflow(text):
+        assert "check-model.sh" in text  # which is the block before it
+
+    monkeypatch.setenv("PATH", "")
+    *_, checked, simulated = run_page("docs/ci.md", project, rewrite=unbuilt, yaml=run_workflow)
+    assert "match model.pt" in checked.out and "Every label is as in" in simulated.out
