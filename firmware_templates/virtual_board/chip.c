@@ -1,21 +1,41 @@
 #include "chip.h"
 
 #include <err.h>
+#include <fcntl.h>
+#include <simavr/avr_eeprom.h>
 #include <simavr/sim_core.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The same on every supported chip. */
-enum { MCUSR = 0x54, EXTRF = 1 << 1, EECR = 0x3F, EEPE = 1 << 1 };
+enum { MCUSR = 0x54, EXTRF = 1 << 1, EECR = 0x3F, EEPE = 1 << 1, EEARL = 0x41, EEARH = 0x42 };
 enum { EEPROM_WRITE_MICROSECONDS = 3300, LONGEST_INSTRUCTION_CYCLES = 5 };
 
 static avr_cycle_count_t eeprom_busy_until;
+static uint8_t *eeprom;
+static int eeprom_file = -1;
+static long writes_until_cut;
+static uint8_t garbage;
+
+static void keep_eeprom_byte(const avr_t *avr)
+{
+    uint16_t address = (avr->data[EEARH] << 8 | avr->data[EEARL]) & avr->e2end;
+    int is_cut = --writes_until_cut == 0;
+    if (eeprom_file >= 0 && pwrite(eeprom_file, is_cut ? &garbage : eeprom + address, 1, address) != 1)
+        err(1, "cannot write the EEPROM's file");
+    if (is_cut)
+        exit(EXIT_POWER_CUT);
+}
 
 /* simavr stores an EEPROM byte at once. A chip stays busy, and firmware has to live with that. */
 static void write_eeprom_control(avr_t *avr, avr_io_addr_t address, uint8_t value, void *unused)
 {
-    if (value & EEPE && avr->cycle >= eeprom_busy_until)
+    if (value & EEPE && avr->cycle >= eeprom_busy_until) {
         eeprom_busy_until = avr->cycle + avr->frequency / 1000000 * EEPROM_WRITE_MICROSECONDS;
+        keep_eeprom_byte(avr);
+    }
 }
 
 static uint8_t read_eeprom_control(avr_t *avr, avr_io_addr_t address, void *unused)
@@ -47,6 +67,24 @@ avr_t *chip_create(const char *mcu, uint32_t clock_hz, const char *image, uint32
         err(1, "%s", image);
     fclose(file);
     return avr;
+}
+
+void chip_keep_eeprom(avr_t *avr, const char *path)
+{
+    avr_eeprom_desc_t whole = {.size = avr->e2end + 1};
+    avr_ioctl(avr, AVR_IOCTL_EEPROM_GET, &whole);
+    eeprom = whole.ee;
+    eeprom_file = open(path, O_RDWR | O_CREAT, 0666);
+    /* What the file lacks is blank. */
+    if (eeprom_file < 0 || read(eeprom_file, eeprom, whole.size) < 0 ||
+        pwrite(eeprom_file, eeprom, whole.size, 0) != whole.size)
+        err(1, "%s", path);
+}
+
+void chip_cut_power(long writes, uint8_t left_behind)
+{
+    writes_until_cut = writes;
+    garbage = left_behind;
 }
 
 void chip_press_reset(avr_t *avr)

@@ -3,8 +3,16 @@
 
 #include <simavr/sim_avr.h>
 
+enum { EXIT_POWER_CUT = 5 };
+
 /* A chip whose flash holds the file `image`, and which starts at `boot_address`. */
 avr_t *chip_create(const char *mcu, uint32_t clock_hz, const char *image, uint32_t boot_address);
+
+/* Loads the EEPROM from a file, which from then on gets each byte as it is written. */
+void chip_keep_eeprom(avr_t *avr, const char *path);
+
+/* Ends the program during that many-th EEPROM write from now, with garbage in the byte. */
+void chip_cut_power(long writes, uint8_t left_behind);
 
 /* What the reset pin does. Flash and EEPROM are kept. */
 void chip_press_reset(avr_t *avr);

@@ -1,9 +1,11 @@
 /* A simulated AVR board behind a serial port.
  *
- *     virtual-board MCU CLOCK_HZ IMAGE BOOT_ADDRESS [STACK_LIMIT FUNCTION_ADDRESS...]
+ *     virtual-board MCU CLOCK_HZ IMAGE BOOT_ADDRESS EEPROM [STACK_LIMIT FUNCTION_ADDRESS...]
  *
  * It prints the port's path, then obeys letters on standard input: R presses reset, P prints the
- * profile. It ends when standard input does, so it cannot outlive the program that started it.
+ * profile, and C, followed by a count of writes in two bytes and by a byte of garbage, cuts the power.
+ * It ends when standard input does, so it cannot outlive the program that started it.
+ * EEPROM is the file that keeps those bytes, or empty.
  * With a BOOT_ADDRESS other than 0, opening the port resets the chip, as on an Arduino.
  * A STACK_LIMIT turns the profiler on, and a crash or a stack below that address is then fatal.
  */
@@ -90,6 +92,9 @@ static void obey_command(void)
         chip_press_reset(avr);
     if (command == 'P')
         profiler_report(avr);
+    uint8_t cut[3];
+    if (command == 'C' && read(STDIN_FILENO, cut, sizeof cut) == sizeof cut)
+        chip_cut_power(cut[0] | cut[1] << 8, cut[2]);
 }
 
 /* Serves whatever the host does within `seconds`. */
@@ -119,11 +124,13 @@ static void serve_host(double seconds)
 
 int main(int argc, char **argv)
 {
-    if (argc < 5)
-        errx(2, "usage: MCU CLOCK_HZ IMAGE BOOT_ADDRESS [STACK_LIMIT FUNCTION_ADDRESS...]");
+    if (argc < 6)
+        errx(2, "usage: MCU CLOCK_HZ IMAGE BOOT_ADDRESS EEPROM [STACK_LIMIT FUNCTION_ADDRESS...]");
     avr = chip_create(argv[1], atol(argv[2]), argv[3], atol(argv[4]));
-    stack_limit = argc > 5 ? atol(argv[5]) : 0;
-    for (int i = 6; i < argc; i++)
+    if (*argv[5])
+        chip_keep_eeprom(avr, argv[5]);
+    stack_limit = argc > 6 ? atol(argv[6]) : 0;
+    for (int i = 7; i < argc; i++)
         profiler_watch(atol(argv[i]));
     port = port_create();
     line = line_attach(avr);

@@ -10,11 +10,15 @@ import numpy as np
 
 from protoc.build.regression import check_predictions
 from protoc.files import write_atomically
+from protoc.program.decision import UNKNOWN
 
 
 @dataclass(frozen=True, eq=False)
 class Simulation:
-    """`truth` holds each row's own class, or −1 for a label that the model lacks."""
+    """`truth` holds each row's own class, or −1 for a label that the model lacks.
+
+    That is UNKNOWN too, which is the right answer for such a row. `labels` include those taught.
+    """
 
     labels: tuple[str, ...]
     classes: np.ndarray
@@ -34,11 +38,17 @@ class Simulation:
         _, groups = np.unique(self.truth, return_inverse=True)
         return float(np.mean(np.bincount(groups, self.classes == self.truth) / np.bincount(groups)))
 
+    @property
+    def unknown(self) -> float:
+        """The share of rows that were answered MODEL_UNKNOWN."""
+        return float(np.mean(self.classes == UNKNOWN))
+
     def fields(self) -> dict[str, Any]:
         return {
             "rows": len(self.classes),
             "accuracy": self.accuracy,
             "balanced_accuracy": self.balanced_accuracy,
+            "unknown": self.unknown,
             "held_out": self.held_out,
             "warnings": self.warnings,
         }
@@ -54,5 +64,6 @@ class Simulation:
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(["label", "index"])
-        writer.writerows((self.labels[index], index) for index in self.classes.tolist())
+        labels = (*self.labels, "")  # UNKNOWN is −1
+        writer.writerows((labels[index], index) for index in self.classes.tolist())
         write_atomically(Path(path), text.getvalue().encode(errors="replace"))

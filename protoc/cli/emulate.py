@@ -3,6 +3,7 @@
 import contextlib
 import signal
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,6 +14,9 @@ from protoc.errors import ToolError
 
 def emulate(
     board: Annotated[str, typer.Option(metavar="NAME", help="See `protoc boards`.")] = "uno",
+    eeprom: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Keep the EEPROM in this file between runs.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Run a simulated board until Ctrl-C, and print its serial port.
@@ -26,7 +30,7 @@ def emulate(
     # Being told to stop is this command's normal end, even when a shell runs it in the background.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
-    with VirtualBoard(chosen) as running, contextlib.suppress(KeyboardInterrupt):
+    with VirtualBoard(chosen, eeprom=eeprom) as running, contextlib.suppress(KeyboardInterrupt):
         show(as_json, {"board": chosen.name, "port": running.port}, running.port)
         sys.stdout.flush()
         if not as_json:

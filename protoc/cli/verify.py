@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from protoc.cli.flash import Port
-from protoc.cli.frame import Json, Label, progress, show
+from protoc.cli.frame import Json, Label, progress, show, warn
 from protoc.errors import CheckFailed
 
 
@@ -39,5 +39,7 @@ def verify(
             data, port=port, virtual=virtual, rows=rows, label=label, on_progress=on_progress
         )
     show(as_json, verification_fields(result), *describe_verification(result))
+    for warning in result.warnings:
+        warn(warning)
     if not result.passed:
         raise typer.Exit(CheckFailed.exit_status)

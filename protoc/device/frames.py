@@ -22,6 +22,15 @@ class Command(IntEnum):
     ENCODE_FLOATS = 2
     ENCODE_INTEGERS = 3
     CLASSIFY = 4
+    # With --unknown or --learn
+    JUDGE = 5
+    # With --learn
+    LOAD = 6
+    READ = 7
+    WRITE = 8
+    LEARN = 9
+    FORGET = 10
+    FORGET_ALL = 11
 
 
 REPLY, GREETING, REFUSAL = 0x80, 0x80, 0xFF

@@ -14,7 +14,11 @@ BOOT_SECONDS = 3.0
 # A request is repeated at growing intervals, until patience runs out.
 FIRST_WAIT_SECONDS, WAIT_GROWTH = 0.2, 1.3
 PATIENCE_SECONDS, CLASSIFY_PATIENCE_SECONDS = 3.0, 15.0
+# The EEPROM takes 3.4 ms a byte, and the board hears nothing meanwhile.
+WRITE_WAIT_SECONDS = 1.0
 _RESET_SECONDS = 0.05
+_PREDICTING = (Command.CLASSIFY, Command.JUDGE, Command.LEARN)
+_WRITING = (Command.WRITE, Command.LEARN, Command.FORGET_ALL)
 
 
 class Interrupted(Exception):
@@ -56,18 +60,17 @@ class Link:
         time.sleep(_RESET_SECONDS)
         self._open()
 
-    def await_greeting(self) -> None:
+    def await_greeting(self) -> bool:
         """Keeps quiet while a bootloader may be running: any byte would hold a Mega in it."""
-        for frame in self._frames_within(0 if self._is_direct else BOOT_SECONDS):
-            if frame.command == GREETING:
-                return
+        frames = self._frames_within(0 if self._is_direct else BOOT_SECONDS)
+        return any(frame.command == GREETING for frame in frames)
 
     def request(self, command: int, payload: bytes = b"") -> bytes:
         """The payload of the reply. The board may well have obeyed the request more than once."""
         self._sequence = self._sequence % 255 + 1  # 0 is the greeting's
         message = Frame(self._sequence, command, payload).to_bytes()
-        patience = CLASSIFY_PATIENCE_SECONDS if command == Command.CLASSIFY else PATIENCE_SECONDS
-        wait = FIRST_WAIT_SECONDS
+        patience = CLASSIFY_PATIENCE_SECONDS if command in _PREDICTING else PATIENCE_SECONDS
+        wait = WRITE_WAIT_SECONDS if command in _WRITING else FIRST_WAIT_SECONDS
         if self._is_direct:
             wait = patience = CLASSIFY_PATIENCE_SECONDS
         while patience > 0:

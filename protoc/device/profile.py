@@ -8,12 +8,14 @@ import numpy as np
 from protoc.boards import Board
 from protoc.device.elf import addresses
 from protoc.device.link import Link
+from protoc.device.memory import BoardMemory
 from protoc.device.remote import RemoteModel
 from protoc.device.virtual import EXIT_STACK_OVERFLOW, VirtualBoard
 from protoc.errors import CheckFailed, ToolError
 from protoc.program import Program
 
 _FUNCTIONS = ("encode", "encode_int", "predict", "embed", "find_voters", "scores")
+_LEARNING = ("load", "learn", "forget_all")
 _LARGEST_INT32_FLOAT = 2**31 - 128
 
 
@@ -39,7 +41,9 @@ class Profile:
 def profile(elf: Path, board: Board, program: Program, name: str, rows: np.ndarray) -> Profile:
     """Runs raw `rows` through the verification firmware in `elf`, whose library is `name`."""
     symbols = addresses(elf)
-    watched = [symbols[f"{name}_{function}"] for function in _FUNCTIONS]
+    decision = program.decision
+    functions = _FUNCTIONS + _LEARNING * bool(decision.learning)
+    watched = [symbols[f"{name}_{function}"] for function in functions]
     # The stack pointer rests one below the last byte pushed.
     with VirtualBoard(board, elf, stack_limit=symbols["_end"] - 1, watched=watched) as chip:
         try:
@@ -47,6 +51,9 @@ def profile(elf: Path, board: Board, program: Program, name: str, rows: np.ndarr
             with Link(chip.port, board.baud, is_direct=True) as link:
                 model = RemoteModel(link, program.hash, is_timed=False)
                 reports = np.array([_measure(chip, model, row) for row in rows])
+                if decision.learning:
+                    _exercise_learning(model, program, rows[0])
+                deepest = chip.read_profile()
         except ToolError as error:
             status = chip.wait(seconds=1)
             if status == EXIT_STACK_OVERFLOW:
@@ -59,10 +66,19 @@ def profile(elf: Path, board: Board, program: Program, name: str, rows: np.ndarr
                     f"The firmware crashed on the simulated {board.title}."
                 ) from error
             raise
-    cycles = dict(zip(_FUNCTIONS, reports[:, 1::2].T, strict=True))
+    cycles = dict(zip(_FUNCTIONS, reports[:, 1::2].T, strict=False))
     del cycles["scores"]
-    stacks = dict(zip(_FUNCTIONS, reports[-1, 2::2].tolist(), strict=True))
-    return Profile(**cycles, stacks=stacks, firmware_stack=int(reports[-1, 0]))
+    stacks = dict(zip(functions, deepest[2::2], strict=True))
+    return Profile(**cycles, stacks=stacks, firmware_stack=deepest[0])
+
+
+def _exercise_learning(model: RemoteModel, program: Program, row: np.ndarray) -> None:
+    """Takes each call down its deepest path."""
+    memory = BoardMemory(model, program)
+    memory.learn(row, 0)
+    memory.learn(row, 0)
+    model.classify(row)
+    memory.forget_all()
 
 
 def _measure(chip: VirtualBoard, model: RemoteModel, row: np.ndarray) -> list[int]:

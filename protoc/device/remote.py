@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -14,6 +14,7 @@ from protoc.errors import CheckFailed, ToolError
 T = TypeVar("T")
 
 _IDENTITY = struct.Struct("<BIBHBBBB?")
+_VERDICT = struct.Struct("<hhIBB")
 _CYCLES_PER_TICK = {1: 1, 2: 8, 3: 64, 4: 256, 5: 1024}
 _STOPWATCH_OVERFLOWED = 0xFFFF
 _MAX_RESTARTS, _MAX_SILENCES = 5, 2
@@ -31,26 +32,47 @@ class Answer:
     index: int
     # By the chip's own timer; None past its range of 67 million.
     cycles: int | None
+    # What `model_classify` returned, then its result's index, distance, doubt and confidence.
+    verdict: tuple[int, ...] = ()
 
 
 class RemoteModel:
-    """Runs rows on the board, and starts a row afresh if the board is reset in the middle of it."""
+    """Runs rows on the board, and starts a row afresh if the board is reset in the middle of it.
 
-    def __init__(self, link: Link, model_hash: int, *, is_timed: bool = True) -> None:
+    With no `model_hash` any model will do, and nothing is sent to a board that does not greet.
+    """
+
+    def __init__(self, link: Link, model_hash: int | None, *, is_timed: bool = True) -> None:
         self.link = link
         self.n_restarts = 0
         self._model_hash = model_hash
         # Finding the right clock repeats a prediction, and the coarsest needs no finding.
         self._clock = min(_CYCLES_PER_TICK) if is_timed else max(_CYCLES_PER_TICK)
-        link.await_greeting()
+        if not link.await_greeting() and model_hash is None:
+            raise ToolError(self._why_no_hello())
         try:
             self._say_hello()
         except Silent:
             raise ToolError(self._why_no_hello()) from None
 
-    def classify(self, row: np.ndarray) -> Answer:
+    def classify(self, row: np.ndarray, *, with_verdict: bool = False) -> Answer:
         """Encodes raw floats with `model_encode`, and runs every stage on them."""
-        return self._persist(lambda: self._classify(row))
+
+        def exchange() -> Answer:
+            answer = self._classify(row)
+            return replace(answer, verdict=self._judge()) if with_verdict else answer
+
+        return self._persist(exchange)
+
+    def ask(self, command: Command, payload: bytes = b"", row: np.ndarray | None = None) -> bytes:
+        """The reply to a request that bears repeating, made with the raw `row` as the inputs."""
+
+        def exchange() -> bytes:
+            if row is not None:
+                self._encode(Command.ENCODE_FLOATS, row.astype("<f4"))
+            return self.link.request(command, payload)
+
+        return self._persist(exchange)
 
     def encode_integers(self, row: np.ndarray) -> np.ndarray:
         """What `model_encode_int` makes of each value."""
@@ -64,7 +86,7 @@ class RemoteModel:
                 "Compile the model again and run `protoc flash`."
             )
         _, model_hash, self._max_payload, self._width, *types = _IDENTITY.unpack_from(identity)
-        if model_hash != self._model_hash:
+        if self._model_hash not in (None, model_hash):
             raise CheckFailed(
                 f"The firmware on {self.link.port} is stale: it holds the model with hash "
                 f"{model_hash:08x}, and this build's is {self._model_hash:08x}. "
@@ -133,6 +155,12 @@ class RemoteModel:
             if answer.cycles is not None or self._clock == max(_CYCLES_PER_TICK):
                 return answer
             self._clock += 1  # the finest clock that can hold a prediction
+
+    def _judge(self) -> tuple[int, ...]:
+        try:
+            return _VERDICT.unpack(self.link.request(Command.JUDGE))
+        except struct.error:
+            raise Restarted from None
 
     def _read_answer(self, inputs: np.ndarray, reply: bytes) -> Answer:
         index, ticks = struct.unpack_from("<hH", reply)

@@ -1,6 +1,6 @@
 """Checks that a board computes the same integers as the simulator, stage by stage."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,14 +13,17 @@ from protoc.boards import Board
 from protoc.device import ports
 from protoc.device.flash import flashed_virtual_board
 from protoc.device.link import Link
+from protoc.device.memory import BoardMemory
 from protoc.device.project import require_avr
 from protoc.device.remote import Answer, RemoteModel
 from protoc.errors import InputError
-from protoc.program import Program, simulator
+from protoc.program import Program, answers, simulator
+from protoc.program.means import Means
 
 # Sending a row again as integers costs half as much time again, and soon finds nothing new.
 MAX_INTEGER_ROWS = 1000
 _BATCH_ROWS = 256
+_VERDICT_FIELDS = ("the class", "the best guess", "the distance", "the doubt", "the confidence")
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Mismatch:
     """The first integer of a row that differs. `row` counts from 1, as people do."""
 
     row: int
-    # encode, encode_int, embed, search, vote or label
+    # encode, encode_int, embed, search, vote, label or classify
     stage: str
     what: str
     # None where that side has no such value, as when it found fewer voters.
@@ -56,6 +59,9 @@ class Verification:
     n_restarts: int
     # False if the rows are known to be training rows, which flatter the accuracy.
     held_out: bool = True
+    # How many classes the board had learned, which the simulator then used too.
+    n_learned: int = 0
+    warnings: tuple[str, ...] = ()
 
     @property
     def passed(self) -> bool:
@@ -73,9 +79,13 @@ def verify(
     port: str | None = None,
     virtual: bool = False,
     held_out: bool = True,
+    lessons: Iterable[tuple[np.ndarray, int]] = (),
     on_progress: Callable[[float], None] | None = None,
 ) -> Verification:
-    """Verifies the raw rows `x` on the board at `port`, or on a freshly flashed virtual one."""
+    """Verifies the raw rows `x` on the board at `port`, or on a freshly flashed virtual one.
+
+    A virtual board is first taught the `lessons`, each a raw row and its class.
+    """
     require_avr(board)
     if port and virtual:
         raise InputError("--port and --virtual name two different boards. Give one of them.")
@@ -85,7 +95,13 @@ def verify(
         if virtual:
             port = stack.enter_context(flashed_virtual_board(folder, board, name)).port
         link = stack.enter_context(Link(port or ports.find_port(board), board.baud))
-        found = compare(RemoteModel(link, program.hash), board, program, x, classes, on_progress)
+        model = RemoteModel(link, program.hash)
+        if virtual and program.decision.learning:
+            memory = BoardMemory(model, program)
+            for row, index in lessons:
+                memory.learn(row, index)
+            memory.check()
+        found = compare(model, board, program, x, classes, on_progress)
     return replace(found, is_virtual=virtual, held_out=held_out)
 
 
@@ -101,7 +117,9 @@ def compare(
     x = np.asarray(x, np.float32)
     integer_rows = set(np.flatnonzero(_are_whole(x))[:MAX_INTEGER_ROWS].tolist())
     indices, cycles, mismatches = [], [], []
-    for i, expected in enumerate(_simulate(program, x)):
+    memory = BoardMemory(model, program) if program.decision.learning else None
+    means = memory.means if memory else {}
+    for i, expected in enumerate(_simulate(program, x, means)):
         check = partial(_check_row, model, program, i + 1, x[i], expected, i in integer_rows)
         answer, mismatch = check()
         # One damaged frame in 65,536 passes the CRC, so a line that is known to damage frames
@@ -129,16 +147,22 @@ def compare(
         cycles_max=max(timed, default=None),
         n_repeats=model.link.n_repeats,
         n_restarts=model.n_restarts,
+        n_learned=len(means),
+        warnings=tuple(memory.warnings if memory else ()),
     )
 
 
-def _simulate(program: Program, x: np.ndarray) -> Iterator[Answer]:
+def _simulate(program: Program, x: np.ndarray, means: Means) -> Iterator[Answer]:
     for start in range(0, len(x), _BATCH_ROWS):
         trace = simulator.trace(program, x[start : start + _BATCH_ROWS])
-        for i, index in enumerate(trace.classes):
+        decided = answers.decide(program, trace, means)
+        scores = answers.scores(program, trace, decided.guesses)
+        verdicts = np.column_stack(list(vars(decided).values())).tolist()
+        for i, index in enumerate(decided.classes):
             votes = trace.voter_rows[i] != simulator.NO_VOTER
             voters = trace.voter_rows[i][votes], trace.voter_distances[i][votes]
-            yield Answer(trace.inputs[i], trace.points[i], *voters, trace.scores[i], index, None)
+            verdict = tuple(verdicts[i]) if program.decision.overrules else ()
+            yield Answer(trace.inputs[i], trace.points[i], *voters, scores[i], index, None, verdict)
 
 
 def _are_whole(x: np.ndarray) -> np.ndarray:
@@ -155,7 +179,7 @@ def _check_row(
     expected: Answer,
     also_as_integers: bool,
 ) -> tuple[Answer, Mismatch | None]:
-    answer = model.classify(row)
+    answer = model.classify(row, with_verdict=bool(expected.verdict))
     stages = [("encode", "the input for feature {}", expected.inputs, answer.inputs)]
     if also_as_integers:
         integers = row.astype(np.int32)
@@ -169,6 +193,8 @@ def _check_row(
         ("vote", "the score of class {}", expected.scores, answer.scores),
         ("label", "the class", np.array([expected.index]), np.array([answer.index])),
     ]
+    for what, *pair in zip(_VERDICT_FIELDS, expected.verdict, answer.verdict, strict=False):
+        stages.append(("classify", what, np.array(pair[:1]), np.array(pair[1:])))
     for stage, what, simulated, measured in stages:
         if not np.array_equal(simulated, measured):
             pairs = enumerate(zip_longest(simulated.tolist(), measured.tolist()))

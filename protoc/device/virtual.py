@@ -2,6 +2,7 @@
 
 import platform
 import shutil
+import struct
 import subprocess
 import sys
 import tempfile
@@ -16,7 +17,7 @@ from protoc.device.elf import flash_image
 from protoc.errors import InputError, ToolError
 
 _SOURCES = TEMPLATES / "virtual_board"
-EXIT_STACK_OVERFLOW = 3
+EXIT_STACK_OVERFLOW, EXIT_POWER_CUT = 3, 5
 
 
 def simulator_program() -> Path:
@@ -62,7 +63,8 @@ class VirtualBoard:
 
     By default it is as new: only its bootloader is in flash, and opening the port resets it.
     With `firmware`, an ELF file, it runs that at once and has no bootloader. A `stack_limit`
-    turns on the profiler, which follows the functions at the `watched` addresses.
+    turns on the profiler, which follows the functions at the `watched` addresses. The file
+    `eeprom` keeps the EEPROM from one board to the next.
     """
 
     def __init__(
@@ -72,22 +74,28 @@ class VirtualBoard:
         *,
         stack_limit: int | None = None,
         watched: Sequence[int] = (),
+        eeprom: Path | None = None,
     ) -> None:
         if not board.bootloader:
             raise InputError(f"The {board.name} board cannot be simulated. Choose an AVR board.")
+        if eeprom and eeprom.is_file() and eeprom.stat().st_size not in (0, board.eeprom_bytes):
+            raise InputError(
+                f"{eeprom} is not an image of the {board.title}'s {board.eeprom_bytes:,} B of "
+                "EEPROM. Name one that is, or a new file."
+            )
         program = simulator_program()
         boot_address = 0 if firmware else board.bootloader.address
         profiling = [stack_limit, *watched] if stack_limit else []
         with tempfile.NamedTemporaryFile(prefix="protoc-") as image:
             image.write(flash_image(firmware) if firmware else bootloaders.blank_flash(board))
             image.flush()
-            arguments = [program, board.mcu, board.clock_hz, image.name, boot_address, *profiling]
+            arguments = [program, board.mcu, board.clock_hz, image.name, boot_address]
+            arguments += [eeprom or "", *profiling]
             self._process = subprocess.Popen(
                 [str(argument) for argument in arguments],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
-                text=True,
                 start_new_session=True,  # Ctrl-C is for protoc, which then stops the board
             )
             self.pid = self._process.pid
@@ -103,11 +111,15 @@ class VirtualBoard:
         self.stop()
 
     def press_reset(self) -> None:
-        self._send("R")
+        self._send(b"R")
+
+    def cut_power(self, at_write: int, garbage: int) -> None:
+        """Has the board stop during that EEPROM write from now, with `garbage` in the byte."""
+        self._send(b"C" + struct.pack("<HB", at_write, garbage))
 
     def read_profile(self) -> list[int]:
         """The numbers that firmware_templates/virtual_board/profiler.h describes."""
-        self._send("P")
+        self._send(b"P")
         return [int(word) for word in self._read_line().split()]
 
     def wait(self, seconds: float | None = None) -> int | None:
@@ -123,11 +135,11 @@ class VirtualBoard:
         with self._process:  # which closes the pipes and waits
             pass
 
-    def _send(self, command: str) -> None:
+    def _send(self, command: bytes) -> None:
         assert self._process.stdin
         self._process.stdin.write(command)
         self._process.stdin.flush()
 
     def _read_line(self) -> str:
         assert self._process.stdout
-        return self._process.stdout.readline().strip()
+        return self._process.stdout.readline().decode(errors="replace").strip()

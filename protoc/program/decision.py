@@ -14,6 +14,8 @@ CONFIDENCE_LEVELS = 256 // DOUBT_STEP
 # A record is this header and two bytes for each coordinate. docs/learning.md lists its fields.
 RECORD_HEADER_BYTES = 18
 MAX_PAGES = 255
+# What the data sheets promise for each byte.
+EEPROM_WRITES = 100_000
 # Regions begin and end at multiples of this, and each such block can have only one owner.
 STORAGE_BLOCK = 32
 MAX_STORAGE = 32_768
@@ -41,6 +43,13 @@ class Learning:
     def pages(self, width: int) -> int:
         """How many records fit. One more than the slots is needed, to write an update into."""
         return min((self.end - self.start) // record_bytes(width), MAX_PAGES)
+
+    def endurance(self, width: int) -> int:
+        """Examples until a byte wears out, with every slot in use and one class learning them all.
+
+        Each writes a page's mark twice, and the pages that no other class holds take turns.
+        """
+        return EEPROM_WRITES // 2 * (self.pages(width) - self.slots + 1)
 
 
 @dataclass(frozen=True)

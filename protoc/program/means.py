@@ -4,6 +4,7 @@ import json
 import zlib
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -81,6 +82,7 @@ def learn(program: Program, means: Means, raw: np.ndarray, index: int) -> Status
     return Status.OK
 
 
+@lru_cache(maxsize=4)
 def embedding_hash(program: Program) -> int:
     """32 bits that change only when readings can give another point."""
 
@@ -93,4 +95,4 @@ def embedding_hash(program: Program) -> int:
     crc = zlib.crc32(json.dumps(essence(description), sort_keys=True).encode())
     for name in sorted(arrays):
         crc = zlib.crc32(arrays[name].astype("<i8").tobytes(), crc)
-    return crc
+    return zlib.crc32(program.window.identity, crc) if program.window else crc

@@ -1,7 +1,8 @@
 """Sets a program's confidence, thresholds and learning from the model's calibration."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,9 @@ from protoc.program.decision import (
     Decision,
     Thresholds,
 )
+from protoc.program.means import embedding_hash
 from protoc.quantizer.lower import probe_rows
+from protoc.quantizer.quantize import Quantized
 from protoc.quantizer.region import place_learning
 
 # Of the known inputs that may be rejected, this part goes to distance alone. Doubt catches more
@@ -43,16 +46,34 @@ class Decided:
     calibration_rows: int
     calibration_held_out: bool
 
+    def fields(self) -> dict[str, Any]:
+        """For the manifest."""
+        program = self.program
+        limits, learning = program.decision.unknown, program.decision.learning
+        return {
+            "calibration_rows": self.calibration_rows,
+            "calibration_held_out": self.calibration_held_out,
+            "unknown": limits and {"share": self.unknown, **asdict(limits)},
+            "learning": learning
+            and {
+                "slots": learning.slots,
+                "eeprom_start": learning.start,
+                "eeprom_end": learning.end,
+                "embedding_hash": f"{embedding_hash(program):08X}",
+                "endurance": learning.endurance(program.width),
+            },
+        }
+
 
 def decide(
-    model: Model,
-    program: Program,
+    quantized: Quantized,
     board: Board,
     *,
     unknown: str | float | None = None,
     learn: int | None = None,
     eeprom: str | None = None,
 ) -> Decided:
+    model, program = quantized.model, quantized.program
     share = None if unknown is None else _parse_share(unknown)
     learning = place_learning(learn, eeprom, program.width, board)
     calibration, held_out = _calibration(model)
@@ -65,11 +86,12 @@ def decide(
     return Decided(replace(program, decision=decision), share, len(calibration.right), held_out)
 
 
-def calibration_warnings(share: float | None, rows: int, held_out: bool) -> list[str]:
-    """Says so if `--unknown` had too little to go by."""
+def calibration_warnings(facts: dict[str, Any]) -> list[str]:
+    """Says so if, by a manifest, `--unknown` had too little to go by."""
+    share, rows = facts["unknown"] and facts["unknown"]["share"], facts["calibration_rows"]
     if not share:
         return []
-    if not held_out:
+    if not facts["calibration_held_out"]:
         return [
             "The model has too few rows that it did not train on, so --unknown was set on training "
             f"rows. Expect it to reject more than {100 * share:g}% of known inputs. Check that "

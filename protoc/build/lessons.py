@@ -1,0 +1,155 @@
+"""The names and raw rows of the classes that were taught, and the file that keeps them.
+
+The file is not in the manifest, so `compile` leaves it alone. A backup is the same file with the
+board's records added.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from protoc.device.eeprom import Record
+from protoc.errors import InputError
+from protoc.files import read_bytes, write_atomically
+from protoc.program import Program, means
+from protoc.windows import features
+
+FILE_NAME = "taught.json"
+FORMAT = "protoc lessons"
+VERSION = 1
+
+
+@dataclass
+class Lesson:
+    """`slot` is a new class's index less MODEL_N_CLASSES, and None for a built-in one.
+
+    Each of the `rows` is a table of raw samples by columns: one sample, or a stream's window.
+    """
+
+    slot: int | None
+    rows: list[list[list[float]]] = field(default_factory=list)
+
+
+@dataclass
+class Lessons:
+    """Lessons by label, as they apply to `program`, which may have been retrained since."""
+
+    program: Program
+    by_label: dict[str, Lesson] = field(default_factory=dict)
+    columns: tuple[str, ...] | None = None
+
+    @classmethod
+    def none(cls, program: Program) -> "Lessons":
+        return cls(program, columns=_columns(program))
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """One for each index up to MODEL_MAX_CLASSES."""
+        built_in = self.program.labels
+        names = {new.slot: label for label, new in self.by_label.items() if label not in built_in}
+        slots = range(self.program.decision.slots)
+        return (*built_in, *(names.get(slot, f"learned-{slot}") for slot in slots))
+
+    def rows(self, label: str) -> np.ndarray:
+        """Those kept for a class, cut to what the program takes. None at all if they lack that."""
+        kept, wanted, shape = self.columns, _columns(self.program), row_shape(self.program)
+        rows = np.array(self.by_label[label].rows if label in self.by_label else [], np.float32)
+        if len(rows) and kept and wanted and kept != wanted:
+            is_subset = set(wanted) <= set(kept)
+            rows = rows[..., [kept.index(name) for name in wanted]] if is_subset else rows[:0]
+        rows = rows[:, -shape[0] :] if len(rows) else rows
+        return rows if rows.shape[1:] == shape else np.empty((0, *shape), np.float32)
+
+    @property
+    def are_stale(self) -> bool:
+        """Whether the rows were taught to a model that took other columns or windows."""
+        shapes = {np.shape(row) for lesson in self.by_label.values() for row in lesson.rows[:1]}
+        kept, wanted = self.columns, _columns(self.program)
+        are_renamed = bool(kept and wanted and kept != wanted)
+        return bool(shapes) and (shapes != {row_shape(self.program)} or are_renamed)
+
+    def examples(self) -> Iterator[tuple[np.ndarray, int]]:
+        """The readings of each kept row that has a class in the program, with that class."""
+        for index, label in enumerate(self.labels):
+            if label in self.by_label:
+                yield from ((row, index) for row in readings(self.program, self.rows(label)))
+
+    def means(self) -> means.Means:
+        """What a board holds once it has been taught these lessons and no others."""
+        learned: means.Means = {}
+        for row, index in self.examples():
+            means.learn(self.program, learned, row, index)
+        return learned
+
+    def save(self, path: Path, records: Sequence[Record] = ()) -> None:
+        content = {
+            "format": FORMAT,
+            "version": VERSION,
+            "columns": self.columns,
+            "classes": [{"label": label, **vars(new)} for label, new in self.by_label.items()],
+            "records": [record.to_bytes().hex() for record in records],
+        }
+        write_atomically(path, (json.dumps(content) + "\n").encode())
+
+
+def row_shape(program: Program) -> tuple[int, int]:
+    window = program.window
+    return (window.length, len(window.channels)) if window else (1, program.n_features)
+
+
+def readings(program: Program, rows: np.ndarray) -> np.ndarray:
+    """What the model takes for each table of raw samples."""
+    samples, window = rows.reshape(-1, rows.shape[2]), program.window
+    if not window:
+        return samples
+    return features.readings(window, samples, np.arange(len(rows)) * window.length)
+
+
+def kept_lessons(folder: Path, program: Program) -> Lessons:
+    """Those in a build folder. A program that cannot learn has none."""
+    if program.decision.learning and (folder / FILE_NAME).exists():
+        return load(folder / FILE_NAME, program)[0]
+    return Lessons.none(program)
+
+
+def load(path: Path, program: Program) -> tuple[Lessons, list[Record]]:
+    text = read_bytes(path)
+    try:
+        content = json.loads(text)
+        if content["format"] != FORMAT:
+            raise ValueError("another format")
+        if content["version"] != VERSION:
+            raise InputError(
+                f"{path} has format version {content['version']}, and this protoc reads "
+                f"version {VERSION}. Upgrade protoc."
+            )
+        by_label = {entry["label"]: _lesson(**entry) for entry in content["classes"]}
+        names = tuple(map(str, content["columns"] or ())) or None
+        if names and any(
+            len(new.rows[0][0]) != len(names) for new in by_label.values() if new.rows
+        ):
+            raise ValueError("rows of another length")
+        records = [Record.from_bytes(bytes.fromhex(text)) for text in content["records"]]
+    except InputError:
+        raise
+    except (ValueError, TypeError, KeyError):
+        raise InputError(
+            f"{path} is damaged, or `protoc teach` did not write it. Move it away, or put a "
+            "backup in its place."
+        ) from None
+    return Lessons(program, by_label, names), records
+
+
+def _columns(program: Program) -> tuple[str, ...] | None:
+    return program.window.channel_names if program.window else program.feature_names
+
+
+def _lesson(label: str, slot: int | None, rows: list) -> Lesson:
+    table = np.array(rows, np.float32)
+    is_slot = slot is None or (isinstance(slot, int) and slot >= 0)
+    if not (isinstance(label, str) and is_slot and table.ndim == (3 if rows else 1)):
+        raise ValueError("invalid lesson")
+    return Lesson(slot, table.tolist())

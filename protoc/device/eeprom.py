@@ -1,0 +1,106 @@
+"""The records in a board's EEPROM. docs/learning.md defines them; records.c.j2 is the other end."""
+
+import struct
+from binascii import crc_hqx
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from protoc.program import Program
+from protoc.program.decision import record_bytes
+from protoc.program.means import Mean, Means, embedding_hash, value_type
+
+LIVE, MAGIC, FORMAT = 0xA5, 0x70, 1
+# Mark, magic and CRC; then what the CRC covers: size, format, count, hash, stamp and tag.
+_LEAD, _HEADER = struct.Struct("<BBH"), struct.Struct("<HBBIIh")
+
+
+@dataclass(frozen=True)
+class Record:
+    """`tag` is a built-in class's index, or −1, −2, … for the new classes."""
+
+    embedding: int
+    tag: int
+    count: int
+    mean: bytes
+    stamp: int = 0
+    format: int = FORMAT
+    address: int = 0
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Record":
+        [record] = _live_records(content)
+        return record
+
+    def to_bytes(self) -> bytes:
+        size = _LEAD.size + _HEADER.size + len(self.mean)
+        fields = size, self.format, self.count, self.embedding, self.stamp, self.tag
+        covered = _HEADER.pack(*fields) + self.mean
+        return _LEAD.pack(LIVE, MAGIC, crc_hqx(covered, 0xFFFF)) + covered
+
+    def suits(self, program: Program) -> bool:
+        """Whether this is a mean in the program's embedding."""
+        kind = self.format, self.embedding, len(self.mean)
+        return kind == (FORMAT, embedding_hash(program), 2 * program.width)
+
+    def index(self, program: Program) -> int | None:
+        """Its class, if the program has room for that."""
+        n_classes = len(program.labels)
+        if not -program.decision.slots <= self.tag < n_classes:
+            return None
+        return self.tag if self.tag >= 0 else n_classes - 1 - self.tag
+
+    def to_mean(self, program: Program) -> Mean:
+        return Mean(self.count, tuple(np.frombuffer(self.mean, value_type(program)).tolist()))
+
+
+def to_record(program: Program, index: int, mean: Mean) -> Record:
+    n_classes = len(program.labels)
+    tag = index if index < n_classes else n_classes - 1 - index
+    values = np.array(mean.values, value_type(program)).tobytes()
+    return Record(embedding_hash(program), tag, mean.count, values)
+
+
+def standing_records(image: bytes) -> list[Record]:
+    """The record that counts for each class of each model, from an image of the whole storage."""
+    records = list(_live_records(image))
+    erased = {record.embedding for record in records if record.count == 0}
+    latest = {
+        (record.embedding, record.tag): record
+        for record in sorted(records, key=lambda record: record.stamp)
+        if record.embedding not in erased
+    }
+    return sorted(latest.values(), key=lambda record: record.address)
+
+
+def sort_out(program: Program, records: Iterable[Record]) -> tuple[Means, list[Record]]:
+    """The means that `model_load` finds, and the records that it reports as a mismatch."""
+    learning, size = program.decision.learning, record_bytes(program.width)
+    assert learning
+    pages = range(learning.start, learning.end, size)[: learning.pages(program.width)]
+    means: Means = {}
+    strangers = []
+    for record in records:
+        index = record.index(program) if record.suits(program) else None
+        if index is not None and record.address in pages and len(means) < learning.slots:
+            means[index] = record.to_mean(program)
+        elif learning.start <= record.address <= learning.end - len(record.to_bytes()):
+            strangers.append(record)
+    return means, strangers
+
+
+def _live_records(image: bytes) -> Iterator[Record]:
+    address = 0
+    while address <= len(image) - _LEAD.size - _HEADER.size:
+        mark, magic, crc = _LEAD.unpack_from(image, address)
+        size, format, count, embedding, stamp, tag = _HEADER.unpack_from(
+            image, address + _LEAD.size
+        )
+        covered = image[address + _LEAD.size : address + size] if magic == MAGIC else b""
+        if len(covered) < 3 or address + size > len(image) or crc_hqx(covered, 0xFFFF) != crc:
+            address += 1
+            continue
+        if mark == LIVE:
+            yield Record(embedding, tag, count, covered[_HEADER.size :], stamp, format, address)
+        address += size

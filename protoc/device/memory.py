@@ -1,0 +1,140 @@
+"""What a board has learned, through the verification firmware."""
+
+import struct
+from dataclasses import replace
+
+import numpy as np
+
+from protoc.device.eeprom import Record, sort_out, standing_records, to_record
+from protoc.device.frames import Command
+from protoc.device.remote import RemoteModel
+from protoc.errors import CheckFailed, ToolError
+from protoc.program import Program, means
+from protoc.program.decision import record_bytes
+from protoc.program.means import Means, Status
+
+_READ_BYTES, _WRITE_BYTES = 128, 32
+MISMATCH_CURE = (
+    "They are kept, and the board learns nothing until they are gone. Flash the build that "
+    "learned them to use them again, or replace them with `protoc teach BUILD --again`."
+)
+
+
+class SimulatedMemory:
+    """Learns as a board does. A board's memory follows it, and is checked against it.
+
+    `strangers` are the records in the model's region that it cannot use.
+    """
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.means: Means = {}
+        self.strangers: list[Record] = []
+
+    @property
+    def warnings(self) -> list[str]:
+        return []
+
+    def learn(self, row: np.ndarray, index: int) -> Status:
+        return means.learn(self.program, self.means, row, index)
+
+    def forget(self, index: int) -> None:
+        self.means.pop(index, None)
+
+    def forget_all(self) -> None:
+        self.means = {}
+
+    def replace_all(self, new: Means) -> None:
+        self.means = dict(new)
+
+    def check(self) -> None:
+        """Raises unless the board, if there is one, holds exactly `means`."""
+
+
+class BoardMemory(SimulatedMemory):
+    def __init__(self, model: RemoteModel, program: Program) -> None:
+        super().__init__(program)
+        self._model = model
+        self.status = self._status(Command.LOAD)
+        self.means, self.strangers = self._read()
+
+    @property
+    def warnings(self) -> list[str]:
+        if self.status == Status.MISMATCH:
+            return [f"The EEPROM holds classes that this build cannot use. {MISMATCH_CURE}"]
+        if self.status == Status.DAMAGED:
+            return ["A record in the EEPROM is damaged, and its class is lost. Teach it again."]
+        return []
+
+    def learn(self, row: np.ndarray, index: int) -> Status:
+        count = self.means[index].count if index in self.means else 0
+        status = self._change(Command.LEARN, struct.pack("<hB", index, count), row)
+        if status != (expected := super().learn(row, index)):
+            raise self._disagreement(f"answered {status.name} and the simulator {expected.name}")
+        return status
+
+    def forget(self, index: int) -> None:
+        self._change(Command.FORGET, struct.pack("<h", index))
+        super().forget(index)
+
+    def forget_all(self) -> None:
+        self._change(Command.FORGET_ALL)
+        self.status, self.strangers = Status.OK, []
+        super().forget_all()
+
+    def replace_all(self, new: Means) -> None:
+        self.forget_all()
+        learning, size = self.program.decision.learning, record_bytes(self.program.width)
+        assert learning
+        for page, (index, mean) in enumerate(new.items()):
+            content = replace(to_record(self.program, index, mean), stamp=page).to_bytes()
+            # The mark goes last, as in the library, so that no half-written record counts.
+            spans = [(at, at + _WRITE_BYTES) for at in range(1, size, _WRITE_BYTES)] + [(0, 1)]
+            for first, end in spans:
+                address = struct.pack("<H", learning.start + page * size + first)
+                self._model.ask(Command.WRITE, address + content[first:end])
+        self.status = self._status(Command.LOAD)
+        super().replace_all(new)
+
+    def check(self) -> None:
+        if self._read()[0] != self.means:
+            raise self._disagreement("holds other means than the simulator")
+
+    def _read(self) -> tuple[Means, list[Record]]:
+        learning = self.program.decision.learning
+        assert learning
+        image = read_storage(self._model, learning.start, learning.end)
+        return sort_out(self.program, standing_records(image))
+
+    def _status(
+        self, command: Command, payload: bytes = b"", row: np.ndarray | None = None
+    ) -> Status:
+        return Status(self._model.ask(command, payload, row)[0])
+
+    def _change(
+        self, command: Command, payload: bytes = b"", row: np.ndarray | None = None
+    ) -> Status:
+        status = self._status(command, payload, row)
+        if status == Status.MISMATCH:
+            raise CheckFailed(self.warnings[0])
+        if status == Status.STORAGE_FAILED:
+            raise ToolError(
+                f"The EEPROM of the board on {self._model.link.port} did not keep what was "
+                "written. Check its power. If it is worn out, move the region with --eeprom."
+            )
+        return status
+
+    def _disagreement(self, fault: str) -> CheckFailed:
+        return CheckFailed(
+            f"The board on {self._model.link.port} {fault}. If the generated sources were edited, "
+            "compile again; if not, please report this as a bug in protoc."
+        )
+
+
+def read_storage(model: RemoteModel, start: int, end: int) -> bytes:
+    """An image of the storage up to `end`, in which all before `start` is blank."""
+    requests = (
+        struct.pack("<HB", address, min(_READ_BYTES, end - address))
+        for address in range(start, end, _READ_BYTES)
+    )
+    return b"\xff" * start + b"".join(model.ask(Command.READ, request) for request in requests)

@@ -1,0 +1,49 @@
+"""What `teach` prints, and what `compile` says about "unknown" and learning."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich.console import RenderableType
+from rich.table import Table
+
+if TYPE_CHECKING:
+    from protoc.build.teacher import Teacher
+
+
+def teaching_fields(teacher: "Teacher") -> dict[str, Any]:
+    return {
+        "classes": [asdict(taught) for taught in teacher.classes],
+        "free_slots": teacher.free_slots,
+        "mismatch": teacher.is_mismatched,
+        "warnings": teacher.warnings,
+    }
+
+
+def describe_teaching(teacher: "Teacher", backup: Path | None) -> list[RenderableType]:
+    table = Table("Label", "Kind", box=None, pad_edge=False)
+    for heading in ("Index", "Examples learned", "Rows kept"):
+        table.add_column(heading, justify="right")
+    for taught in teacher.classes:
+        figures = ("" if taught.index is None else taught.index, taught.examples, taught.rows_kept)
+        table.add_row(taught.label, "adapted" if taught.built_in else "new", *map(str, figures))
+    lines: list[RenderableType] = [table if teacher.classes else "No class has been taught."]
+    lines.append(f"Free slots: {teacher.free_slots}.")
+    return lines + [f"Wrote {backup}."] * bool(backup)
+
+
+def describe_decision(facts: dict[str, Any]) -> list[str]:
+    """From the fields of a manifest."""
+    lines = []
+    if unknown := facts["unknown"]:
+        rows = "held-out" if facts["calibration_held_out"] else "training"
+        lines.append(
+            f"Unknown: set to reject {100 * unknown['share']:g}% of known inputs, on "
+            f"{facts['calibration_rows']:,} {rows} rows."
+        )
+    if learning := facts["learning"]:
+        lines.append(
+            f"Learning: {learning['slots']} slots in the EEPROM from {learning['eeprom_start']} to "
+            f"{learning['eeprom_end'] - 1}, good for about {learning['endurance']:,} examples."
+        )
+    return lines
