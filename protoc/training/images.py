@@ -1,10 +1,12 @@
-"""Recognises rows that are square images, and makes slightly distorted copies of them."""
+"""Recognises rows that are square images, and makes distorted copies of images and signals."""
 
 import math
 
 import numpy as np
 import torch
 from torch.nn import functional
+
+from protoc.model.patches import Shape
 
 MIN_SIDE = 8
 MAX_COPIES = 8
@@ -41,3 +43,20 @@ def with_warped_copies(levels: torch.Tensor, side: int, strength: float) -> torc
         warped = functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
         part.copy_(warped.round_().flatten(1))
     return result
+
+
+class Warper:
+    """Shifts, turns and stretches flat images at random. A signal only shifts and stretches."""
+
+    def __init__(self, shape: Shape, device: str) -> None:
+        self.shape = rows, columns, _ = shape
+        across, down = ((2 * np.arange(side) + 1) / side - 1 for side in (columns, rows))
+        places = np.stack([*np.meshgrid(across, down), np.ones((rows, columns))], axis=2)
+        self.places = torch.as_tensor(places.reshape(-1, 3), dtype=torch.float32, device=device)
+
+    def __call__(self, x: torch.Tensor, strength: float, rng: np.random.Generator) -> torch.Tensor:
+        maps = np.eye(3, 2) + strength * rng.standard_normal((len(x), 3, 2))
+        grid = (self.places @ torch.as_tensor(maps).to(x)).view(len(x), *self.shape[:2], 2)
+        images = x.view(len(x), *self.shape).permute(0, 3, 1, 2)
+        warped = functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
+        return warped.permute(0, 2, 3, 1).flatten(1)

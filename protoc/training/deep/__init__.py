@@ -1,0 +1,1 @@
+"""Embeddings trained by gradient descent, and the methods that search them."""

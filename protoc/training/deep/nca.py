@@ -1,0 +1,78 @@
+"""Scalable NCA: points of unit length, and a weighted vote of the nearest in a condensed bank."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from protoc.model.layers import UnitLength
+from protoc.model.parts import Prototypes, Vote
+from protoc.training.condensing import condense, condensing_work
+from protoc.training.deep import bank
+from protoc.training.deep.batches import Batches
+from protoc.training.deep.descent import Objective, descend
+from protoc.training.deep.network import Network
+from protoc.training.deep.recipe import BankRecipe
+from protoc.training.deep.sizing import Table
+from protoc.training.deep.voting import Voting
+from protoc.training.fit import Fit, Progress
+from protoc.training.rows import Rows
+
+# As published.
+TEMPERATURE, NEIGHBORS = 0.05, 30
+FIRST_MOMENTUM, LAST_MOMENTUM = 0.5, 0.9
+# A projection cannot draw a class together, so it must attend to nearer neighbours.
+LINEAR_TEMPERATURE = 0.015
+
+
+class NCA(Voting[BankRecipe]):
+    name, title, recipe_type = "nca", "NCA", BankRecipe
+
+    def table(self, recipe: BankRecipe) -> Table:
+        return super().table(recipe)._replace(bits=recipe.bits_b, unit_length=True)
+
+    def start(self, recipe: BankRecipe) -> BankRecipe:
+        temperature = LINEAR_TEMPERATURE if recipe.embedding == "linear" else TEMPERATURE
+        return replace(super().start(recipe), temperature=temperature)
+
+    def work(self, rows: Rows, recipe: BankRecipe) -> float:
+        condensing = condensing_work(len(rows), recipe.width, recipe.prototypes, "refine")
+        return super().work(rows, recipe) + condensing
+
+    def loss_work(self, rows: Rows, recipe: BankRecipe) -> float:
+        rivals = min(len(rows) * (4 if recipe.quarter_turns else 1), bank.MAX_RIVALS)
+        return rivals * (4 + 0.2 * recipe.width)
+
+    def fit(
+        self, network: Network, batches: Batches, recipe: BankRecipe, on_progress: Progress
+    ) -> Fit:
+        objective = _AmongNeighbors(network, batches, recipe)
+        descend(network, objective, batches, recipe.steps, on_progress)
+        points, classes = batches.originals(functional.normalize(batches.through(network)))
+        # On the unit sphere, exp(similarity / σ) is in proportion to exp(−distance² / 2σ).
+        vote = Vote(classes, (2 * recipe.temperature) ** -0.5, recipe.neighbors or NEIGHBORS)
+        everyone = Prototypes(points, row_numbers=np.arange(len(points)))
+        whole = Fit((*network.layers(), UnitLength()), everyone, vote)
+        bits = recipe.bits_b if recipe.bits_b < 7 else None
+        if recipe.prototypes >= len(points) and not bits:
+            return whole
+        weights = batches.rows.weights[: len(points)]
+        kept = condense(points, classes, recipe.prototypes, batches.rng, bits=bits, weights=weights)
+        vote = Vote(kept.classes, kept.gamma, recipe.neighbors)
+        return Fit(whole.layers, kept.prototypes, vote, uncondensed=whole)
+
+
+class _AmongNeighbors(Objective):
+    def __init__(self, network: Network, batches: Batches, recipe: BankRecipe) -> None:
+        self.recipe = recipe
+        self.bank = bank.Bank(batches.through(network), batches.classes, batches.rng)
+
+    def losses(self, points: torch.Tensor, rows: torch.Tensor, step: int) -> torch.Tensor:
+        recipe, points = self.recipe, functional.normalize(points)
+        losses = self.bank.losses(points, rows, recipe.temperature)
+        momentum = recipe.momentum
+        if momentum is None:
+            momentum = FIRST_MOMENTUM + (LAST_MOMENTUM - FIRST_MOMENTUM) * step / recipe.steps
+        self.bank.update(points.detach(), rows, momentum)
+        return losses

@@ -1,0 +1,99 @@
+"""The nearest class mean, in a learned projection (NCM) or behind a network (DeepNCM)."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from protoc.errors import InputError
+from protoc.model.parts import Prototypes, Vote
+from protoc.program.size import PLANNED_VOTERS
+from protoc.training.deep.batches import Batches
+from protoc.training.deep.descent import Objective, descend
+from protoc.training.deep.means import RunningMeans, class_means, mean_losses
+from protoc.training.deep.method import Embedded
+from protoc.training.deep.network import Network
+from protoc.training.deep.recipe import MeansRecipe
+from protoc.training.deep.sizing import Table
+from protoc.training.fit import Fit, Progress
+from protoc.training.room import Plan
+from protoc.training.target import VOTERS_RAM
+
+# The log of the odds that a row on its own mean has against all the other classes together.
+BEST_ODDS = 4.0
+
+
+class NCM(Embedded[MeansRecipe]):
+    name, title, recipe_type = "ncm", "NCM", MeansRecipe
+
+    def check(self) -> None:
+        super().check()
+        if self.settings.means == "exact" and self.embedding != "linear":
+            raise InputError(
+                "Only a linear embedding keeps exact means as it learns. "
+                "Give --means online, condensation or decay."
+            )
+        if self.settings.momentum is not None and self.smallest().means != "decay":
+            raise InputError("--momentum is for means that decay. Add --means decay.")
+
+    def table(self, recipe: MeansRecipe) -> Table:
+        return Table(self.rows.n_classes, neighbors=PLANNED_VOTERS)
+
+    def plan(self, recipe: MeansRecipe) -> Plan:
+        """The voters are counted already, so the RAM that a room keeps for more is free."""
+        plan = super().plan(recipe)
+        return replace(plan, ram=plan.ram - VOTERS_RAM)
+
+    def start(self, recipe: MeansRecipe) -> MeansRecipe:
+        # Points have a length of about 1, so two means lie about √2 apart.
+        gap = 2 if recipe.distance == "squared" else math.sqrt(2)
+        n_classes = self.rows.n_classes * (4 if recipe.quarter_turns else 1)
+        temperature = round(gap / (math.log(n_classes) + BEST_ODDS), 3)
+        return replace(recipe, temperature=temperature, means=_usual_means(recipe))
+
+    def fit(
+        self, network: Network, batches: Batches, recipe: MeansRecipe, on_progress: Progress
+    ) -> Fit:
+        descend(network, _ToOwnMean(network, batches, recipe), batches, recipe.steps, on_progress)
+        points, classes = batches.originals(batches.through(network))
+        means = class_means(points, classes, self.rows.n_classes)
+        ballots = np.unique(classes)
+        prototypes = Prototypes(means[ballots])
+        vote = Vote(ballots, _gamma(prototypes, recipe), PLANNED_VOTERS)
+        return Fit(network.layers(), prototypes, vote)
+
+
+class _ToOwnMean(Objective):
+    def __init__(self, network: Network, batches: Batches, recipe: MeansRecipe) -> None:
+        self.network, self.batches, self.recipe = network, batches, recipe
+        rows = batches.rows
+        start = batches.mean.new_zeros(rows.n_classes, recipe.width)
+        self.running = RunningMeans(recipe.means, start, recipe.momentum)
+        if recipe.means == "exact":
+            means = rows.tensor(class_means(rows.levels, rows.classes, rows.n_classes))
+            self.input_means = (means - batches.mean) * batches.gains
+
+    def losses(self, points: torch.Tensor, rows: torch.Tensor, step: int) -> torch.Tensor:
+        recipe, classes = self.recipe, self.batches.classes[rows]
+        if recipe.means == "exact":
+            # The mean of a class's projections is the projection of its mean.
+            means = self.network(self.input_means)
+        else:
+            if step % self.batches.per_epoch == 0:
+                self.running.start_epoch()
+            self.running.add(points.detach(), classes)
+            means = self.running.values
+        return mean_losses(points, means, classes, recipe.distance == "squared", recipe.temperature)
+
+
+def _usual_means(recipe: MeansRecipe) -> str:
+    return "exact" if recipe.embedding == "linear" else "decay"
+
+
+def _gamma(means: Prototypes, recipe: MeansRecipe) -> float:
+    """The gamma whose scores are the loss's chances, at least between two neighbouring means."""
+    if recipe.distance == "squared":
+        return recipe.temperature**-0.5
+    nearest = np.sort(means(means.points), axis=1)[:, :2].max(axis=1)
+    return float((recipe.temperature * max(np.median(nearest), 1e-6) ** 0.5) ** -0.5)
