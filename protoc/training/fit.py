@@ -7,7 +7,7 @@ import numpy as np
 
 from protoc.data.batches import in_batches
 from protoc.model.layers import Layer
-from protoc.model.parts import Prototypes, Vote
+from protoc.model.parts import Prototypes, Vote, distances_by_class
 
 # Takes the share of the work that is done, from 0 to 1.
 Progress = Callable[[float], None]
@@ -34,18 +34,9 @@ class Fit:
 
         return in_batches(through_layers, levels)
 
-    def distances(self, points: np.ndarray) -> np.ndarray:
-        """As `Model.distances`."""
-        if self.metrics is None:
-            return self.prototypes(points)
-        distances = np.empty((len(points), len(self.prototypes.points)))
-        for index, metric in enumerate(self.metrics):
-            own = self.vote.ballots == index
-            members = Prototypes(self.prototypes.points[own] @ metric.T)
-            distances[:, own] = members(points @ metric.T)
-        return distances
-
     def scores(self, levels: np.ndarray, n_classes: int) -> np.ndarray:
-        return in_batches(
-            lambda points: self.vote(self.distances(points), n_classes), self.embed(levels)
-        )
+        def vote(points: np.ndarray) -> np.ndarray:
+            distances = distances_by_class(points, self.prototypes, self.vote.ballots, self.metrics)
+            return self.vote(distances, n_classes)
+
+        return in_batches(vote, self.embed(levels))

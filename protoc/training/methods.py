@@ -1,11 +1,13 @@
 """The methods, by name."""
 
 from protoc.errors import InputError
+from protoc.training.knn.method import KNN
+from protoc.training.lmnn.method import LMNN
 from protoc.training.method import Method
 from protoc.training.protonn.method import ProtoNN
 from protoc.training.settings import Settings
 
-METHODS: dict[str, type[Method]] = {method.name: method for method in (ProtoNN,)}
+METHODS: dict[str, type[Method]] = {method.name: method for method in (ProtoNN, KNN, LMNN)}
 
 
 def method_named(name: str, settings: Settings) -> type[Method]:

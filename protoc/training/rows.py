@@ -1,9 +1,9 @@
 """Training rows as the chip will see them, and what solvers need to know about them."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -46,6 +46,8 @@ class Rows:
     side: int | None = None
     device: str = "cpu"
     shape: Shape | None = None
+    # What solvers have worked out from these rows, for later trials to reuse.
+    memo: dict[Hashable, Any] = field(default_factory=dict, init=False)
     _axes: dict[float, torch.Tensor] = field(default_factory=dict, init=False)
     _warped: dict[float, torch.Tensor] = field(default_factory=dict, init=False)
 
@@ -74,11 +76,15 @@ class Rows:
         kind = torch.float32 if values.dtype.kind == "f" else None
         return torch.as_tensor(values, dtype=kind, device=self.device)
 
+    def draw(self, count: int) -> np.ndarray:
+        """The numbers of that many rows at most, in random order, heavy rows likelier first."""
+        keys = np.random.default_rng(0).exponential(size=len(self)) / self.weights
+        return np.argsort(keys)[:count]
+
     @cached_property
     def sample(self) -> np.ndarray:
-        """The numbers of enough rows for statistics, in random order, heavy rows likelier first."""
-        keys = np.random.default_rng(0).exponential(size=len(self)) / self.weights
-        return np.argsort(keys)[:SAMPLE_ROWS]
+        """The numbers of enough rows for statistics."""
+        return self.draw(SAMPLE_ROWS)
 
     @cached_property
     def mean(self) -> torch.Tensor:

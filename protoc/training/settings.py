@@ -67,6 +67,17 @@ class Settings:
     warp: float | None = _setting(_between(0, 0.3), "How far images are distorted in training.")
     relevance: float | None = _setting(_between(0, 2), "How far weak features are turned down.")
     penalty: float | None = _setting(_between(1e-4, 1e4), "The ridge solver's regularisation.")
+    init: str | None = _setting(_one_of("default", "lmnn"), "Where ProtoNN's W starts.")
+    vote: str | None = _setting(
+        _one_of("plain", "inverse", "gaussian"), "How distance weakens a neighbour's vote."
+    )
+    condense: str | None = _setting(
+        _one_of("refine", "cluster", "select"), "What stands in for rows that do not fit."
+    )
+    metric: str | None = _setting(_one_of("shared", "class"), "One LMNN metric, or one a class.")
+    targets: int | None = _setting(_count(30), "LMNN's target neighbours for each row.")
+    push: float | None = _setting(_between(0.01, 100), "LMNN's μ, the weight of the impostors.")
+    passes: int | None = _setting(_count(20), "How often LMNN chooses its targets anew.")
     hidden: int | None = _setting(_count(1024), "A network's widest layer, or its first channels.")
     means: str | None = _setting(
         _one_of("exact", "online", "condensation", "decay"), "How NCM tracks the class means."

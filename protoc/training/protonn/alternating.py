@@ -15,7 +15,7 @@ from protoc.training.fit import Fit
 from protoc.training.grids import to_layer, to_prototypes
 from protoc.training.protonn.recipe import Recipe
 from protoc.training.protonn.sparsity import hard_threshold
-from protoc.training.protonn.start import class_clusters
+from protoc.training.protonn.start import class_clusters, first_projection
 from protoc.training.rows import Rows
 
 BATCH = 128
@@ -33,7 +33,10 @@ def fit_alternating(
 ) -> Fit:
     densities = {"z": recipe.density_z, "b": recipe.density_b, "w": recipe.density_w}
     gaussian = rng.standard_normal((recipe.width, rows.n_features)) / rows.n_features**0.5
-    w = hard_threshold(rows.tensor(gaussian * (rows.deviation > 0)), recipe.density_w)
+    w = rows.tensor(gaussian * (rows.deviation > 0))
+    if recipe.init == "lmnn":
+        w = first_projection(rows, recipe, recipe.width**0.5, rng)
+    w = hard_threshold(w, recipe.density_w)
     b, classes = class_clusters(rows, recipe, w, rng)
     z = rows.tensor(np.eye(rows.n_classes))[classes]
     projected = rows.standardized(rows.sample[:2000], recipe.relevance) @ w.T

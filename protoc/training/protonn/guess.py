@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from protoc.limits import KB
+from protoc.training.projected import round_width
 from protoc.training.protonn.recipe import Recipe
 from protoc.training.protonn.ridge import DEFAULT_GAMMA
-from protoc.training.protonn.shapes import Shapes, round_width
+from protoc.training.protonn.shapes import Shapes
 from protoc.training.rows import Rows
 from protoc.training.settings import Settings
 

@@ -19,7 +19,7 @@ from protoc.training.protonn.loss import VoteLoss
 from protoc.training.protonn.recipe import Recipe
 from protoc.training.protonn.relocation import relocate
 from protoc.training.protonn.sparsity import hard_threshold, on_the_way, weight_mask
-from protoc.training.protonn.start import class_clusters, principal_projection
+from protoc.training.protonn.start import class_clusters, first_projection
 from protoc.training.rows import Rows
 
 START_NORM = 2.5
@@ -67,7 +67,7 @@ class _Solver:
     def __init__(self, rows: Rows, recipe: Recipe, rng: np.random.Generator) -> None:
         self.rows, self.recipe, self.rng = rows, recipe, rng
         self.gains = rows.gains(recipe.relevance)
-        weights = principal_projection(rows, recipe, START_NORM, rng)
+        weights = first_projection(rows, recipe, START_NORM, rng)
         points, classes = class_clusters(rows, recipe, weights, rng)
         zoom = recipe.gamma or _zoom(rows, recipe, weights, points)
         weights, points = weights * zoom, points * zoom

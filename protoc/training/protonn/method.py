@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from protoc.program.validate import MAX_WIDTH
-from protoc.training.changes import Change, Move, Space, Span
+from protoc.training.changes import Move, Space, Span
 from protoc.training.fit import Fit, Progress
 from protoc.training.method import steps_within
 from protoc.training.protonn import guess, solvers
@@ -20,7 +20,6 @@ MIN_STEPS, MAX_STEPS = 300, 3000
 TIMING_STEPS = 600
 # The final fit has up to this many times a trial's steps. More would overfit, except on images.
 LONGER, LONGER_WITH_WARPS = 1.5, 6
-GENTLE_SHRINK = 0.92
 # Gradient descent brings chance of its own.
 MARGINS = {"joint": 1.2, "ridge": 0.5}
 # Variation helps most on styles that no fold has seen, so it wins a tie.
@@ -46,13 +45,6 @@ class ProtoNN(Shapes):
     def resized(self, recipe: Recipe) -> Recipe | None:
         return self.with_sizes_of(guess.first_guess(self, recipe.solver), recipe)
 
-    def shrunk(self, recipe: Recipe, gently: bool) -> Recipe | None:
-        smaller = self.fill(recipe) or self.first_guess()
-        if not smaller:
-            return None
-        least = int(GENTLE_SHRINK * recipe.prototypes) * (gently and smaller.width == recipe.width)
-        return replace(smaller, prototypes=max(smaller.prototypes, least), steps=recipe.steps)
-
     def work(self, rows: Rows, recipe: Recipe) -> float:
         return solvers.work(rows, recipe)
 
@@ -71,17 +63,6 @@ class ProtoNN(Shapes):
     def moves(self, recipe: Recipe) -> list[Move]:
         return moves(self, recipe.solver)
 
-    def changed(self, recipe: Recipe, change: Change) -> Recipe | None:
-        """Prototypes take or give up the difference in size."""
-        changes = change(recipe, self)
-        if not changes or changes.keys() & self.settings.fixed.keys():
-            return None
-        if self.is_full(recipe):
-            wanted = max(self.ample_prototypes(recipe.solver), recipe.prototypes)
-            changes = {"prototypes": wanted} | changes
-        result = self.fill(replace(recipe, **changes))
-        return result if result != recipe else None
-
     def margin(self, new: Recipe, old: Recipe) -> float:
         return VARIATION_MARGIN if new.variation > old.variation else MARGINS[new.solver]
 
@@ -94,6 +75,7 @@ class ProtoNN(Shapes):
             space |= {"bits_w": WEIGHT_BITS, "features": features, "bits_b": PROTOTYPE_BITS}
         space["prototypes"] = Span(rows.n_classes, most, log=True)
         space["relevance"] = Span(0.0, 1.0, step=0.25)
+        space["init"] = ("default", "lmnn")
         if start.solver == "ridge":
             space |= {"gamma": Span(0.4, 5, log=True), "penalty": Span(0.01, 40, log=True)}
         if start.solver == "joint":

@@ -3,9 +3,18 @@
 from typing import Any
 
 from protoc.training.changes import Change, Move, plus, times
+from protoc.training.projected import (
+    coarser_weights,
+    fewer_features,
+    finer_weights,
+    is_heavy,
+    more_features,
+    round_width,
+    widen,
+)
 from protoc.training.protonn.costs import planned_weight_bytes
 from protoc.training.protonn.recipe import Recipe
-from protoc.training.protonn.shapes import Shapes, round_width
+from protoc.training.protonn.shapes import Shapes
 
 
 def moves(shapes: Shapes, solver: str) -> list[Move]:
@@ -17,15 +26,15 @@ def moves(shapes: Shapes, solver: str) -> list[Move]:
     if solver == "ridge":
         gamma = (times("gamma", 1.6, 0.4, 5), times("gamma", 1 / 1.6, 0.4, 5))
         penalty = (times("penalty", 5, 0.01, 40), times("penalty", 0.2, 0.01, 40))
-        return [gamma, penalty, relevance, prototypes, (_widen(0.5), _widen(1.5))]
+        return [gamma, penalty, relevance, prototypes, (widen(0.5), widen(1.5))]
 
     variation = (_add("variation", 0.16, 0.5),)
     noise = (times("noise", 1.6, 0.02, 1.5), times("noise", 1 / 1.6, 0.02, 1.5))
     warp = (times("warp", 1.5, 0, 0.15), times("warp", 0, 0))
     if shapes.settings.fixes_shape:
         return [warp if shapes.rows.side else relevance, variation, noise]
-    width, bits_b = (_widen(1.35), _widen(0.7)), (_other_prototype_bits,)
-    weights: list[Move] = [(_coarser_weights, _finer_weights), (_fewer_features, _more_features)]
+    width, bits_b = (widen(1.35), widen(0.7)), (_other_prototype_bits,)
+    weights: list[Move] = [(coarser_weights, finer_weights), (fewer_features, more_features)]
     drastic = (_scattered_weights, _two_bit_prototypes)
     if shapes.rows.side:
         return [variation, noise, width, warp, *weights, bits_b, prototypes, drastic]
@@ -40,42 +49,11 @@ def _add(name: str, step: float, most: float) -> Change:
     return lambda recipe, shapes: change(recipe, shapes) if recipe.features > 1 else {}
 
 
-def _widen(factor: float) -> Change:
-    def change(recipe: Recipe, shapes: Shapes) -> dict[str, Any]:
-        width = round_width(recipe.width * factor)
-        return {"width": width} if factor < 1 or recipe.width < recipe.features else {}
-
-    return change
-
-
-def _is_heavy(recipe: Recipe, shapes: Shapes) -> bool:
-    """Whether a smaller W would make room for many more prototypes."""
-    return shapes.is_full(recipe) and shapes.projection_load(recipe) > 0.3
-
-
-def _coarser_weights(recipe: Recipe, shapes: Shapes) -> dict[str, Any]:
-    changes = {"bits_w": recipe.bits_w // 2, "features": round(recipe.features * 1.2)}
-    return changes if recipe.bits_w > 2 and _is_heavy(recipe, shapes) else {}
-
-
-def _finer_weights(recipe: Recipe, shapes: Shapes) -> dict[str, Any]:
-    return {"bits_w": recipe.bits_w * 2} if recipe.bits_w < 8 and shapes.is_full(recipe) else {}
-
-
-def _fewer_features(recipe: Recipe, shapes: Shapes) -> dict[str, Any]:
-    return {"features": round(0.7 * recipe.features)} if _is_heavy(recipe, shapes) else {}
-
-
-def _more_features(recipe: Recipe, shapes: Shapes) -> dict[str, Any]:
-    features = min(round(1.4 * recipe.features), shapes.rows.n_varying)
-    return {"features": features} if features > recipe.features else {}
-
-
 def _scattered_weights(recipe: Recipe, shapes: Shapes) -> dict[str, Any]:
     """Spend W's bytes on single weights rather than on whole features."""
     n_features = shapes.rows.n_features
     density = 0.8 * planned_weight_bytes(recipe, n_features) / (recipe.width * n_features)
-    if recipe.density_w < 1 or density > 0.2 or not _is_heavy(recipe, shapes):
+    if recipe.density_w < 1 or density > 0.2 or not is_heavy(recipe, shapes):
         return {}
     return {"features": n_features, "bits_w": 4, "density_w": round(density, 4)}
 

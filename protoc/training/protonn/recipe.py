@@ -32,6 +32,7 @@ class Recipe:
     relevance: float = 0.0
     penalty: float = 0.3
     steps: int = 1000
+    init: str = "default"
 
 
 def first_solver(settings: Settings) -> str:

@@ -14,7 +14,7 @@ from protoc.training.fit import Fit
 from protoc.training.grids import Grid, to_layer, to_prototypes
 from protoc.training.protonn.recipe import Recipe
 from protoc.training.protonn.sparsity import hard_threshold, weight_mask
-from protoc.training.protonn.start import class_clusters, principal_projection
+from protoc.training.protonn.start import class_clusters, first_projection
 from protoc.training.rows import Rows
 
 DEFAULT_GAMMA = 1.2
@@ -27,7 +27,7 @@ def fit_ridge(
     rows: Rows, recipe: Recipe, rng: np.random.Generator, on_progress: Callable[[float], None]
 ) -> Fit:
     gains, gamma = rows.gains(recipe.relevance), recipe.gamma or DEFAULT_GAMMA
-    weights = principal_projection(rows, recipe, 1, rng)
+    weights = first_projection(rows, recipe, 1, rng)
     weights *= weight_mask(weights * gains * rows.tensor(rows.deviation), recipe)
     weight_grid = Grid.for_weights(weights, gains, recipe.bits_w)
     weights = weight_grid(weights)

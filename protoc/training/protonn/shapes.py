@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from protoc.program.validate import MAX_WIDTH
-from protoc.training.method import Method
+from protoc.training.projected import Projected
 from protoc.training.protonn import costs
 from protoc.training.protonn.recipe import Recipe
 from protoc.training.protonn.ridge import DEFAULT_GAMMA
@@ -14,7 +13,7 @@ MAX_CHOSEN_PROTOTYPES = 2000
 MAX_RIDGE_PROTOTYPES = 400
 
 
-class Shapes(Method[Recipe]):
+class Shapes(Projected[Recipe]):
     """The part of the method that its guesses and its moves are built on."""
 
     def plan(self, recipe: Recipe) -> Plan:
@@ -40,12 +39,8 @@ class Shapes(Method[Recipe]):
             return max(min(n_rows, 200), n_classes)
         return max(min(n_rows // 8, 90 * n_classes), min(8 * n_classes, n_rows // 2), n_classes)
 
-    def is_full(self, recipe: Recipe) -> bool:
-        return not self.holds(replace(recipe, prototypes=recipe.prototypes + 1))
-
-    def projection_load(self, recipe: Recipe) -> float:
-        """The share of the room that is gone before the first prototype."""
-        return self.room.load(self.plan(replace(recipe, prototypes=0)))
+    def wanted_prototypes(self, recipe: Recipe) -> int:
+        return self.ample_prototypes(recipe.solver)
 
     def _settle(self, recipe: Recipe) -> Recipe:
         """`recipe` with what the user has fixed, and within what the data allows."""
@@ -59,9 +54,3 @@ class Shapes(Method[Recipe]):
             features=min(max(recipe.features, 1), self.rows.n_features),
             bits_b=recipe.bits_b if recipe.density_b == 1 else 7,
         )
-
-
-def round_width(width: float) -> int:
-    """A width that fills whole bytes at four bits, and from eight up at two."""
-    unit = 4 if width > 7 else 2
-    return min(max(round(width / unit), 1) * unit, MAX_WIDTH)

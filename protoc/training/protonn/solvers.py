@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from protoc.training.fit import Fit
+from protoc.training.lmnn.axes import axes_work
 from protoc.training.protonn.alternating import fit_alternating
 from protoc.training.protonn.costs import training_work
 from protoc.training.protonn.joint import batch_size, fit_joint
@@ -26,4 +27,7 @@ def solve(
 
 def work(rows: Rows, recipe: Recipe) -> float:
     """What `solve` will cost, in the unit of `Method.work`."""
-    return training_work(recipe, len(rows), rows.n_features, batch_size(len(rows), recipe.steps))
+    start = axes_work(rows, recipe.width, recipe.relevance) if recipe.init == "lmnn" else 0
+    return start + training_work(
+        recipe, len(rows), rows.n_features, batch_size(len(rows), recipe.steps)
+    )

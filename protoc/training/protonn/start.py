@@ -1,8 +1,9 @@
-"""Where every solver starts: principal axes for W, and clusters of each class for B."""
+"""Where every solver starts: principal axes or LMNN for W, and clusters of each class for B."""
 
 import numpy as np
 import torch
 
+from protoc.training.lmnn.axes import lmnn_axes
 from protoc.training.protonn.recipe import Recipe
 from protoc.training.rows import Rows
 
@@ -10,11 +11,13 @@ ROWS_PER_CLUSTER = 20
 LLOYD_ROUNDS = 4
 
 
-def principal_projection(
+def first_projection(
     rows: Rows, recipe: Recipe, norm: float, rng: np.random.Generator
 ) -> torch.Tensor:
     """A W under which the rows have a root-mean-square length of `norm`."""
     axes = rows.axes(recipe.relevance)[: recipe.width]
+    if recipe.init == "lmnn":
+        axes = lmnn_axes(rows, recipe.width, recipe.relevance)
     # A dimension beyond the features' own starts small, and learns to hold a bias.
     spare = rng.standard_normal((recipe.width - len(axes), rows.n_features))
     weights = torch.cat([axes, rows.tensor(spare) * 0.1 / rows.n_features**0.5])

@@ -1,0 +1,1 @@
+"""k nearest neighbours, among all the rows or among what they are condensed to."""
