@@ -1,13 +1,18 @@
 """The methods, by name."""
 
 from protoc.errors import InputError
+from protoc.training.deep.nca import NCA
+from protoc.training.deep.ncm import NCM
+from protoc.training.deep.protonn import DeepProtoNN
 from protoc.training.knn.method import KNN
 from protoc.training.lmnn.method import LMNN
 from protoc.training.method import Method
 from protoc.training.protonn.method import ProtoNN
 from protoc.training.settings import Settings
 
-METHODS: dict[str, type[Method]] = {method.name: method for method in (ProtoNN, KNN, LMNN)}
+METHODS: dict[str, type[Method]] = {
+    method.name: method for method in (ProtoNN, KNN, LMNN, NCA, NCM)
+}
 
 
 def method_named(name: str, settings: Settings) -> type[Method]:
@@ -30,4 +35,5 @@ def methods_for(settings: Settings) -> list[type[Method]]:
 
 
 def _variant(name: str, settings: Settings) -> type[Method]:
-    return METHODS[name]
+    is_deep = name == "protonn" and settings.embedding in ("mlp", "conv")
+    return DeepProtoNN if is_deep else METHODS[name]

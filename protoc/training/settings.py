@@ -78,12 +78,12 @@ class Settings:
     targets: int | None = _setting(_count(30), "LMNN's target neighbours for each row.")
     push: float | None = _setting(_between(0.01, 100), "LMNN's μ, the weight of the impostors.")
     passes: int | None = _setting(_count(20), "How often LMNN chooses its targets anew.")
-    hidden: int | None = _setting(_count(1024), "A network's widest layer, or its first channels.")
+    hidden: int | None = _setting(_count(1024), "The most outputs or channels of a hidden layer.")
     means: str | None = _setting(
         _one_of("exact", "online", "condensation", "decay"), "How NCM tracks the class means."
     )
     distance: str | None = _setting(_one_of("plain", "squared"), "The distance in NCM's loss.")
-    temperature: float | None = _setting(_between(0.001, 10), "NCA's σ.")
+    temperature: float | None = _setting(_between(0.001, 10), "How soft the loss is: NCA's σ.")
     momentum: float | None = _setting(_between(0, 0.999), "How slowly a bank or a mean moves.")
     focus: float | None = _setting(_between(0, 1), "The share of a batch drawn by difficulty.")
     quarter_turns: bool | None = _setting(_SWITCH, "Train on turned images as further classes.")

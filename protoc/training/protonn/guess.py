@@ -38,7 +38,8 @@ def first_guess(shapes: Shapes, solver: str) -> Recipe | None:
 
 def rival_guess(shapes: Shapes) -> Recipe | None:
     """A ridge recipe, if the choice of solver is open. It has no use for warped images."""
-    return None if shapes.settings.fixed or shapes.rows.side else first_guess(shapes, "ridge")
+    is_open = not shapes.settings.beyond(["embedding"])
+    return first_guess(shapes, "ridge") if is_open and not shapes.rows.side else None
 
 
 def _recipe_for(size: float, shapes: Shapes, solver: str) -> Recipe:

@@ -33,6 +33,7 @@ class Recipe:
     penalty: float = 0.3
     steps: int = 1000
     init: str = "default"
+    embedding: str = "linear"
 
 
 def first_solver(settings: Settings) -> str:
