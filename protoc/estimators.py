@@ -1,13 +1,22 @@
-"""The classifiers, as scikit-learn estimators."""
+"""The classifiers, as scikit-learn estimators.
+
+Their parameters are the options of `protoc train`. A setting left at None is chosen on validation
+rows.
+"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.utils import check_random_state
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
+from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -21,70 +30,47 @@ from protoc.training.validation import probabilities
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class ProtoNN(ClassifierMixin, TransformerMixin, BaseEstimator):
-    """The most accurate ProtoNN within the limits. The parameters are those of `protoc train`.
+class _Classifier(
+    ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator
+):
+    """The limits, and the settings that every method has."""
 
-    After `fit`, `model_` is the `Model` to save or compile, `settings_` holds what was chosen, and
-    `validation_` the accuracy on held-out rows. Predictions are the float model's.
-    """
+    _method: ClassVar[str]
 
     budget: str | int | None = None
     board: str | None = None
     max_ms: float | None = None
     reserve_flash: str | int = RESERVED_FLASH
     reserve_ram: str | int = RESERVED_RAM
-    solver: str | None = None
-    width: int | None = None
-    prototypes: int | None = None
-    features: int | None = None
-    bits_w: int | None = None
-    bits_b: int | None = None
-    density_w: float | None = None
-    density_b: float | None = None
-    density_z: float | None = None
-    gamma: float | None = None
-    neighbors: int | None = None
-    noise: float | None = None
-    variation: float | None = None
-    warp: float | None = None
-    relevance: float | None = None
-    penalty: float | None = None
-    steps: int | None = None
+    shape: str | tuple[int, ...] | None = None
     class_weight: str | Mapping[Any, float] | None = None
     random_state: int | np.random.RandomState | None = 0
     device: str = "cpu"
+    width: int | None = None
+    bits_w: int | None = None
+    noise: float | None = None
+    relevance: float | None = None
+    steps: int | None = None
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Rows that share one of the `groups` never fall on both sides of validation.
+
+        Afterwards `model_` is the `Model` to save or compile, `settings_` holds what was chosen,
+        `validation_` the accuracy on held-out rows, and `warnings_` any doubts about the data.
+        """
         x, y = validate_data(self, X, y, dtype=np.float32)
         check_classification_targets(y)
-        self.classes_ = np.unique(y)
         data = Dataset.from_arrays(x, np.asarray(y))
         if hasattr(self, "feature_names_in_"):
             data = replace(data, feature_names=tuple(self.feature_names_in_))
-        # The model names its classes by text, and sorts them in its own way.
-        names = np.asarray(data.y)[np.unique(y, return_index=True)[1]].tolist()
-        weight = self.class_weight
-        if isinstance(weight, Mapping):
-            name_of = dict(zip(self.classes_.tolist(), names, strict=True))
-            weight = {name_of.get(label, str(label)): value for label, value in weight.items()}
-
-        settings = Settings(
-            **{field.name: getattr(self, field.name, None) for field in fields(Settings)}
-        )
-        trained = train(
-            data,
-            self._target(),
-            settings,
-            class_weight=weight,
-            seed=self._seed(),
-            device=self.device,
-        )
-        self.model_, self.validation_ = trained.model, trained.validation
-        self.settings_ = vars(trained.recipe).copy()
-        self._columns = [trained.model.labels.index(name) for name in names]
-        return self
+        if groups is not None:
+            check_consistent_length(x, groups)
+            data = replace(data, groups=np.unique(column_or_1d(groups), return_inverse=True)[1])
+        classes, firsts = np.unique(y, return_index=True)
+        return self._train(data, classes, np.asarray(data.y)[firsts].tolist())
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """The float model's answers. A compiled `Build` gives the chip's."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
@@ -98,16 +84,124 @@ class ProtoNN(ClassifierMixin, TransformerMixin, BaseEstimator):
         x = self._checked(X)
         return self.model_.transform(x)
 
+    def _train(self, data: Dataset, classes: np.ndarray, names: list[str]) -> Self:
+        """The model calls the `classes` by these `names`, and sorts them in its own way."""
+        weight, shape = self.class_weight, self.shape
+        if isinstance(weight, Mapping):
+            name_of = dict(zip(classes.tolist(), names, strict=True))
+            weight = {name_of.get(label, str(label)): value for label, value in weight.items()}
+        trained = train(
+            data,
+            self._target(),
+            Settings(**{one.name: self._plain(one.name) for one in fields(Settings)}),
+            method=self._method,
+            shape="x".join(map(str, np.atleast_1d(shape))) if shape else None,
+            class_weight=weight,
+            seed=self._seed(),
+            device=self.device,
+        )
+        self.classes_, self.model_, self.validation_ = classes, trained.model, trained.validation
+        self.settings_, self.warnings_ = asdict(trained.recipe), trained.warnings
+        self._columns = [trained.model.labels.index(name) for name in names]
+        self._n_features_out = trained.model.prototypes.points.shape[1]
+        return self
+
+    def _plain(self, name: str) -> Any:
+        """A grid search may pass NumPy's numbers."""
+        value = getattr(self, name, None)
+        return value.item() if isinstance(value, np.generic) else value
+
     def _checked(self, X: ArrayLike) -> np.ndarray:
-        check_is_fitted(self)
+        check_is_fitted(self, "model_")
         return validate_data(self, X, dtype=np.float32, reset=False)
 
     def _target(self) -> Target:
         budget = None if self.budget is None else parse_size(self.budget)
         reserves = parse_size(self.reserve_flash), parse_size(self.reserve_ram)
-        return Target(budget, self.board, self.max_ms, *reserves)
+        return Target(budget, self.board, self._plain("max_ms"), *reserves)
 
     def _seed(self) -> int:
         if isinstance(self.random_state, int | np.integer):
             return int(self.random_state)
         return int(check_random_state(self.random_state).randint(MAX_SEED))
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class _Stored(_Classifier):
+    """The settings of a method that stores many points."""
+
+    prototypes: int | None = None
+    bits_b: int | None = None
+    neighbors: int | None = None
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class _Embedded(_Classifier):
+    """The settings of a method that can train a network."""
+
+    embedding: str | None = None
+    hidden: int | None = None
+    temperature: float | None = None
+    variation: float | None = None
+    warp: float | None = None
+    focus: float | None = None
+    quarter_turns: bool | None = None
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class ProtoNN(_Stored, _Embedded):
+    """A projection or a network, and prototypes that are learned with it."""
+
+    _method = "protonn"
+
+    solver: str | None = None
+    init: str | None = None
+    features: int | None = None
+    density_w: float | None = None
+    density_b: float | None = None
+    density_z: float | None = None
+    gamma: float | None = None
+    penalty: float | None = None
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class KNN(_Stored):
+    """A vote of the nearest standardised rows, which are condensed if they do not fit."""
+
+    _method = "knn"
+
+    features: int | None = None
+    vote: str | None = None
+    condense: str | None = None
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class LMNN(KNN):
+    """kNN in a metric that is learned to keep other classes a margin away."""
+
+    _method = "lmnn"
+
+    metric: str | None = None
+    targets: int | None = None
+    push: float | None = None
+    passes: int | None = None
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class NCA(_Stored, _Embedded):
+    """A weighted vote in an embedding that is learned against a memory bank of the rows."""
+
+    _method = "nca"
+
+    momentum: float | None = None
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class NCM(_Embedded):
+    """The nearest class mean, in an embedding that is learned for it."""
+
+    _method = "ncm"
+
+    means: str | None = None
+    momentum: float | None = None
+    distance: str | None = None
