@@ -21,6 +21,7 @@ from protoc.model.model import Model
 from protoc.program import Program
 from protoc.program.size import model_bytes
 from protoc.quantizer import Quantized, pack_down, quantize
+from protoc.quantizer.decide import decide
 
 
 def compile(
@@ -31,6 +32,9 @@ def compile(
     library: str | Path | None = None,
     name: str = "model",
     budget: str | int | None = None,
+    unknown: str | float | None = None,
+    learn: int | None = None,
+    eeprom: str | None = None,
     build: bool = True,
     zip: bool = False,
     check: bool = False,
@@ -42,6 +46,8 @@ def compile(
     becomes a PlatformIO project; `library` names a folder for the library alone. A model larger
     than `budget` is packed down to it. `zip` adds the file that the Arduino IDE installs.
     `check` writes nothing, and raises if the sources there are not what would be written.
+    `unknown` is the share of known inputs that may be rejected, such as "5%". `learn` is how many
+    classes the board can learn, and `eeprom` where it keeps them, such as "512:1024".
     `force` replaces files that protoc did not write.
     """
     if output is not None and library is not None:
@@ -61,10 +67,12 @@ def compile(
     if budget is not None:
         limits = replace(limits, budget=parse_size(budget))
     quantized = quantize(model, limits) if budget is None else pack_down(model, limits)
-    program = quantized.program
+    decided = decide(quantized, target, unknown=unknown, learn=learn, eeprom=eeprom)
+    program = decided.program
+    quantized = replace(quantized, program=program)
 
     record = stored.Stored.of(model, program, target.reference, name)
-    fields = _describe(model, quantized, target, name, limits.budget)
+    fields = _describe(model, quantized, target, name, limits.budget) | decided.fields()
 
     package = library_files(program, target, name)
     project = {f"lib/{name}/{path}": text for path, text in package.items()}

@@ -80,6 +80,7 @@ def measure(program: Program, board: Board, name: str, raw: np.ndarray, elf: Pat
             predicting, slowest = timed.predict[:TIMED_ROWS].mean(), timed.predict.max()
             encoding = timed.encode[:TIMED_ROWS].mean()
             stack, firmware_stack, cycles_from = timed.library_stack, timed.firmware_stack, "simavr"
+            stack += program.decision.static_ram
 
     sizes = read_sizes(elf, name) if elf else None
     return Costs(

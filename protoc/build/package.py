@@ -43,4 +43,6 @@ def zipped(files: Mapping[str, str], name: str) -> bytes:
 
 def _examples(program: Program) -> list[str]:
     """The sketches in firmware_templates/examples/ that suit this program."""
-    return ["SerialMonitor"]
+    return ["SerialMonitor"] + ["TeachByButton"] * bool(
+        program.decision.learning and not program.window
+    )

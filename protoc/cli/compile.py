@@ -32,6 +32,19 @@ def compile(
         str | None,
         typer.Option(metavar="SIZE", help="Pack the model down to this size, such as 8kB."),
     ] = None,
+    unknown: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SHARE", help='Answer "unknown" for odd inputs, and this share of known ones.'
+        ),
+    ] = None,
+    learn: Annotated[
+        int | None, typer.Option(metavar="SLOTS", help="Let the board learn this many classes.")
+    ] = None,
+    eeprom: Annotated[
+        str | None,
+        typer.Option(metavar="START:END", help="Where they are kept. Default: from 128 up."),
+    ] = None,
     no_build: Annotated[
         bool, typer.Option("--no-build", help="Write the sources, and only estimate the costs.")
     ] = False,
@@ -65,6 +78,9 @@ def compile(
             library=library,
             name=name,
             budget=budget,
+            unknown=unknown,
+            learn=learn,
+            eeprom=eeprom,
             build=not no_build,
             zip=zip,
             check=check,

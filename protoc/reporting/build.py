@@ -8,7 +8,9 @@ from rich.table import Table
 from protoc.boards import Board
 from protoc.build import Build
 from protoc.program.footprint import SKETCH_FLASH, SKETCH_RAM
+from protoc.quantizer.decide import calibration_warnings
 from protoc.quantizer.quantize import TOLERATED_LOSS
+from protoc.reporting.teaching import describe_decision
 
 
 def describe_build(build: Build) -> list[RenderableType]:
@@ -28,7 +30,7 @@ def describe_build(build: Build) -> list[RenderableType]:
             f"cost {cost:.2f} points on those rows{caveat}: {'; '.join(packed['changes'])}. "
             "Training with this --budget would do better."
         )
-    lines += ["", _memory(facts, board), ""]
+    lines += [*describe_decision(facts), "", _memory(facts, board), ""]
     if board.is_avr:
         lines += _time(facts, board)
     lines.append(f"Wrote {build.folder}.")
@@ -41,7 +43,7 @@ def describe_build(build: Build) -> list[RenderableType]:
 
 
 def build_warnings(build: Build) -> list[str]:
-    facts, board, warnings = build.manifest, build.board, []
+    facts, board, warnings = build.manifest, build.board, calibration_warnings(build.manifest)
     loss = facts["float_accuracy"] - facts["integer_accuracy"]
     if loss > TOLERATED_LOSS + 1e-9:
         warnings.append(

@@ -30,6 +30,8 @@ def verification_fields(result: Verification) -> dict[str, Any]:
         "ms_max": _milliseconds(result.cycles_max, result.board),
         "repeats": result.n_repeats,
         "restarts": result.n_restarts,
+        "learned_classes": result.n_learned,
+        "warnings": result.warnings,
     }
     return fields | ({"error": describe_mismatch(mismatch)} if mismatch else {})
 
@@ -43,6 +45,8 @@ def describe_verification(result: Verification) -> list[str]:
     ]
     if result.first_mismatch:
         lines.append(describe_mismatch(result.first_mismatch))
+    if result.n_learned:
+        lines.append(f"Classes that the board has learned, all of them used: {result.n_learned}.")
     if result.accuracy is not None:
         caveat = "" if result.held_out else ", on training rows: expect less on new data"
         lines.append(f"Accuracy: {result.accuracy:.2%}{caveat}.")

@@ -12,6 +12,8 @@ def describe_simulation(result: Simulation, output: Path | None) -> list[str]:
         lines.append(
             f"Accuracy: {result.accuracy:.2%} (balanced: {result.balanced_accuracy:.2%}){caveat}."
         )
+    if result.unknown:
+        lines.append(f"Answered unknown: {result.unknown:.2%}.")
     if output:
         lines.append(f"Wrote {output}.")
     elif result.accuracy is None:
