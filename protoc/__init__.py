@@ -9,16 +9,32 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from protoc.build import Build, compile
     from protoc.errors import ProtocError
-    from protoc.estimators import ProtoNN
+    from protoc.estimators import KNN, LMNN, NCA, NCM, ProtoNN
     from protoc.importers.convert import convert
     from protoc.model.file import load
     from protoc.model.model import Model
 
-__all__ = ["Build", "Model", "ProtoNN", "ProtocError", "compile", "convert", "load"]
+__all__ = [
+    "KNN",
+    "LMNN",
+    "NCA",
+    "NCM",
+    "Build",
+    "Model",
+    "ProtoNN",
+    "ProtocError",
+    "compile",
+    "convert",
+    "load",
+]
 
 _MODULES = {
     "Build": "build",
+    "KNN": "estimators",
+    "LMNN": "estimators",
     "Model": "model.model",
+    "NCA": "estimators",
+    "NCM": "estimators",
     "ProtoNN": "estimators",
     "ProtocError": "errors",
     "compile": "build",

@@ -1,6 +1,8 @@
 """A compiled model, in the folder that `compile` wrote."""
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,13 +12,16 @@ import numpy as np
 from protoc.boards import load_board
 from protoc.build import folder as folders
 from protoc.build import stored
+from protoc.build.lessons import Lessons, kept_lessons
 from protoc.build.simulation import Simulation
 from protoc.data import Dataset, read_for_model
 from protoc.errors import InputError
-from protoc.program import simulator
+from protoc.model.neighbors import Neighbors, checked_count
+from protoc.program import answers, simulator
 
 if TYPE_CHECKING:
     from protoc.build.report import Report
+    from protoc.build.teacher import TaughtClass, Teacher
     from protoc.device.flash import Flashed
     from protoc.device.verify import Verification
     from protoc.model.model import Model
@@ -46,7 +51,8 @@ class Build:
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return self.program.labels
+        """In index order: the model's own, then one for each learning slot."""
+        return self._lessons.labels
 
     @property
     def files(self) -> list[Path]:
@@ -55,9 +61,21 @@ class Build:
         return [self.folder / name for name in dict.fromkeys(names)]
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        """The label that the chip gives for each row of raw readings."""
+        """The label that the chip gives for each row of raw readings, or "" for unknown."""
         rows = self._content.schema.check(np.asarray(x, np.float32), "x")
-        return np.array(self.labels)[simulator.predict(self.program, rows)]
+        classes = answers.predict(self.program, rows, self._lessons.means())
+        return np.array([*self.labels, ""])[classes]
+
+    def classify(self, x: np.ndarray) -> answers.Answers:
+        """What `model_classify` gives for each row: its class, confidence, distance and doubt."""
+        rows = self._content.schema.check(np.asarray(x, np.float32), "x")
+        return answers.classify(self.program, rows, self._lessons.means())
+
+    def nearest(self, x: np.ndarray, count: int = 1) -> Neighbors:
+        """What `model_nearest` gives for each row of raw readings."""
+        rows = self._content.schema.check(np.asarray(x, np.float32), "x")
+        count = checked_count(count, self.program.search.rows)
+        return Neighbors(*simulator.retrieve(self.program, rows, count))
 
     def simulate(self, data: str | Path, *, label: str | None = None) -> Simulation:
         """Predict every row of a data file, and score that if the file has labels."""
@@ -85,11 +103,36 @@ class Build:
             x, result = rows.x, self._simulate(rows)
         return Report(self, Path(data).name if data else None, x, result, model)
 
-    def flash(self, *, port: str | None = None) -> "Flashed":
+    def flash(
+        self, *, port: str | None = None, on_warning: Callable[[str], None] = warnings.warn
+    ) -> "Flashed":
         """Upload the verification firmware, by default to the one board that is attached."""
-        from protoc.device.flash import flash
+        from protoc.device.reflash import flash_with_care
 
-        return flash(self.folder, self.board, self.name, port)
+        return flash_with_care(self.folder, self.board, self.name, self.program, port, on_warning)
+
+    def teach(
+        self,
+        data: str | Path | np.ndarray,
+        y: np.ndarray | Sequence[str] | None = None,
+        *,
+        port: str | None = None,
+        offline: bool = False,
+    ) -> list["TaughtClass"]:
+        """Teach a board a data file, or rows and their labels `y`. Returns all its classes."""
+        with self.teacher(port=port, offline=offline) as teacher:
+            teacher.teach(data, y)
+        for warning in teacher.warnings:
+            warnings.warn(warning, stacklevel=2)
+        return teacher.classes
+
+    def teacher(
+        self, *, port: str | None = None, offline: bool = False
+    ) -> AbstractContextManager["Teacher"]:
+        """A connection that teaches, lists, forgets, backs up and restores."""
+        from protoc.build.teacher import connect
+
+        return connect(self.folder, self.program, self._content.schema, self.board, port, offline)
 
     def verify(
         self,
@@ -121,20 +164,26 @@ class Build:
             port=port,
             virtual=virtual,
             held_out=held_out,
+            lessons=self._lessons.examples(),
             on_progress=on_progress,
         )
 
+    @property
+    def _lessons(self) -> Lessons:
+        return kept_lessons(self.folder, self.program)
+
     def _simulate(self, rows: Dataset) -> Simulation:
         truth = self._truth(rows)
-        warnings = list(rows.warnings)
+        remarks = list(rows.warnings)
         if rows.y is not None and truth is not None and (truth < 0).any():
-            warnings.append(
+            remarks.append(
                 f"{np.sum(truth < 0):,} rows have a label that the model lacks, such as "
-                f'"{rows.y[truth.argmin()]}". They count as wrong.'
+                f'"{rows.y[truth.argmin()]}". They count as wrong'
+                + (" unless answered unknown." if self.program.decision.unknown else ".")
             )
-        classes = simulator.predict(self.program, rows.x)
+        classes = answers.predict(self.program, rows.x, self._lessons.means())
         held_out = not self._content.sample.was_trained_on(rows.x)
-        return Simulation(self.labels, classes, truth, held_out, tuple(warnings))
+        return Simulation(self.labels, classes, truth, held_out, tuple(remarks))
 
     def _read(self, path: str | Path, label: str | None) -> Dataset:
         return read_for_model(path, self._content.schema, label)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from protoc import records
-from protoc.data.schema import LabelColumn, Schema
+from protoc.data.schema import RECORDS, LabelColumn, Schema
 from protoc.emitter.text import check_name
 from protoc.errors import InputError
 from protoc.files import read_bytes
@@ -43,11 +43,11 @@ class Stored:
     @property
     def schema(self) -> Schema:
         program, mean_row = self.program, self.sample.x.mean(axis=0)
-        names = program.feature_names
-        return Schema(program.n_features, names, self.label_column, program.labels, mean_row)
+        columns = program.n_features, program.feature_names, self.label_column
+        return Schema(*columns, program.labels, mean_row, program.window)
 
 
-_KINDS = (Stored, Sample, LabelColumn, Program, *ops.KINDS, *decision.KINDS)
+_KINDS = (Stored, Sample, *RECORDS, Program, *ops.KINDS, *decision.KINDS)
 
 
 def to_bytes(stored: Stored) -> bytes:
