@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from protoc.errors import InputError
-from protoc.windows import Channel, Feature, Window
+from protoc.windows import Channel, Feature, Window, features
 
 
 @dataclass(frozen=True)
@@ -53,12 +53,20 @@ class Schema:
             return self
         return Schema(len(window.channels), window.channel_names, self.label_column, self.labels)
 
+    def windows(self, samples: np.ndarray) -> np.ndarray:
+        """A row of readings for each window of one unbroken recording."""
+        if not self.window:
+            raise InputError("The model was trained with no --window. Give it rows as they are.")
+        samples = self.of_file.check(np.asarray(samples, np.float32), "samples")
+        return features.readings(self.window, samples, features.starts(self.window, len(samples)))
+
     def check(self, x: np.ndarray, name: str) -> np.ndarray:
         if x.ndim != 2 or x.shape[1] != self.n_features:
             found = f"{x.shape[1]:,} features" if x.ndim == 2 else f"shape {x.shape}"
+            cure = "Use the same columns as in training."
             raise InputError(
                 f"{name} has {found}, and the model takes rows of {self.n_features:,}. "
-                "Use the same columns as in training."
+                + ("Make them from samples with windows()." if self.window else cure)
             )
         return x
 

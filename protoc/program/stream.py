@@ -29,6 +29,8 @@ CYCLES = {
     **{"band": (140, 330), "crossings": (45, 200)},
 }
 PUSH_CYCLES, CHANNEL_CYCLES, SUMS_CYCLES, MOVE_CYCLES = 150, 330, 100, 7
+# The most that smoothing adds to an answer.
+SMOOTHING_CYCLES = 1000
 # Bounds on the code, and on the frames of a push that lie under those of a prediction.
 CODE_BYTES, RAW_CODE_BYTES, FRAME_BYTES = 3600, 1200, 60
 
@@ -44,7 +46,7 @@ class Stream:
 
     @cached_property
     def counts(self) -> Counter[str]:
-        return Counter(feature.kind for feature in self.window.features)
+        return Counter(feature.statistic for feature in self.window.features)
 
     @property
     def overlap(self) -> int:
@@ -118,7 +120,7 @@ class Stream:
 
     def _entry(self, feature: Feature) -> bytes:
         slots = [self.channels.index(channel) for channel in feature.channels]
-        return bytes(slots + [(1 << feature.other) >> 1] * (feature.kind == "band"))
+        return bytes(slots + [(1 << feature.other) >> 1] * (feature.statistic == "band"))
 
     def _history_bytes(self, n_channels: int) -> int:
         """The samples, and the place for the next."""

@@ -11,7 +11,7 @@ from protoc.windows import Window
 
 def describe_window(window: Window) -> str:
     rate = f" at {window.rate_hz:g} Hz" if window.rate_hz else ""
-    kinds = Counter(feature.kind for feature in window.features)
+    kinds = Counter(feature.statistic for feature in window.features)
     features = ", ".join(f"{count} {kind}" for kind, count in kinds.items())
     unread = [name for at, name in enumerate(window.names) if at not in window.used]
     return (

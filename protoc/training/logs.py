@@ -51,16 +51,16 @@ class Windowing:
                 )
         if self.rate_hz is not None and not 1e-3 <= self.rate_hz <= 1e6:
             raise InputError(f"--rate cannot be {self.rate_hz:g}. Give samples a second, as in 50.")
-        if unknown := self.kinds - set(bounds.KINDS):
+        if unknown := self.kinds - set(bounds.STATISTICS):
             raise InputError(
                 f'There is no window feature "{min(unknown)}". Give all, or some of '
-                f"{','.join(bounds.KINDS)}."
+                f"{','.join(bounds.STATISTICS)}."
             )
 
     @property
     def kinds(self) -> set[str]:
         if self.features in (None, "all"):
-            return set(bounds.KINDS)
+            return set(bounds.STATISTICS)
         return {"mean", "deviation", *(kind.strip() for kind in str(self.features).split(","))}
 
 
@@ -84,7 +84,9 @@ def training_rows(
     window = Window(length, hop, _channels(data, length, is_raw), rate_hz=rate)
     if not is_raw:
         possible = bounds.possible_features(length, len(window.channels))
-        window = replace(window, features=tuple(f for f in possible if f.kind in windowing.kinds))
+        window = replace(
+            window, features=tuple(f for f in possible if f.statistic in windowing.kinds)
+        )
     data, runs = log.grouped(replace(data, warnings=(*data.warnings, *warnings)), runs, length, hop)
     rows = log.renumbered(log.cut(data, window, runs, _stride(window, runs)))
     if is_raw or windowing.features:

@@ -54,7 +54,9 @@ def select(
         losses = dict(zip(window.features, judge.losses_without_each(), strict=True))
         offers = []
         for unit in _removable(window):
-            is_protected = unit[0].kind == "mean" and max(map(telling.__getitem__, unit)) > FAINT
+            is_protected = (
+                unit[0].statistic == "mean" and max(map(telling.__getitem__, unit)) > FAINT
+            )
             loss = sum(losses[feature] for feature in unit)
             saving = max(_price_in_bytes(window) - _price_in_bytes(_without(window, unit)), 1)
             if is_too_large or (loss < PRICE * saving and not is_protected):

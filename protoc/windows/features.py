@@ -25,6 +25,11 @@ def levels(window: Window, samples: np.ndarray) -> np.ndarray:
     return np.nan_to_num(scaled, nan=0).clip(0, window.top).astype(np.int64)
 
 
+def starts(window: Window, n_samples: int) -> np.ndarray:
+    """Where each whole window of an unbroken run of samples begins."""
+    return np.arange(0, n_samples - window.length + 1, window.hop)
+
+
 def readings(window: Window, samples: np.ndarray, firsts: np.ndarray) -> np.ndarray:
     """A float32 row for each window that begins at one of `firsts`."""
     rows = np.empty((len(firsts), window.n_readings), np.float32)
@@ -40,7 +45,7 @@ def _features(window: Window, x: np.ndarray) -> np.ndarray:
     total = x.sum(axis=1)
     centred = x - ((total + window.length // 2) // window.length)[:, None]
     deviation = np.sqrt((centred**2).sum(axis=1)).astype(np.int64)
-    bands = {f.other for f in window.features if f.kind == "band"}
+    bands = {f.other for f in window.features if f.statistic == "band"}
     strengths = {band: np.abs(band_pass(x, band)).sum(axis=1) for band in bands}
 
     def correlation(a: int, b: int) -> np.ndarray:
@@ -63,7 +68,7 @@ def _features(window: Window, x: np.ndarray) -> np.ndarray:
         "band": lambda f: logarithm(strengths[f.other][:, f.channel] + floor),
         "crossings": lambda f: np.diff(centred[:, :, f.channel] > 0).sum(axis=1),
     }
-    return np.column_stack([kinds[feature.kind](feature) for feature in window.features])
+    return np.column_stack([kinds[feature.statistic](feature) for feature in window.features])
 
 
 def logarithm(values: np.ndarray) -> np.ndarray:

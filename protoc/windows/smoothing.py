@@ -7,13 +7,10 @@ from protoc.errors import InputError
 MAX_SMOOTHING = 8
 
 
-def check_smoothing(count: int) -> None:
-    if count not in range(1, MAX_SMOOTHING + 1):
-        raise InputError(f"--smooth cannot be {count}. Give 1 to {MAX_SMOOTHING} windows.")
-
-
 def smooth(answers: np.ndarray, count: int) -> np.ndarray:
     """The commonest of each answer and those before it, `count` in all. Ties go to the latest."""
+    if count not in range(1, MAX_SMOOTHING + 1):
+        raise InputError(f"--smooth cannot be {count}. Give 1 to {MAX_SMOOTHING} windows.")
     places = np.arange(len(answers))[:, None] - np.arange(count)
     recent, exists = answers[places.clip(0)], places >= 0
     votes = ((recent[:, :, None] == recent[:, None]) & exists[:, None]).sum(axis=2)

@@ -12,7 +12,7 @@ MAX_FEATURES = 255
 # Within these, an infinite reading is beyond every offset.
 MAX_EXPONENT, MAX_OFFSET = 96, 2**28
 # In this order, each feature needs only those before it.
-KINDS = (
+STATISTICS = (
     *("mean", "deviation", "correlation", "minimum", "maximum"),
     *("difference", "band", "crossings"),
 )
@@ -37,17 +37,17 @@ class Channel:
 class Feature:
     """`other` is a correlation's second channel, or a band's number."""
 
-    kind: str
+    statistic: str
     channel: int
     other: int = 0
 
     @property
     def channels(self) -> tuple[int, ...]:
-        return (self.channel, self.other) if self.kind == "correlation" else (self.channel,)
+        return (self.channel, self.other) if self.statistic == "correlation" else (self.channel,)
 
     @property
     def order(self) -> tuple[int, int, int]:
-        return KINDS.index(self.kind), self.channel, self.other
+        return STATISTICS.index(self.statistic), self.channel, self.other
 
 
 @dataclass(frozen=True)
@@ -103,10 +103,10 @@ class Window:
 
     def name_of(self, feature: Feature) -> str:
         names = self.names
-        if feature.kind == "correlation":
+        if feature.statistic == "correlation":
             return f"{names[feature.channel]} {names[feature.other]} correlation"
-        number = f" {feature.other}" if feature.kind == "band" else ""
-        return f"{names[feature.channel]} {feature.kind}{number}"
+        number = f" {feature.other}" if feature.statistic == "band" else ""
+        return f"{names[feature.channel]} {feature.statistic}{number}"
 
     def fields(self) -> dict[str, Any]:
         """What the manifest and `--json` say of it."""
@@ -165,6 +165,6 @@ def possible_features(length: int, n_channels: int) -> tuple[Feature, ...]:
     pairs = [(a, b) for a, b in combinations(channels, 2) if b - a <= CORRELATION_SPAN]
     features = [Feature("correlation", a, b) for a, b in pairs]
     features += [Feature("band", channel, band) for channel in channels for band in bands]
-    plain = [kind for kind in KINDS if kind not in ("correlation", "band")]
+    plain = [kind for kind in STATISTICS if kind not in ("correlation", "band")]
     features += [Feature(kind, channel) for kind in plain for channel in channels]
     return tuple(sorted(features, key=lambda feature: feature.order))
