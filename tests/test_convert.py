@@ -1,0 +1,161 @@
+"""Models fitted with scikit-learn or torch answer as before, or are refused by name."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from models import digits
+from sklearn.datasets import load_wine
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.neighbors import KNeighborsClassifier, NearestCentroid, NeighborhoodComponentsAnalysis
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
+from sklearn.svm import SVC
+from torch import nn
+
+import protoc
+from protoc.program import simulator
+from protoc.quantizer import quantize
+
+WINE, GRAPES = load_wine(return_X_y=True)
+GRAPES = np.array(["barolo", "grignolino", "barbera"])[GRAPES]
+BETWEEN_WINES = (WINE + WINE[np.random.default_rng(0).permutation(len(WINE))] * 0.7) / 1.7
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [KNeighborsClassifier(3)],
+        [NearestCentroid()],
+        [StandardScaler(), KNeighborsClassifier(5, weights="distance")],
+        [MinMaxScaler(), "passthrough", PCA(5, whiten=True), KNeighborsClassifier(4)],
+        [LinearDiscriminantAnalysis(), NearestCentroid(shrink_threshold=0.1)],
+        [StandardScaler(), NeighborhoodComponentsAnalysis(3, max_iter=5), KNeighborsClassifier(1)],
+    ],
+    ids=lambda steps: "-".join(type(step).__name__ for step in steps),
+)
+def test_a_pipeline_answers_as_before_in_floats_and_nearly_so_in_integers(steps, tmp_path):
+    source = make_pipeline(*steps).fit(WINE, GRAPES)
+    protoc.convert(source, WINE).save(tmp_path / "model.pt")
+    model = protoc.load(tmp_path / "model.pt")
+    expected = source.predict(BETWEEN_WINES)
+    assert (model.predict(BETWEEN_WINES) == expected).all()
+    on_chip = np.array(model.labels)[simulator.predict(quantize(model).program, BETWEEN_WINES)]
+    assert np.mean(on_chip == expected) > 0.85
+
+
+def test_centroids_keep_only_the_directions_that_tell_them_apart():
+    x, y, others, _ = digits()
+    source = NearestCentroid().fit(x + np.eye(len(x), 64), y)
+    model = protoc.convert(source, x, y)
+    assert model.transform(others).shape[1] == 9
+    assert np.mean(model.predict(others) == source.predict(others).astype(str)) > 0.995
+
+
+def test_a_data_frame_names_the_features_and_must_keep_their_order():
+    frame = pd.DataFrame(WINE[:, :3], columns=["alcohol", "acid", "ash"])
+    source = make_pipeline(StandardScaler(), NearestCentroid()).fit(frame, GRAPES)
+    assert protoc.convert(source, frame).feature_names == ("alcohol", "acid", "ash")
+    with pytest.raises(protoc.ProtocError, match="in their order"):
+        protoc.convert(source, frame[["ash", "acid", "alcohol"]])
+
+
+@pytest.mark.parametrize(
+    ("steps", "named"),
+    [
+        ([SVC()], "SVC cannot"),
+        ([RobustScaler(), NearestCentroid()], "RobustScaler cannot"),
+        ([MinMaxScaler(clip=True), NearestCentroid()], "clip=True"),
+        ([KNeighborsClassifier(p=1)], "p=1"),
+        ([KNeighborsClassifier(metric="cosine")], "cosine"),
+        ([KNeighborsClassifier(weights=np.exp)], "weights"),
+        ([NearestCentroid(metric="manhattan")], "manhattan"),
+        ([NearestCentroid(priors="empirical")], "priors"),
+    ],
+)
+def test_other_estimators_are_refused_by_name(steps, named):
+    with pytest.raises(protoc.ProtocError, match=named):
+        protoc.convert(make_pipeline(*steps).fit(WINE, GRAPES), WINE)
+
+
+def test_an_unfitted_estimator_and_the_wrong_rows_are_explained():
+    with pytest.raises(protoc.ProtocError, match="not been fitted"):
+        protoc.convert(NearestCentroid(), WINE)
+    with pytest.raises(protoc.ProtocError, match="takes 13 features"):
+        protoc.convert(NearestCentroid().fit(WINE, GRAPES), WINE[:, 1:])
+
+
+def test_a_source_that_answers_otherwise_fails_the_check():
+    source = NearestCentroid().fit(WINE, GRAPES)
+    source.predict = lambda x: np.full(len(x), "barolo")
+    with pytest.raises(protoc.ProtocError, match="answers as its source does on only"):
+        protoc.convert(source, WINE)
+
+
+NETWORKS = {
+    "mlp": lambda: (
+        (64,),
+        [nn.BatchNorm1d(64), nn.Linear(64, 24), nn.ReLU(), nn.BatchNorm1d(24), nn.Linear(24, 12)],
+    ),
+    "image": lambda: (
+        (1, 8, 8),
+        [
+            nn.Sequential(nn.Conv2d(1, 6, 3, padding=1), nn.BatchNorm2d(6), nn.MaxPool2d(2)),
+            *(nn.ReLU(), nn.Conv2d(6, 8, (3, 1), padding="same", bias=False), nn.ReLU6()),
+            *(nn.AvgPool2d((2, 1)), nn.Flatten(), nn.Dropout(), nn.Linear(64, 16), nn.ReLU()),
+        ],
+    ),
+    "signal": lambda: (
+        (4, 16),
+        [
+            *(nn.Conv1d(4, 10, 3, stride=2, padding=1), nn.ReLU(), nn.BatchNorm1d(10)),
+            *(nn.Conv1d(10, 8, 3, padding=1), nn.AdaptiveAvgPool1d(4), nn.Flatten()),
+        ],
+    ),
+}
+
+
+@pytest.mark.filterwarnings("ignore:The converted model takes")
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_network_embeds_as_in_torch(name):
+    torch.manual_seed(0)
+    shape, modules = NETWORKS[name]()
+    x, y, _, _ = digits()
+    x = torch.tensor((x[:400] - 5) / 4).reshape(-1, *shape)
+    network = nn.Sequential(*modules)
+    network(x)  # moves the batch norms off their neutral start
+    for module in network.modules():
+        if isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d):
+            module.weight.data.uniform_(-1, 2)
+
+    model = protoc.convert(network, x, y[:400])
+    assert network.training
+    rows = x.movedim(1, -1).flatten(1).numpy()
+    errors = np.abs(model.transform(rows) - network.eval()(x).detach().numpy()).max(axis=1)
+    assert np.median(errors) < 0.005  # The highest readings are clipped.
+    on_chip = simulator.predict(quantize(model).program, rows)
+    assert np.mean(on_chip == model.scores(rows).argmax(axis=1)) > 0.9
+
+
+def test_the_order_of_several_channels_is_pointed_out():
+    x, y, _, _ = digits()
+    with pytest.warns(UserWarning, match="channels together"):
+        protoc.convert(nn.Sequential(nn.Conv1d(4, 2, 3)), x.reshape(-1, 4, 16), y)
+
+
+@pytest.mark.parametrize(
+    ("modules", "named"),
+    [
+        ([nn.Flatten(), nn.Tanh()], "Tanh cannot"),
+        ([nn.Conv2d(1, 2, 3, dilation=2)], r"Conv2d\(dilation="),
+        ([nn.MaxPool2d(2, padding=1)], r"MaxPool2d\(padding="),
+        ([nn.Linear(8, 2)], "Flatten before it"),
+        ([nn.Conv2d(1, 8, 1)], "512 values"),
+        ([nn.Linear(64, 2)], "shape that the network takes"),
+    ],
+)
+def test_other_modules_are_refused_by_name(modules, named):
+    x, y, _, _ = digits()
+    with pytest.raises(protoc.ProtocError, match=named):
+        protoc.convert(nn.Sequential(*modules), x.reshape(-1, 1, 8, 8), y)
