@@ -43,6 +43,8 @@ def zipped(files: Mapping[str, str], name: str) -> bytes:
 
 def _examples(program: Program) -> list[str]:
     """The sketches in firmware_templates/examples/ that suit this program."""
-    return ["SerialMonitor"] + ["TeachByButton"] * bool(
-        program.decision.learning and not program.window
-    )
+    suits = {
+        "SerialMonitor": True,
+        "TeachByButton": program.decision.learning and not program.window,
+    }
+    return [example for example, is_suitable in suits.items() if is_suitable]

@@ -17,7 +17,7 @@ from device.support import UNO, make_program
 from protoc.boards import load_board
 from protoc.build.package import library_files
 from protoc.device.elf import addresses, flash_image
-from protoc.program import simulator
+from protoc.program import answers, simulator
 from protoc.program.size import table_bytes
 from protoc.training.target import RESERVED_FLASH
 
@@ -29,7 +29,8 @@ NAMES = ("zero", "één", 'tw"o', "three */", "four", "five", "six", "seven", "e
 @pytest.fixture(scope="module")
 def build(tmp_path_factory):
     model = replace(digits_model(), labels=NAMES)
-    return protoc.compile(model, "uno", tmp_path_factory.mktemp("build"), build=False, zip=True)
+    folder = tmp_path_factory.mktemp("build")
+    return protoc.compile(model, "uno", folder, unknown="1%", learn=2, build=False, zip=True)
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +47,14 @@ def typed(row, separator=","):
     return separator.join(f"{reading:g}" for reading in row)
 
 
+def expected_lines(program, rows):
+    found = answers.classify(program, rows)
+    return [
+        f"{program.labels[index]}, confidence {confidence / 255:.0%}" if index >= 0 else "unknown"
+        for index, confidence in zip(found.classes, found.confidences, strict=True)
+    ]
+
+
 def test_the_zip_holds_the_library(build, library):
     def contents(folder):
         return {path.relative_to(folder): text for path, text in snapshot(folder).items()}
@@ -59,24 +68,22 @@ def test_the_zip_holds_the_library(build, library):
 )
 def test_the_example_answers_typed_rows(build, library, builder, board, tmp_path):
     board, rows = load_board(board), digits()[2][:12] * np.float32(0.875)
-    answers = expected_lines(build, rows)
+    rows[-1] = 16
+    lines = expected_lines(build.program, rows)
+    assert lines[-1] == "unknown" != lines[1]
     elf = builder(library / EXAMPLE, [library], board, tmp_path)
     with monitor(elf, board) as serial:
         assert serial.read_line() == "Send 64 readings, separated by commas."
-        assert [serial.ask(typed(row)) for row in rows] == answers
+        assert [serial.ask(typed(row)) for row in rows] == lines
         assert serial.ask("1,2,3") == "Expected 64 readings, but got 3"
         assert serial.ask(typed(rows[0]) + ",7") == "Expected 64 readings, but got 65"
         for fault in ("n/a", "", "1.2.3", "4x", "1e", "-"):
             assert serial.ask(f"1,{fault},3") == "Not a number: reading 2"
         for text in (f" {typed(rows[1], ' , ')},\r", "\n" + typed(rows[1], "\t")):
-            assert serial.ask(text) == answers[1]
+            assert serial.ask(text) == lines[1]
     assert not [name for name in addresses(elf) if name.endswith(("sf3", "sisf"))]
     usb_bytes = board.flash_bytes - board.spare_flash_bytes
     assert len(flash_image(elf)) < build.manifest["flash_bytes"] + usb_bytes + RESERVED_FLASH
-
-
-def expected_lines(build, rows):
-    return build.predict(rows).tolist()
 
 
 def test_the_example_reads_numbers_as_python_does(library, tmp_path):

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from protoc.model.model import Model
+from protoc.program import Program, simulator
+
 # A matrix of more classes than this cannot be read, so it shows those with most mistakes.
 MATRIX_CLASSES = 100
 
@@ -27,6 +30,24 @@ class ClassFigures:
     @property
     def f1(self) -> float | None:
         return 2 * self.right / (self.rows + self.answered) if self.rows else None
+
+
+@dataclass(frozen=True)
+class Rounding:
+    """What integers cost the vote. "Unknown" and learned classes have no float counterpart."""
+
+    float_accuracy: float
+    integer_accuracy: float
+    differing_rows: int
+
+    @classmethod
+    def of(cls, model: Model, program: Program, x: np.ndarray, truth: np.ndarray) -> "Rounding":
+        floats, integers = model.scores(x).argmax(axis=1), simulator.predict(program, x)
+        return cls(
+            float_accuracy=float(np.mean(floats == truth)),
+            integer_accuracy=float(np.mean(integers == truth)),
+            differing_rows=int(np.sum(floats != integers)),
+        )
 
 
 class Confusion:

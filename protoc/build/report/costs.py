@@ -35,15 +35,24 @@ def flash(program: Program, board: Board, manifest: dict[str, Any]) -> Breakdown
 def ram(program: Program, board: Board, manifest: dict[str, Any]) -> Breakdown:
     if not manifest.get("ram_bytes"):
         return Breakdown({"intermediate results": working_ram(program)})
-    parts = {"input": manifest["input_bytes"], "stack": manifest["ram_bytes"]}
-    return Breakdown(parts, board.ram_bytes)
+    parts = {
+        "stream" if program.window else "input": manifest["input_bytes"],
+        "stack": manifest["ram_bytes"] - program.decision.static_ram,
+        "variables": program.decision.static_ram,
+    }
+    return Breakdown({part: size for part, size in parts.items() if size}, board.ram_bytes)
 
 
-def time(program: Program, board: Board, x: np.ndarray) -> Breakdown | None:
+def time(
+    program: Program, board: Board, manifest: dict[str, Any], x: np.ndarray
+) -> Breakdown | None:
     """Mean cycles by the cycle model, which knows only AVRs."""
     if not board.is_avr:
         return None
     rows = x[:: -(-len(x) // MODELLED_ROWS)]
     stages = {"encode": cycles.encode_cycles(program, rows)}
+    if program.window and manifest.get("push_cycles_mean"):
+        pushing = manifest["push_cycles_mean"] * program.window.hop - manifest["cycles_mean"]
+        stages = {"features": np.array(pushing)}
     stages |= cycles.stage_cycles(program, rows, board.has_far_flash)
     return Breakdown({stage: round(counts.mean()) for stage, counts in stages.items()})

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from protoc.build.report import costs
 from protoc.build.report import map as maps
-from protoc.build.report.accuracy import Confusion
+from protoc.build.report.accuracy import Confusion, Rounding
 from protoc.build.simulation import Simulation
 from protoc.errors import InputError
 from protoc.files import write_atomically
@@ -40,26 +40,24 @@ class Report:
             )
         self.result = result
         self._build, self._data_name, self._x = build, data_name, x
-        self._float_answers = model.scores(x).argmax(axis=1) if model else None
-        self._float_accuracy = self._confusion = None
+        self._confusion = self._rounding = None
         if result.truth is not None:
-            self._confusion = Confusion(result.truth, result.classes, len(program.labels))
-            if model:
-                self._float_accuracy = float(np.mean(self._float_answers == result.truth))
+            self._confusion = Confusion(result.truth, result.classes, len(result.labels))
+            self._rounding = model and Rounding.of(model, program, x, result.truth)
         self._flash = costs.flash(program, board, manifest)
         self._ram = costs.ram(program, board, manifest)
-        self._time = costs.time(program, board, x)
+        self._time = costs.time(program, board, manifest, x)
 
     def fields(self) -> dict[str, Any]:
         """The figures that `--json` prints."""
         figures = ("rows", "recall", "precision", "f1")
         classes = self._confusion and [
-            {"label": self._build.labels[each.index]} | {f: getattr(each, f) for f in figures}
+            {"label": self.result.labels[each.index]} | {f: getattr(each, f) for f in figures}
             for each in self._confusion.classes
         ]
         return self.result.fields() | {
             "classes": classes,
-            "float_accuracy": self._float_accuracy,
+            "float_accuracy": self._rounding and self._rounding.float_accuracy,
             "flash": self._flash.parts,
             "ram": self._ram.parts,
             "cycles": self._time and self._time.parts,
@@ -76,13 +74,12 @@ class Report:
             name=build.name,
             board=build.board,
             program=build.program,
-            labels=build.labels,
+            labels=result.labels,
             facts=build.manifest,
             data_name=self._data_name,
             result=result,
             confusion=self._confusion,
-            float_accuracy=self._float_accuracy,
-            float_answers=self._float_answers,
+            rounding=self._rounding,
             flash=self._flash,
             ram=self._ram,
             time=self._time,
