@@ -4,7 +4,7 @@ import dataclasses
 import tempfile
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from protoc.boards import Board, load_board
 from protoc.build import folder, stored
@@ -24,8 +24,14 @@ from protoc.quantizer import Quantized, pack_down, quantize
 from protoc.quantizer.decide import decide
 
 
+class Fitted(Protocol):
+    """One of protoc's estimators, after `fit`."""
+
+    model_: Model
+
+
 def compile(
-    model: Model,
+    model: Model | Fitted,
     board: str | Path | None = None,
     output: str | Path | None = None,
     *,
@@ -40,7 +46,7 @@ def compile(
     check: bool = False,
     force: bool = False,
 ) -> Build:
-    """Turn a model into a C library, and build and measure a firmware around it.
+    """Turn a model or a fitted estimator into a C library, and build and measure a firmware.
 
     `board` defaults to the one that the model was trained for. `output`, by default "build",
     becomes a PlatformIO project; `library` names a folder for the library alone. A model larger
@@ -50,6 +56,11 @@ def compile(
     classes the board can learn, and `eeprom` where it keeps them, such as "512:1024".
     `force` replaces files that protoc did not write.
     """
+    if not isinstance(model := getattr(model, "model_", model), Model):
+        raise InputError(
+            f"A {type(model).__name__} cannot be compiled. Give a Model, from protoc.load or "
+            "protoc.convert, or one of protoc's estimators after its fit."
+        )
     if output is not None and library is not None:
         raise InputError("-o and --library are two kinds of output. Give one of them.")
     if not (board := board or model.limits.board):
