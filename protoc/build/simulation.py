@@ -25,6 +25,8 @@ class Simulation:
     truth: np.ndarray | None
     held_out: bool
     warnings: tuple[str, ...]
+    # For windows: the row of the log, counted from 1, with which each ends.
+    last_rows: np.ndarray | None = None
 
     @property
     def accuracy(self) -> float | None:
@@ -63,7 +65,10 @@ class Simulation:
         """Write predictions.csv."""
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(["label", "index"])
-        labels = (*self.labels, "")  # UNKNOWN is −1
-        writer.writerows((labels[index], index) for index in self.classes.tolist())
+        labels, classes = (*self.labels, ""), self.classes.tolist()  # UNKNOWN is −1
+        columns = {"label": [labels[index] for index in classes], "index": classes}
+        if self.last_rows is not None:
+            columns["last_row"] = self.last_rows.tolist()
+        writer.writerow(columns)
+        writer.writerows(zip(*columns.values(), strict=True))
         write_atomically(Path(path), text.getvalue().encode(errors="replace"))

@@ -189,8 +189,8 @@ class Teacher:
         rows = {label: old.rows(label) for label in old.by_label}
         if unfit := [label for label in rows if len(rows[label]) < len(old.by_label[label].rows)]:
             raise InputError(
-                f"The rows kept for {_some(unfit)} lack columns or samples that this model takes. Drop "
-                "them with --forget-all, and teach new rows."
+                f"The rows kept for {_some(unfit)} lack columns or samples that this model "
+                "takes. Drop them with --forget-all, and teach new rows."
             )
         if None in means or len(restored | set(rows)) > program.decision.slots:
             needed = max([len(restored | set(rows)), *(-record.tag for record in suitable)])

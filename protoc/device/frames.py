@@ -31,6 +31,10 @@ class Command(IntEnum):
     LEARN = 9
     FORGET = 10
     FORGET_ALL = 11
+    # With a window
+    RESET_STREAM = 0x20
+    PUSH_FLOATS = 0x21
+    PUSH_INTEGERS = 0x22
 
 
 REPLY, GREETING, REFUSAL = 0x80, 0x80, 0xFF

@@ -17,7 +17,8 @@ PATIENCE_SECONDS, CLASSIFY_PATIENCE_SECONDS = 3.0, 15.0
 # The EEPROM takes 3.4 ms a byte, and the board hears nothing meanwhile.
 WRITE_WAIT_SECONDS = 1.0
 _RESET_SECONDS = 0.05
-_PREDICTING = (Command.CLASSIFY, Command.JUDGE, Command.LEARN)
+_PUSHING = (Command.PUSH_FLOATS, Command.PUSH_INTEGERS)
+_PREDICTING = (Command.CLASSIFY, Command.JUDGE, Command.LEARN, *_PUSHING)
 _WRITING = (Command.WRITE, Command.LEARN, Command.FORGET_ALL)
 
 

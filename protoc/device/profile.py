@@ -10,12 +10,14 @@ from protoc.device.elf import addresses
 from protoc.device.link import Link
 from protoc.device.memory import BoardMemory
 from protoc.device.remote import RemoteModel
+from protoc.device.streams import time_pushes
 from protoc.device.virtual import EXIT_STACK_OVERFLOW, VirtualBoard
 from protoc.errors import CheckFailed, ToolError
 from protoc.program import Program
 
 _FUNCTIONS = ("encode", "encode_int", "predict", "embed", "find_voters", "scores")
 _LEARNING = ("load", "learn", "forget_all")
+_STREAMING = ("push", "push_int")
 _LARGEST_INT32_FLOAT = 2**31 - 128
 
 
@@ -32,6 +34,8 @@ class Profile:
     # Below the caller's frame, for each library function by its name without the prefix.
     stacks: dict[str, int]
     firmware_stack: int
+    # For a stream: a push on average and at a window's end, both less the prediction.
+    pushes: tuple[float, int] | None = None
 
     @property
     def library_stack(self) -> int:
@@ -43,6 +47,7 @@ def profile(elf: Path, board: Board, program: Program, name: str, rows: np.ndarr
     symbols = addresses(elf)
     decision = program.decision
     functions = _FUNCTIONS + _LEARNING * bool(decision.learning)
+    functions += _STREAMING * bool(program.window)
     watched = [symbols[f"{name}_{function}"] for function in functions]
     # The stack pointer rests one below the last byte pushed.
     with VirtualBoard(board, elf, stack_limit=symbols["_end"] - 1, watched=watched) as chip:
@@ -51,6 +56,7 @@ def profile(elf: Path, board: Board, program: Program, name: str, rows: np.ndarr
             with Link(chip.port, board.baud, is_direct=True) as link:
                 model = RemoteModel(link, program.hash, is_timed=False)
                 reports = np.array([_measure(chip, model, row) for row in rows])
+                pushes = _time_pushes(chip, model, program, functions) if program.window else None
                 if decision.learning:
                     _exercise_learning(model, program, rows[0])
                 deepest = chip.read_profile()
@@ -69,7 +75,17 @@ def profile(elf: Path, board: Board, program: Program, name: str, rows: np.ndarr
     cycles = dict(zip(_FUNCTIONS, reports[:, 1::2].T, strict=False))
     del cycles["scores"]
     stacks = dict(zip(functions, deepest[2::2], strict=True))
-    return Profile(**cycles, stacks=stacks, firmware_stack=deepest[0])
+    return Profile(**cycles, stacks=stacks, firmware_stack=deepest[0], pushes=pushes)
+
+
+def _time_pushes(
+    chip: VirtualBoard, model: RemoteModel, program: Program, functions: tuple[str, ...]
+) -> tuple[float, int]:
+    def read_cycles() -> tuple[int, int]:
+        cycles = dict(zip(functions, chip.read_profile()[1::2], strict=True))
+        return cycles["push"], cycles["predict"]
+
+    return time_pushes(model, program, read_cycles)
 
 
 def _exercise_learning(model: RemoteModel, program: Program, row: np.ndarray) -> None:

@@ -62,7 +62,7 @@ class RemoteModel:
             answer = self._classify(row)
             return replace(answer, verdict=self._judge()) if with_verdict else answer
 
-        return self._persist(exchange)
+        return self.persist(exchange)
 
     def ask(self, command: Command, payload: bytes = b"", row: np.ndarray | None = None) -> bytes:
         """The reply to a request that bears repeating, made with the raw `row` as the inputs."""
@@ -72,11 +72,11 @@ class RemoteModel:
                 self._encode(Command.ENCODE_FLOATS, row.astype("<f4"))
             return self.link.request(command, payload)
 
-        return self._persist(exchange)
+        return self.persist(exchange)
 
     def encode_integers(self, row: np.ndarray) -> np.ndarray:
         """What `model_encode_int` makes of each value."""
-        return self._persist(lambda: self._encode(Command.ENCODE_INTEGERS, row.astype("<i4")))
+        return self.persist(lambda: self._encode(Command.ENCODE_INTEGERS, row.astype("<i4")))
 
     def _say_hello(self) -> None:
         identity = self.link.request(Command.HELLO)
@@ -109,7 +109,7 @@ class RemoteModel:
             "is the board's port and that no serial monitor is reading it."
         )
 
-    def _persist(self, exchange: Callable[[], T]) -> T:
+    def persist(self, exchange: Callable[[], T]) -> T:
         """The result of an `exchange` that ran from start to end on a board that stayed up."""
         interruptions: list[Interrupted] = []
         while True:

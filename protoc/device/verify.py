@@ -10,12 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from protoc.boards import Board
+from protoc.data.dataset import Cuts
 from protoc.device import ports
 from protoc.device.flash import flashed_virtual_board
 from protoc.device.link import Link
 from protoc.device.memory import BoardMemory
 from protoc.device.project import require_avr
 from protoc.device.remote import Answer, RemoteModel
+from protoc.device.streams import Streamed, check_streams
 from protoc.errors import InputError
 from protoc.program import Program, answers, simulator
 from protoc.program.means import Means
@@ -23,15 +25,19 @@ from protoc.program.means import Means
 # Sending a row again as integers costs half as much time again, and soon finds nothing new.
 MAX_INTEGER_ROWS = 1000
 _BATCH_ROWS = 256
+_PUSHING_SHARE = 0.8
 _VERDICT_FIELDS = ("the class", "the best guess", "the distance", "the doubt", "the confidence")
 
 
 @dataclass(frozen=True)
 class Mismatch:
-    """The first integer of a row that differs. `row` counts from 1, as people do."""
+    """The first integer of a row that differs. `row` counts from 1, as people do.
+
+    Row 0 stands for the made-up signals that a stream is also given.
+    """
 
     row: int
-    # encode, encode_int, embed, search, vote, label or classify
+    # window, push, encode, encode_int, embed, search, vote, label or classify
     stage: str
     what: str
     # None where that side has no such value, as when it found fewer voters.
@@ -62,10 +68,12 @@ class Verification:
     # How many classes the board had learned, which the simulator then used too.
     n_learned: int = 0
     warnings: tuple[str, ...] = ()
+    # For a stream, the samples of a log that were pushed, beside the made-up signals.
+    n_samples: int | None = None
 
     @property
     def passed(self) -> bool:
-        return self.n_matches == self.n_rows
+        return self.first_mismatch is None
 
 
 def verify(
@@ -80,11 +88,13 @@ def verify(
     virtual: bool = False,
     held_out: bool = True,
     lessons: Iterable[tuple[np.ndarray, int]] = (),
+    cuts: Cuts | None = None,
     on_progress: Callable[[float], None] | None = None,
 ) -> Verification:
     """Verifies the raw rows `x` on the board at `port`, or on a freshly flashed virtual one.
 
-    A virtual board is first taught the `lessons`, each a raw row and its class.
+    A virtual board is first taught the `lessons`, each a raw row and its class. If the rows
+    are windows, `cuts` has the samples that they came from, which are pushed too.
     """
     require_avr(board)
     if port and virtual:
@@ -101,7 +111,7 @@ def verify(
             for row, index in lessons:
                 memory.learn(row, index)
             memory.check()
-        found = compare(model, board, program, x, classes, on_progress)
+        found = compare(model, board, program, x, classes, on_progress, cuts)
     return replace(found, is_virtual=virtual, held_out=held_out)
 
 
@@ -112,6 +122,7 @@ def compare(
     x: np.ndarray,
     classes: np.ndarray | None = None,
     on_progress: Callable[[float], None] | None = None,
+    cuts: Cuts | None = None,
 ) -> Verification:
     """Runs every row on a board that is already connected."""
     x = np.asarray(x, np.float32)
@@ -119,6 +130,10 @@ def compare(
     indices, cycles, mismatches = [], [], []
     memory = BoardMemory(model, program) if program.decision.learning else None
     means = memory.means if memory else {}
+    report = on_progress or (lambda done: None)
+    streamed, pushing = Streamed(), _PUSHING_SHARE * bool(cuts)
+    if program.window:
+        streamed = check_streams(model, program, cuts, means, lambda done: report(pushing * done))
     for i, expected in enumerate(_simulate(program, x, means)):
         check = partial(_check_row, model, program, i + 1, x[i], expected, i in integer_rows)
         answer, mismatch = check()
@@ -128,11 +143,13 @@ def compare(
             answer, mismatch = check()
         indices.append(answer.index)
         cycles.append(answer.cycles)
+        if i in streamed.differences:
+            mismatch = Mismatch(i + 1, *streamed.differences[i])
         if mismatch:
             mismatches.append(mismatch)
-        if on_progress:
-            on_progress((i + 1) / len(x))
+        report(pushing + (1 - pushing) * (i + 1) / len(x))
 
+    in_signals = streamed.in_signals and Mismatch(0, *streamed.in_signals)
     timed = [] if None in cycles else [count for count in cycles if count is not None]
     return Verification(
         board=board,
@@ -141,7 +158,7 @@ def compare(
         n_rows=len(x),
         n_matches=len(x) - len(mismatches),
         n_integer_rows=len(integer_rows),
-        first_mismatch=mismatches[0] if mismatches else None,
+        first_mismatch=mismatches[0] if mismatches else in_signals,
         accuracy=None if classes is None else float(np.mean(np.array(indices) == classes)),
         cycles_mean=float(np.mean(timed)) if timed else None,
         cycles_max=max(timed, default=None),
@@ -149,6 +166,7 @@ def compare(
         n_restarts=model.n_restarts,
         n_learned=len(means),
         warnings=tuple(memory.warnings if memory else ()),
+        n_samples=streamed.n_samples if program.window else None,
     )
 
 

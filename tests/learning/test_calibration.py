@@ -1,0 +1,116 @@
+"""Confidence, thresholds and the scale of learned means, judged on rows that set none of them."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from models import clustered_model
+
+from protoc.boards import load_board
+from protoc.errors import CheckFailed, InputError
+from protoc.model.calibration import calibrate
+from protoc.model.layers import Linear
+from protoc.model.parts import Vote
+from protoc.model.sample import Sample
+from protoc.program import answers, means
+from protoc.program.decision import UNKNOWN
+from protoc.quantizer import quantize
+from protoc.quantizer.decide import calibration_warnings, decide
+
+UNO = load_board("uno")
+CENTRES = np.random.default_rng(0).normal(0, 1.4, (10, 8))
+
+
+def rows(count, seed, classes=range(8)):
+    rng = np.random.default_rng(seed)
+    y = rng.choice(classes, count)
+    return np.float32(CENTRES[y] + rng.normal(size=(count, 8))), y
+
+
+def fitted(kind, seed, scale=1):
+    model = clustered_model(*rows(800, seed), scale * np.eye(8), 4, 0.7 / scale)
+    if kind == "blend":
+        return replace(model, vote=Vote(np.eye(8)[model.vote.ballots], model.vote.gamma))
+    return model
+
+
+@cache
+def calibrated(kind="tally", count=4000):
+    """By a sibling whose embedding has another scale, as a fold's may."""
+    calibration = calibrate([(fitted(kind, 1, scale=5), *rows(count, 2))])
+    return quantize(replace(fitted(kind, 0), calibration=calibration))
+
+
+@pytest.mark.parametrize("kind", ["tally", "blend"])
+def test_confidence_is_the_share_of_right_answers(kind):
+    x, y = rows(6000, 3)
+    found = answers.classify(decide(calibrated(kind), UNO).program, x)
+    right, claimed = found.classes == y, found.confidences / 255
+    for part in np.array_split(np.argsort(claimed, kind="stable"), 5):
+        assert abs(right[part].mean() - claimed[part].mean()) < 0.04
+    assert claimed.min() < 0.7 and claimed.max() > 0.98
+
+
+@pytest.mark.parametrize("kind", ["tally", "blend"])
+def test_unknown_rejects_the_share_asked_for_and_what_lies_far_away(kind):
+    decided = decide(calibrated(kind), UNO, unknown="5%")
+    far = np.float32(np.random.default_rng(0).choice([-6, 6], (200, 8)))
+    assert 0.04 < np.mean(answers.predict(decided.program, rows(6000, 3)[0]) == UNKNOWN) < 0.06
+    assert (answers.predict(decided.program, far) == UNKNOWN).all()
+    assert calibration_warnings(decided.fields()) == []
+    assert (answers.predict(decide(calibrated(kind), UNO, unknown=0).program, far) >= 0).all()
+
+
+@pytest.mark.parametrize("kind", ["tally", "blend"])
+def test_learned_classes_win_their_rows_and_take_few_from_the_others(kind):
+    program, learned = decide(calibrated(kind), UNO, learn=2).program, {}
+    for index in (8, 9):
+        for row in rows(5, index, [index])[0]:
+            means.learn(program, learned, row, index)
+    (x, y), (new_x, new_y) = rows(3000, 3), rows(500, 4, [8, 9])
+    before, after = (np.mean(answers.predict(program, x, each) == y) for each in ({}, learned))
+    assert before - after < 0.025
+    assert np.mean(answers.predict(program, new_x, learned) == new_y) > 0.45
+
+
+def test_too_few_rows_are_said_to_be():
+    def warning(quantized):
+        [text] = calibration_warnings(decide(quantized, UNO, unknown="5%").fields())
+        return text
+
+    assert "200 held-out rows are too few" in warning(calibrated(count=200))
+    assert "1.9% to 8.1%" in warning(calibrated(count=200))
+    plain = replace(calibrated(), model=fitted("tally", 0))
+    assert "set on training rows" in warning(plain)
+    imported = replace(plain.model, sample=Sample.draw(*rows(300, 5), held_out=True))
+    assert "300 held-out rows" in warning(replace(plain, model=imported))
+
+
+def test_rows_that_tell_nothing_still_give_a_valid_decision():
+    model = fitted("tally", 0)
+    flat = replace(model, layers=(Linear(np.zeros((8, 8)), np.zeros(8)),))
+    for each, (x, y) in ((model, rows(1, 2)), (flat, rows(40, 2))):
+        quantized = replace(
+            calibrated(), model=replace(each, calibration=calibrate([(each, x, y)]))
+        )
+        program = decide(quantized, UNO, unknown="5%", learn=1).program
+        assert program.decision.is_valid(program.width, program.search.farthest)
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "words"),
+    [
+        ({"unknown": "many"}, InputError, "such as 5%"),
+        ({"unknown": "95%"}, InputError, "0% to 50%"),
+        ({"learn": -1}, InputError, "1 to 254"),
+        ({"learn": 26}, CheckFailed, "--learn 25 or --eeprom 0:928"),
+        ({"learn": 99}, CheckFailed, "a board with more EEPROM"),
+        ({"eeprom": "0:512"}, InputError, "--learn SLOTS as well"),
+        ({"learn": 1, "eeprom": "10:512"}, InputError, "multiples of 32"),
+        ({"learn": 1, "eeprom": "0:2048"}, InputError, "within 0:1024"),
+    ],
+)
+def test_wrong_options(options, error, words):
+    with pytest.raises(error, match=words):
+        decide(calibrated(), UNO, **options)
