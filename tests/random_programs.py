@@ -183,7 +183,8 @@ def _filters(rng, inputs, size, low=0, high=255, shifts=(1, 8)):
     matrix = replace(matrix, bits=min(matrix.bits, 8), values=matrix.values.clip(-128, 127))
     while (op := _spread(rng, matrix, inputs, low, high, shifts)).sum_bytes > 3:
         matrix = replace(matrix, values=(matrix.values * 0.8).astype(np.int64))
-    return op
+    # A layer with no weights would hide every fault in those before it.
+    return op if matrix.values.any() else _filters(rng, inputs, size, low, high, shifts)
 
 
 def _network(rng, values, width, low, high, fewest):
@@ -221,6 +222,7 @@ def _hidden_layer(rng, values, shape):
         return _filters(rng, values, size, high=int(high)), _shape(rng, size)
     padding = rng.integers(0, 3, 2) * (kind == "conv" and rng.random() < 0.4)
     size = np.minimum(rng.choice([1, 2, 2, 3, 3, 5, 300 if kind == "pool" else 4], 2), shape[:2])
+    padding = np.minimum(padding, size - 1)
     stride = rng.choice([1, 1, 2, 2, 3], 2)
     patches = Patches(shape, *(tuple(pair.tolist()) for pair in (size, stride, padding)))
     if kind == "pool":

@@ -10,8 +10,7 @@ from protoc.boards import Board
 from protoc.program import simulator
 from protoc.program.kernels import MatrixPlan, shifts_left
 from protoc.program.layouts import column_runs, row_entries
-from protoc.program.network import Network
-from protoc.program.network_cycles import activity, network_cycles
+from protoc.program.network_cycles import network_cycles
 from protoc.program.ops import Blend, Linear, Tally
 from protoc.program.program import Program
 from protoc.program.search_cycles import distances_cycles, search_cycles
@@ -21,7 +20,7 @@ from protoc.program.stream import Stream
 KERNEL_FRAME = 84
 # How far a measurement may pass the prediction.
 MARGIN = 1.04
-INVERSE_WEIGHT = 560
+INVERSE_WEIGHT = 480
 
 
 def slowest_ms(program: Program, board: Board, raw: np.ndarray) -> float:
@@ -38,8 +37,7 @@ def stage_cycles(program: Program, raw: np.ndarray, far: bool = False) -> dict[s
     """The cycles of `model_predict` for each row, by stage. `far` is for chips with RAMPZ."""
     values = simulator.encode(program.encode, raw)
     if program.is_network:
-        network = Network(program.layers)
-        embed = network_cycles(network, activity(network, values), far)
+        embed = network_cycles(program, values, far)
     else:
         embed = matrix_cycles(program, program.projection, values, far)
     values = simulator.embed(program.layers, values)
@@ -48,7 +46,7 @@ def stage_cycles(program: Program, raw: np.ndarray, far: bool = False) -> dict[s
     distance = simulator.distances(search, values)
     if isinstance(vote, Tally):
         rows, _ = simulator.voters(vote, search, distance)
-        searching = search_cycles(search, vote, values, far)
+        searching = search_cycles(program, vote, values, far)
         voting = _tally_cycles(vote, (rows != simulator.NO_VOTER).sum(axis=1), far)
     else:
         searching = np.full(len(raw), distances_cycles(search, far))

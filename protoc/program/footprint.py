@@ -1,17 +1,23 @@
 """Bounds on the flash and RAM that a program takes on an AVR, for use before it is built."""
 
-from protoc.program.network import Network
-from protoc.program.ops import BYTE_TOP, Blend, Encode, Linear, Search
+from protoc.program import kernels
+from protoc.program.network import Network, used_sweeps
+from protoc.program.ops import BYTE_TOP, Blend, Encode, Linear, Search, Tally
 from protoc.program.program import Program
 from protoc.program.size import stream_state, table_bytes, working_ram
 from protoc.program.stream import Stream
 
 # The code of an assembly build, and what each stage that falls back on C may add to it.
 CODE_BYTES, PORTABLE_STAGE_BYTES = 2600, 600
-STAGE_CODE_BYTES = {"filter": 40, "head": 40, "pad": 160, "pool": 240}
-UNIT_LENGTH_BYTES = 500
-# Return addresses and saved registers along the deepest chain of calls.
-FRAME_BYTES, NETWORK_FRAME_BYTES = 100, 110
+# A network's code is bounded part by part, since it competes with the weights for a whole chip.
+NETWORK_CODE_BYTES = 1650
+STAGE_CODE_BYTES = {"filter": 30, "head": 30, "pad": 150, "pool": 130}
+STEPS_CODE_BYTES, CASE_CODE_BYTES = 110, 20
+# A loop of the filter kernel, each weight in it, and what takes packed sums apart.
+LOOP_BYTES, WEIGHT_BYTES, SEPARATING_BYTES = 56, 10, {1: 0, 2: 100, 4: 200}
+UNIT_LENGTH_BYTES, METRICS_BYTES, INVERSE_BYTES = 300, 200, 150
+# Return addresses and saved registers along the deepest chain of calls, and those of a full vote.
+FRAME_BYTES, NETWORK_VOTE_BYTES = 100, 20
 # What an Arduino sketch that uses Serial needs for itself.
 SKETCH_FLASH, SKETCH_RAM = 2048, 200
 
@@ -28,7 +34,8 @@ def code_bound(program: Program) -> int:
     stages += [] if program.is_network else [program.projection]
     portable = PORTABLE_STAGE_BYTES * sum(not stage.has_kernel for stage in stages)
     portable += Stream(program.window).code_bytes if program.window else 0
-    return CODE_BYTES + portable + (_network_code(program) if program.is_network else 0)
+    inverse = INVERSE_BYTES * (isinstance(program.vote, Tally) and program.vote.inverse)
+    return portable + inverse + (_network_code(program) if program.is_network else CODE_BYTES)
 
 
 def stack_bound(program: Program) -> int:
@@ -36,7 +43,8 @@ def stack_bound(program: Program) -> int:
     needed = working_ram(program) + program.decision.ram_bound(program.width)
     needed += Stream(program.window).stack_bytes if program.window else 0
     if program.is_network:
-        return needed + NETWORK_FRAME_BYTES
+        is_nearest = isinstance(program.vote, Tally) and program.n_voters == 1
+        return needed + FRAME_BYTES + NETWORK_VOTE_BYTES * (not is_nearest)
     # The portable C keeps each sum in a byte more than the assembly.
     return needed + program.width + FRAME_BYTES
 
@@ -48,7 +56,16 @@ def input_bytes(program: Program) -> int:
 
 
 def _network_code(program: Program) -> int:
-    """What a network takes beyond a projection's kernel."""
-    network = Network(program.layers)
-    stages = sum(STAGE_CODE_BYTES[stage.kind] for stage in network.schedule.stages)
-    return stages + UNIT_LENGTH_BYTES * bool(network.unit_length)
+    network, search, loops = Network(program.layers), program.search, used_sweeps(program)
+    plan = network.schedule
+    parts = (
+        NETWORK_CODE_BYTES,
+        *(STAGE_CODE_BYTES[stage.kind] for stage in plan.stages),
+        *(LOOP_BYTES + WEIGHT_BYTES * loop.lanes * loop.fields for loop in loops),
+        *(SEPARATING_BYTES[fields] for fields in {loop.fields for loop in loops}),
+        (STEPS_CODE_BYTES + CASE_CODE_BYTES * len(plan.cases)) * plan.is_tabled,
+        UNIT_LENGTH_BYTES * bool(network.unit_length),
+        METRICS_BYTES * bool(search.metrics),
+        kernels.optional_code_bytes(program),
+    )
+    return sum(parts)

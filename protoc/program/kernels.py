@@ -32,11 +32,7 @@ class MatrixPlan:
 
     @classmethod
     def of(cls, op: Linear | Blend, program: Program) -> "MatrixPlan":
-        spare = LOOP_CODE_BYTES - BLEND_CODE_BYTES * isinstance(program.vote, Blend)
-        spare -= TREE_CODE_BYTES * bool(program.search.tree)
-        spare -= GUESS_CODE_BYTES * bool(program.search.guesses)
-        spare -= POLL_CODE_BYTES * (program.n_voters > 1)
-        spare -= SCALING_CODE_BYTES * (not program.encode.is_shared)
+        spare = LOOP_CODE_BYTES - optional_code_bytes(program)
         passes = Passes.of(op.matrix, op.sum_bytes)
         spare -= FIELD_CODE_BYTES * (passes.rows_per_lane - 1)
         return cls(op.matrix, op.sum_bytes, passes, spare)
@@ -58,6 +54,17 @@ class MatrixPlan:
         if self.matrix.layout == "dense":
             return self.matrix.columns
         return sum(map(sum, column_runs(self.matrix)))
+
+
+def optional_code_bytes(program: Program) -> int:
+    """The code of those parts of the encoding, the search and the vote that not all models have."""
+    return (
+        BLEND_CODE_BYTES * isinstance(program.vote, Blend)
+        + TREE_CODE_BYTES * bool(program.search.tree)
+        + GUESS_CODE_BYTES * bool(program.search.guesses)
+        + POLL_CODE_BYTES * (program.n_voters > 1)
+        + SCALING_CODE_BYTES * (not program.encode.is_shared)
+    )
 
 
 def takes_short_path(op: Encode) -> np.ndarray:

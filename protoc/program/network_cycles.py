@@ -1,100 +1,117 @@
 """The AVR's cycles for a network. Inputs of zero are skipped, so they depend on the data."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
+from protoc.data.batches import in_batches
 from protoc.program import simulator
 from protoc.program.filters import Bank, Sweep, sweeps
+from protoc.program.kernels import pool_is_unrolled, pool_shift
 from protoc.program.layouts import column_runs
-from protoc.program.network import Network
+from protoc.program.network import Network, used_sweeps
 from protoc.program.ops import Conv, Linear, Pool
+from protoc.program.program import Program
 from protoc.program.schedule import Stage
 
 # The filter kernel: a call, a patch, a pass, a run of inputs, and an input of zero.
-CALL, PATCH, PASS, RUN, ZERO = 135, 40, 112, 15, 9
+CALL, PATCH, PASS, RUN, ZERO = 130, 56, 123, 15, 9
 # A sum that is added to the head's, one that is rescaled, and what it costs more if it is positive.
-ADDED, RESCALED, POSITIVE = 38, 35, 32
-# Taking one byte of packed weights' sums apart.
-SEPARATED = {1: 0, 2: 50, 4: 140}
-TABLED_STEP = 75
+ADDED, RESCALED, POSITIVE = 27, 35, 32
+# Taking a pass's sums apart, by the number of weights in a byte.
+SEPARATED = {1: 0, 2: 200, 4: 153}
+# What is left in C: looking up a step, and moving, filling or copying a byte.
+TABLED_STEP, MOVED, FILLED, COPIED = 65, 7, 6, 8
 
-# For each layer with weights: how many of its products had an input other than zero, for one
-# filter, and how many of its outputs were above zero.
-Activity = dict[int, tuple[np.ndarray | float, np.ndarray | float]]
-
-
-def activity(network: Network, inputs: np.ndarray) -> Activity:
-    """What the kernel meets in each row of encoded inputs."""
-    plan, banks, found = network.schedule, network.banks, Activity()
-    for number, op in enumerate((*network.hidden, network.head)):
-        outputs = simulator.embed((op,), inputs)
-        if isinstance(op, Conv):
-            stage = banks[number][0].stage
-            rows, shape = sum(plan.runs(plan.stages.index(stage))), (len(inputs), *op.patches.grid)
-            met = op.patches.of(inputs > 0, op.fill > 0)[:, :, op.filters.matrix.values.any(axis=0)]
-            found[number] = (
-                met.reshape(*shape, -1)[:, :rows, : stage.across].sum(axis=(1, 2, 3)),
-                (outputs > 0).reshape(*shape, -1)[:, :rows, : stage.across].sum(axis=(1, 2, 3)),
-            )
-        elif isinstance(op, Linear):
-            found[number] = linear_activity(op, inputs, outputs)
-        inputs = outputs
-    return found
+# For each patch, or for all of a layer's: inputs that are not zero, and sums that are not negative.
+Busy = tuple[np.ndarray | float, np.ndarray | float]
 
 
-def linear_activity(
-    op: Linear, inputs: np.ndarray, outputs: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    return (inputs[:, op.matrix.values.any(axis=0)] > 0).sum(axis=1), (outputs > 0).sum(axis=1)
+def network_cycles(program: Program, inputs: np.ndarray, far: bool) -> np.ndarray:
+    """For each row of encoded inputs."""
+    network = Network(program.layers)
+    return in_batches(lambda rows: cycles_when(program, _activity(network, rows), far), inputs)
 
 
-def network_cycles(network: Network, met: Activity, far: bool) -> np.ndarray:
+def cycles_when(program: Program, activity: dict[int, Busy], far: bool) -> np.ndarray:
+    """Given how busy each layer with weights is."""
+    network, kernel = Network(program.layers), FilterCycles(used_sweeps(program), far)
     plan, banks = network.schedule, network.banks
-    total = np.float64(
-        80 + _ending_cycles(network) + TABLED_STEP * len(plan.steps) * plan.is_tabled
-    )
-    total += sum(20 + 7 * step.count for step in plan.steps if step.action != "run")
+    total = np.float64(_ending_cycles(network))
+    total += (TABLED_STEP + 60 * far) * len(plan.steps) * plan.is_tabled
+    byte = {"move": MOVED, "fill": FILLED}
+    total += sum(20 + byte[step.action] * step.count for step in plan.steps if step.action in byte)
     for index, stage in enumerate(plan.stages):
         runs, op = plan.runs(index), network.layers[stage.layer]
         if stage.kind == "pad":
-            total += 60 * len(runs) + sum(runs) * (50 + 6 * stage.row_bytes + 8 * stage.pitch)
+            row = 30 + FILLED * stage.row_bytes + COPIED * stage.pitch
+            total += 25 * len(runs) + sum(runs) * row
         elif isinstance(op, Pool):
-            total += 80 * len(runs) + sum(runs) * _pool_row_cycles(op, stage)
+            total += 25 * len(runs) + sum(runs) * _pool_row_cycles(op, stage)
         else:
-            patches = 1 if stage.kind == "head" else sum(runs) * stage.across
-            total += (
-                CALL * len(runs) + sum(idle_cycles(b, far) for b in banks[stage.layer]) * patches
-            )
-            total = total + busy_cycles(banks[stage.layer][0], *met[stage.layer], far)
+            idle = plan.patches(stage) * sum(map(kernel.idle, banks[stage.layer]))
+            busy = kernel.busy(banks[stage.layer][0], activity[stage.layer])
+            total = total + CALL * len(runs) + idle + busy
     return np.asarray(total)
 
 
-def idle_cycles(bank: Bank, far: bool) -> int:
-    """A patch of zeros that gives zeros."""
-    runs = column_runs(bank.spread)
-    skipping = RUN * len(runs) + (ZERO + 3 * far) * sum(length for _, length in runs)
-    passes = sum(PASS + skipping + _separating(sweep) for sweep in sweeps(bank.op.matrix))
-    return PATCH + passes + bank.op.outputs * (ADDED if bank.columns else RESCALED)
+@dataclass(frozen=True)
+class FilterCycles:
+    """The filter kernel, which tries its `loops` in turn to find the one for a pass."""
+
+    loops: list[Sweep]
+    far: bool
+
+    def idle(self, bank: Bank) -> int:
+        """A patch of zeros whose sums are all negative."""
+        runs = column_runs(bank.spread)
+        skipping = RUN * len(runs) + (ZERO + 3 * self.far) * sum(length for _, length in runs)
+        passes = sum(
+            PASS + 4 * self.loops.index(sweep) + skipping + SEPARATED[sweep.fields]
+            for sweep in sweeps(bank.op.matrix)
+        )
+        return PATCH + passes + bank.op.outputs * (ADDED if bank.columns else RESCALED)
+
+    def busy(self, bank: Bank, counts: Busy) -> np.ndarray | float:
+        """What other patches add to that."""
+        inputs, sums = counts
+        column = sum(sweep.column_cycles - ZERO - 3 * self.far for sweep in sweeps(bank.op.matrix))
+        return inputs * column + (0 if bank.columns else sums * POSITIVE)
 
 
-def busy_cycles(
-    bank: Bank, inputs: np.ndarray | float, outputs: np.ndarray | float, far: bool
-) -> np.ndarray | float:
-    """What so many inputs and outputs other than zero add to that."""
-    column = sum(sweep.column_cycles - ZERO - 3 * far for sweep in sweeps(bank.op.matrix))
-    return inputs * column + (0 if bank.columns else outputs * POSITIVE)
+def busy_counts(op: Linear, patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    read = patches[:, op.matrix.values.any(axis=0)]
+    return (read > 0).sum(axis=1), (simulator.biased_sums(op, patches) >= 0).sum(axis=1)
 
 
-def _separating(sweep: Sweep) -> int:
-    return SEPARATED[sweep.fields] * sweep.lanes
+def _activity(network: Network, inputs: np.ndarray) -> dict[int, Busy]:
+    plan, found = network.schedule, dict[int, Busy]()
+    for stage in plan.stages:
+        op = network.layers[stage.layer]
+        if isinstance(op, Linear):
+            found[stage.layer] = busy_counts(op, inputs)
+        elif isinstance(op, Conv) and stage.kind == "filter":
+            grid = op.patches.of(inputs, op.fill).reshape(len(inputs), *op.patches.grid, -1)
+            made = grid[:, : plan.patches(stage) // stage.across, : stage.across]
+            counts = busy_counts(op.filters, made.reshape(-1, op.patches.values))
+            nonzero, positive = (count.reshape(len(inputs), -1).sum(axis=1) for count in counts)
+            found[stage.layer] = nonzero, positive
+        if stage.kind != "pad":
+            inputs = simulator.embed((op,), inputs)
+    return found
 
 
 def _pool_row_cycles(op: Pool, stage: Stage) -> int:
-    rows, columns = op.patches.size
-    return 20 + stage.across * (
-        15 + stage.channels * (20 + 90 * op.mean + rows * (8 + 12 * columns))
-    )
+    lines, columns = op.patches.size
+    value = 4 if op.mean and op.area <= 256 else 5
+    line = 6 + columns * (value if pool_is_unrolled(op) else value + 5)
+    shift = pool_shift(op)
+    dividing = 0 if not op.mean else 88 if shift is None else 2 * shift
+    return 6 + stage.across * (6 + stage.channels * (10 + lines * line + dividing))
 
 
 def _ending_cycles(network: Network) -> int:
-    width = network.head.outputs
-    return 60 + 100 * width + (1500 + 130 * width if network.unit_length else 0)
+    """Clearing the head's sums, rescaling them, and the frame of `model_embed`."""
+    head = network.head
+    row = 55 + 4 * head.sum_bytes + 5 * head.output_bytes + 3 * min(head.shift % 8, 4)
+    return 90 + head.outputs * row + (850 + 100 * head.outputs if network.unit_length else 0)

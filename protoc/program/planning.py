@@ -8,7 +8,7 @@ import numpy as np
 from protoc.model import layers as floats
 from protoc.program import footprint
 from protoc.program.network import Network
-from protoc.program.network_cycles import Activity, network_cycles
+from protoc.program.network_cycles import Busy, cycles_when
 from protoc.program.ops import (
     BYTE_TOP,
     COORDINATE_TOP,
@@ -70,7 +70,7 @@ def plan(
         Tally(falloff, np.full(classes, prototypes), neighbors),
         ("",) * classes,
     )
-    embedding = network_cycles(network, _activity(network, layers, busy_inputs, busy), False)
+    embedding = cycles_when(program, _activity(network, layers, busy_inputs, busy), False)
     searching = 600 + prototypes * (9 + 11 * max(points.shape[1] / 3, min(points.shape[1], 4)))
     return Planned(
         model_bytes(program),
@@ -94,15 +94,15 @@ def _stand_in(layer: floats.Layer, before: list[Layer]) -> Layer:
 
 def _activity(
     network: Network, layers: Sequence[floats.Layer], share: float, busy: float
-) -> Activity:
-    schedule, met = network.schedule, Activity()
-    for index, stage in enumerate(schedule.stages):
+) -> dict[int, Busy]:
+    schedule, met = network.schedule, dict[int, Busy]()
+    for stage in schedule.stages:
         layer = layers[stage.layer]
         if isinstance(layer, floats.Pool):
             share = share**0.5
         elif isinstance(layer, floats.Linear | floats.Conv) and stage.kind != "pad":
             weighted = layer.filters if isinstance(layer, floats.Conv) else layer
-            patches = 1 if stage.kind == "head" else sum(schedule.runs(index)) * stage.across
+            patches = schedule.patches(stage)
             outputs, inputs = weighted.weights.shape
             following = busy if weighted.relu else 1.0
             met[stage.layer] = patches * inputs * share, patches * outputs * following

@@ -80,6 +80,11 @@ class Schedule:
     def case_of(self, step: Step) -> tuple[str, int]:
         return step.action, -1 if step.action == "move" else step.stage
 
+    def patches(self, stage: Stage) -> int:
+        """How many patches a stage makes. All the head's parts together are one."""
+        rows = sum(self.runs(self.stages.index(stage)))
+        return 1 if stage.kind == "head" else rows * stage.across
+
     def runs(self, stage: int) -> list[int]:
         """How many rows a stage makes each time that it runs."""
         return [step.count for step in self.steps if (step.action, step.stage) == ("run", stage)]

@@ -13,20 +13,23 @@ from protoc.program.kernels import (
     distances_tail,
     fetch_cycles,
 )
-from protoc.program.network import metric_banks
-from protoc.program.network_cycles import CALL, busy_cycles, idle_cycles, linear_activity
+from protoc.program.network import metric_banks, used_sweeps
+from protoc.program.network_cycles import CALL, FilterCycles, busy_counts
 from protoc.program.ops import Metrics, Search, Tally, Tree
+from protoc.program.program import Program
 
 PORTABLE_TERM, PORTABLE_ROW = 80, 70
-READ_BALL, SEARCH_ROWS = 53, 240
+READ_BALL, SEARCH_ROWS = 53, 220
 BLOCK_ROWS = 64
 
 
-def search_cycles(op: Search, vote: Tally, queries: np.ndarray, far: bool) -> np.ndarray:
+def search_cycles(program: Program, vote: Tally, queries: np.ndarray, far: bool) -> np.ndarray:
+    op = program.search
+
     def follow(batch: np.ndarray) -> np.ndarray:
         run = _Run(op, vote, batch, far)
         if op.metrics:
-            run.scan_each_class(op.metrics, batch, far)
+            run.scan_each_class(op.metrics, batch, FilterCycles(used_sweeps(program), far))
         elif op.tree:
             run.search_tree(op.tree)
         elif op.guesses and op.has_kernel:
@@ -80,14 +83,13 @@ class _Run:
                 pending[offering] = later & (distance[offering] <= bound)
             self._measure(rows, who, bounds)
 
-    def scan_each_class(self, metrics: Metrics, points: np.ndarray, far: bool) -> None:
+    def scan_each_class(self, metrics: Metrics, points: np.ndarray, kernel: FilterCycles) -> None:
         everyone = np.arange(len(points))
         self.cycles += 25 * len(metrics.ends) - 50
         for bank, (_, rows) in zip(metric_banks(metrics), metrics.spans, strict=True):
-            mapped = simulator.embed((bank.op,), points)
-            self.cycles += CALL + idle_cycles(bank, far) + SEARCH_ROWS
-            self.cycles += busy_cycles(bank, *linear_activity(bank.op, points, mapped), far)
-            self.queries = np.ascontiguousarray(mapped.T, np.uint32)
+            mapping = CALL + kernel.idle(bank) + kernel.busy(bank, busy_counts(bank.op, points))
+            self.cycles += mapping + SEARCH_ROWS
+            self.queries = np.ascontiguousarray(simulator.embed((bank.op,), points).T, np.uint32)
             self.scan(rows.start, rows.stop, everyone)
 
     def scan_from_guess(self) -> None:

@@ -80,6 +80,10 @@ def embed(layers: tuple[Layer, ...], values: np.ndarray) -> np.ndarray:
     return values
 
 
+def biased_sums(op: Linear, inputs: np.ndarray) -> np.ndarray:
+    return _dot(inputs, op.matrix.values) + op.bias
+
+
 def distances(op: Search, points: np.ndarray) -> np.ndarray:
     if op.metrics:
         spaces = [(_linear(to, points), op.points[rows]) for to, rows in op.metrics.spans]
@@ -167,8 +171,7 @@ def _levels(op: Encode, readings: np.ndarray) -> np.ndarray:
 
 
 def _linear(op: Linear, inputs: np.ndarray) -> np.ndarray:
-    sums = _dot(inputs, op.matrix.values) + op.bias
-    coarse = np.clip(sums >> op.shift, 0, UINT16_TOP)
+    coarse = np.clip(biased_sums(op, inputs) >> op.shift, 0, UINT16_TOP)
     # Both shifts round down; the bias holds the half that makes the result the nearest.
     return np.minimum(op.low + (coarse * op.multipliers >> 16), op.high)
 

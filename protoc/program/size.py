@@ -1,5 +1,6 @@
 """Model bytes: every table, plus the RAM that a prediction works in."""
 
+from protoc.program.filters import SUM_BYTES
 from protoc.program.network import Network
 from protoc.program.ops import Blend, Linear, Tally
 from protoc.program.program import Program
@@ -36,7 +37,8 @@ def working_ram(program: Program) -> int:
         blending = _sums(vote)
     if program.is_network:
         network = Network(program.layers)
-        embedding = network.schedule.arena_bytes + 4 * network.head.outputs
+        vector = 2 * program.width if network.unit_length else 0
+        embedding = max(network.schedule.arena_bytes, vector) + SUM_BYTES * program.width
     else:
         embedding = _sums(program.projection)
     return point + voting + max(embedding, blending, search.width if search.metrics else 0)

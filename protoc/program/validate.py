@@ -123,8 +123,10 @@ def _network(layers: tuple[Layer, ...], size: int) -> tuple[int, int]:
 
     head = network.head
     _bank(head, size)
-    largest = max(network.schedule.arena_bytes, *(stage.pitch for stage in network.schedule.stages))
+    plan = network.schedule
+    largest = max(plan.arena_bytes, *(stage.pitch for stage in plan.stages))
     _require(largest <= MAX_ARENA, "size of a layer")
+    _require(bool(plan.runs(0)), "convolution, which reads nothing but its padding")
     if not (op := network.unit_length):
         return head.low, head.high
     _require(op.outputs == head.outputs and head.high <= op.INPUT_TOP, "input of the unit length")

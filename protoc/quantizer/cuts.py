@@ -2,67 +2,125 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
-from protoc.model.layers import Linear
+from protoc.model.layers import Conv, Layer, Linear, Pool, UnitLength
 from protoc.model.model import Model
 from protoc.model.parts import Prototypes, Vote
-from protoc.quantizer.lower import PROBE_ROWS, probe_rows
+from protoc.quantizer.hidden import weights_of
+from protoc.quantizer.lower import PROBE_ROWS, is_network, probe_rows
+from protoc.quantizer.refit import (
+    CLIPS,
+    inputs_of,
+    refit,
+    weighted_layers,
+    with_outputs,
+    with_weights,
+)
 
 _FEWER_BITS = {None: 4, 8: 4, 7: 4, 4: 2}
-_CLIPS = np.linspace(0.15, 1, 18)
 
 
 def fewer_weight_bits(model: Model) -> Iterator[Model]:
-    [layer] = model.layers
-    if bits := _FEWER_BITS.get(layer.bits):
-        yield _refit(model, layer.weights != 0, bits)
+    for index in weighted_layers(model):
+        layer = weights_of(model.layers[index])
+        if bits := _FEWER_BITS.get(layer.bits):
+            yield refit(model, index, layer.weights != 0, bits)
 
 
 def fewer_features(model: Model) -> Iterator[Model]:
-    [layer] = model.layers
-    effect = (_effects(model) ** 2).sum(axis=0)
-    if (used := int(layer.weights.any(axis=0).sum())) > 1:
-        keep = _largest(effect, used * 4 // 5)
-        yield _refit(model, keep & (layer.weights != 0), layer.bits)
+    layer = model.layers[0]
+    if isinstance(layer, Linear) and (used := int(layer.weights.any(axis=0).sum())) > 1:
+        keep = _largest((_effects(model, 0) ** 2).sum(axis=0), used * 4 // 5)
+        yield refit(model, 0, keep & (layer.weights != 0), layer.bits)
 
 
 def fewer_weights(model: Model) -> Iterator[Model]:
     """A sparse table pays for its indices, so the first cut may have to be a deep one."""
-    [layer] = model.layers
+    if is_network(model):
+        return  # The filter kernel has no sparse tables.
+    layer = weights_of(model.layers[0])
     used = np.count_nonzero(layer.weights)
     for share in (0.8, 0.35) if used > layer.weights.size / 3 else (0.8,):
         if used * share >= len(layer.weights):
-            yield _refit(model, _largest(_effects(model), int(used * share)), layer.bits)
+            yield refit(model, 0, _largest(_effects(model, 0), int(used * share)), layer.bits)
+
+
+def fewer_channels(model: Model) -> Iterator[Model]:
+    """Drops those outputs of a hidden layer that move the next layer's least."""
+    for maker, reader in pairwise(weighted_layers(model)):
+        channels = weights_of(model.layers[maker]).outputs
+        following = model.layers[maker + 1 : reader + 1]
+        windows = [layer.patches for layer in following if isinstance(layer, Conv | Pool)]
+        if channels == 1 or any(patches.channels != channels for patches in windows):
+            continue
+        effects = (_effects(model, reader) ** 2).reshape(-1, channels).sum(axis=0)
+        keep = _largest(effects, channels * 4 // 5)
+        layer = weights_of(model.layers[reader])
+        columns = np.resize(keep, layer.weights.shape[1])
+        smaller = refit(model, reader, columns & (layer.weights != 0), layer.bits)
+        layer = weights_of(smaller.layers[reader])
+        smaller = with_weights(smaller, reader, replace(layer, weights=layer.weights[:, columns]))
+        layers = list(with_outputs(smaller, maker, keep).layers)
+        for index in range(maker + 1, reader + 1):
+            layers[index] = _with_channels(layers[index], int(keep.sum()))
+        yield replace(model, layers=tuple(layers))
 
 
 def fewer_dimensions(model: Model) -> Iterator[Model]:
-    [layer], points = model.layers, model.prototypes.points
-    width = len(layer.weights)
+    points = model.prototypes.points
+    width = points.shape[1]
     # Coordinates are packed several to a byte, and only whole bytes are saved.
     per_byte = min(8 // (model.prototypes.bits or 8), max(width // 2, 1))
     if (kept := width * 7 // 8 // per_byte * per_byte) > 0:
         keep = _largest(points.var(axis=0), kept)
-        steps = None if layer.steps is None else layer.steps[keep]
+        points = points[:, keep]
+        if isinstance(model.layers[-1], UnitLength) and not model.prototypes.bits:
+            # Queries will be stretched back onto the sphere, so the points are too.
+            lengths = np.linalg.norm(model.prototypes.points, axis=1, keepdims=True)
+            points = model.layers[-1](points) * lengths
         yield replace(
-            model,
-            layers=(Linear(layer.weights[keep], layer.bias[keep], layer.bits, steps),),
-            prototypes=replace(model.prototypes, points=points[:, keep]),
+            with_outputs(model, weighted_layers(model)[-1], keep),
+            prototypes=replace(model.prototypes, points=points),
+            metrics=None if model.metrics is None else model.metrics[:, :, keep],
         )
 
 
+def one_metric(model: Model) -> Iterator[Model]:
+    """The mean of the classes' metrics, as part of the last layer."""
+    if model.metrics is None:
+        return
+    head = model.layers[-1]
+    if not isinstance(head, Linear):
+        yield replace(model, metrics=None)
+        return
+    squares, axes = np.linalg.eigh(
+        np.mean(model.metrics.transpose(0, 2, 1) @ model.metrics, axis=0)
+    )
+    shared = (axes * np.sqrt(squares.clip(0))).T
+    yield replace(
+        model,
+        layers=(*model.layers[:-1], Linear(shared @ head.weights, shared @ head.bias)),
+        prototypes=replace(model.prototypes, points=model.prototypes.points @ shared.T),
+        metrics=None,
+    )
+
+
 def fewer_coordinate_bits(model: Model) -> Iterator[Model]:
-    [layer], points = model.layers, model.prototypes.points
-    if bits := _FEWER_BITS.get(model.prototypes.bits):
-        centre = points.mean(axis=0)
-        points = points - centre
-        steps = _CLIPS * (np.abs(points).max() or 1) / 2 ** (bits - 1)
+    prototypes, last = model.prototypes, weighted_layers(model)[-1]
+    if model.metrics is None and (bits := _FEWER_BITS.get(prototypes.bits)):
+        # A sphere's centre cannot move.
+        centre = prototypes.points.mean(axis=0) * (not isinstance(model.layers[-1], UnitLength))
+        head, points = weights_of(model.layers[last]), prototypes.points - centre
+        steps = CLIPS * (np.abs(points).max() or 1) / 2 ** (bits - 1)
         step = min(steps, key=lambda step: ((_on_grid(points, bits, step) - points) ** 2).sum())
         smaller = replace(
-            model,
-            layers=(replace(layer, bias=layer.bias - centre),),
-            prototypes=Prototypes(_on_grid(points, bits, step), bits, float(step)),
+            with_weights(model, last, replace(head, bias=head.bias - centre)),
+            prototypes=Prototypes(
+                _on_grid(points, bits, step), bits, float(step), prototypes.row_numbers
+            ),
         )
         yield _with_ballots_like(model, smaller)
 
@@ -70,8 +128,8 @@ def fewer_coordinate_bits(model: Model) -> Iterator[Model]:
 def fewer_prototypes(model: Model) -> Iterator[Model]:
     """Merges the pairs that move the sample rows' nearest prototypes least (Ward's method)."""
     prototypes, ballots = model.prototypes, model.vote.ballots
-    points = prototypes.points.astype(np.float64)
-    nearest = prototypes(model.transform(model.sample.x)).argmin(axis=1)
+    points, numbers = prototypes.points.astype(np.float64), prototypes.row_numbers
+    nearest = model.distances(model.transform(model.sample.x)).argmin(axis=1)
     loads = np.bincount(nearest, minlength=len(points)) + 0.5
     classes = ballots if ballots.ndim == 1 else ballots.argmax(axis=1)
 
@@ -81,14 +139,19 @@ def fewer_prototypes(model: Model) -> Iterator[Model]:
     for row in np.argsort(costs.min(axis=1), kind="stable")[: len(points) // 4 + 2]:
         pair = [row, costs[row].argmin()]
         if np.isfinite(costs[row].min()) and not is_merged[pair].any():
-            points[row] = np.average(points[pair], axis=0, weights=loads[pair])
+            if numbers is None:  # A numbered point has to stay the row that it names.
+                points[row] = np.average(points[pair], axis=0, weights=loads[pair])
             keep[pair[1]], is_merged[pair] = False, True
     if not keep.all():
         if prototypes.bits and prototypes.step:
             points = _on_grid(points, prototypes.bits, prototypes.step)
         smaller = replace(
             model,
-            prototypes=replace(prototypes, points=points[keep]),
+            prototypes=replace(
+                prototypes,
+                points=points[keep],
+                row_numbers=None if numbers is None else numbers[keep],
+            ),
             vote=replace(model.vote, ballots=ballots[keep]),
         )
         yield _with_ballots_like(model, smaller)
@@ -100,64 +163,29 @@ def one_class_each(model: Model) -> Iterator[Model]:
 
 
 CUTS = (
-    *(fewer_weight_bits, fewer_features, fewer_weights, fewer_dimensions),
-    *(fewer_coordinate_bits, fewer_prototypes, one_class_each),
+    *(fewer_weight_bits, fewer_features, fewer_weights, fewer_channels, fewer_dimensions),
+    *(one_metric, fewer_coordinate_bits, fewer_prototypes, one_class_each),
 )
 
 
-def _effects(model: Model) -> np.ndarray:
-    """How far each weight moves its output."""
-    return np.abs(model.layers[0].weights) * (model.scaling(model.sample.x).std(axis=0) + 1e-3)
+def _effects(model: Model, index: int) -> np.ndarray:
+    """How far each of a layer's weights moves its output."""
+    weights = weights_of(model.layers[index]).weights
+    return np.abs(weights) * (inputs_of(model, index).std(axis=0) + 1e-3)
+
+
+def _with_channels(layer: Layer, channels: int) -> Layer:
+    if not isinstance(layer, Conv | Pool):
+        return layer
+    return replace(
+        layer, patches=replace(layer.patches, shape=(*layer.patches.shape[:2], channels))
+    )
 
 
 def _largest(values: np.ndarray, count: int) -> np.ndarray:
     mask = np.zeros(values.size, bool)
     mask[np.argsort(-values, axis=None, kind="stable")[:count]] = True
     return mask.reshape(values.shape)
-
-
-def _refit(model: Model, keep: np.ndarray, bits: int | None) -> Model:
-    """Zeroes the weights outside `keep` and rounds the rest, one column at a time.
-
-    The columns still to come make up for each error, as far as their inputs are correlated with
-    its own (Frantar et al., GPTQ, 2022).
-    """
-    [layer] = model.layers
-    used = np.flatnonzero(layer.weights.any(axis=0))
-    # Columns that lose the most go first, while the most are left to make up for them.
-    order = used[np.argsort(keep[:, used].sum(axis=0), kind="stable")]
-    levels = model.scaling(model.sample.x).astype(np.float64)
-    covariance = np.atleast_2d(np.cov(levels[:, order].T, ddof=0))
-    covariance += np.eye(len(order)) * (0.05 * covariance.diagonal().mean() + 1e-6)
-    influence = np.linalg.cholesky(np.linalg.inv(covariance)).T
-
-    weights = layer.weights[:, order].astype(np.float64)
-    steps = layer.steps if bits == layer.bits else _best_steps(layer.weights * keep, bits or 8)
-    for at, column in enumerate(order):
-        wanted = weights[:, at] * keep[:, column]
-        if bits and steps is not None:
-            wanted = _rounded(wanted, bits, steps)
-        error = (weights[:, at] - wanted) / influence[at, at]
-        weights[:, at + 1 :] -= np.outer(error, influence[at, at + 1 :])
-        weights[:, at] = wanted
-
-    fitted = np.zeros(layer.weights.shape)
-    fitted[:, order] = weights
-    bias = layer.bias + (layer.weights - fitted) @ levels.mean(axis=0)
-    return replace(model, layers=(Linear(fitted, bias, bits, steps),))
-
-
-def _best_steps(weights: np.ndarray, bits: int) -> np.ndarray:
-    """For each row, the step with the least squared error."""
-    tops = np.abs(weights).max(axis=1).clip(1e-12)
-    trials = _CLIPS[:, None] * tops / (2 ** (bits - 1) - 1)
-    errors = [((_rounded(weights.T, bits, steps) - weights.T) ** 2).sum(axis=0) for steps in trials]
-    return trials[np.argmin(errors, axis=0), np.arange(len(weights))]
-
-
-def _rounded(weights: np.ndarray, bits: int, steps: np.ndarray) -> np.ndarray:
-    edge = 2 ** (bits - 1)
-    return np.round(weights / steps.clip(1e-30)).clip(-edge, edge - 1) * steps
 
 
 def _on_grid(points: np.ndarray, bits: int, step: float) -> np.ndarray:

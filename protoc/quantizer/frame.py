@@ -46,7 +46,8 @@ def reorient(model: Model) -> Model:
     (hidden, head, ending), prototypes, vote = split_layers(model), model.prototypes, model.vote
     points = prototypes.points.astype(np.float64)
     if vote.ballots.ndim == 2:
-        return model  # Every row is read in full, so no order is faster than another.
+        # Every row is read in full, so no order is faster than another.
+        return replace(model, layers=(*hidden, head, *ending))
 
     queries = model.transform(model.sample.x)
     spread = np.atleast_2d(np.cov(queries.T, ddof=0) + np.cov(points.T, ddof=0))

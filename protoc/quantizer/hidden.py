@@ -47,8 +47,10 @@ def lower_hidden(hidden: tuple[layers.Layer, ...], signal: Signal) -> tuple[list
     return ops, signal
 
 
-def weights_of(layer: layers.Linear | layers.Conv) -> layers.Linear:
-    return layer.filters if isinstance(layer, layers.Conv) else layer
+def weights_of(layer: layers.Layer) -> layers.Linear:
+    weights = layer.filters if isinstance(layer, layers.Conv) else layer
+    assert isinstance(weights, layers.Linear)
+    return weights
 
 
 def _lower_weighted(

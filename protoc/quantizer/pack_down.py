@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from protoc.data.batches import in_batches
 from protoc.errors import CheckFailed
 from protoc.limits import Limits
 from protoc.model.model import Model
@@ -11,8 +12,10 @@ from protoc.program.size import model_bytes
 from protoc.quantizer.arrange import smallest
 from protoc.quantizer.cuts import CUTS
 from protoc.quantizer.frame import reorient
+from protoc.quantizer.hidden import weights_of
 from protoc.quantizer.lower import PROBE_ROWS, lower, probe_rows
 from protoc.quantizer.quantize import Packed, Quantized, quantize
+from protoc.quantizer.refit import weighted_layers
 
 # A table's size hardly depends on the calibration, so candidates are sized on this few rows.
 SIZING_ROWS = 64
@@ -34,10 +37,10 @@ def pack_down(model: Model, limits: Limits) -> Quantized:
 
     sample = model.sample
     rows = np.vstack([sample.x, probe_rows(sample.x, PROBE_ROWS // 2)]).astype(np.float32)
-    answers = model.scores(rows).argmax(axis=1)
+    answers = _answers(model, rows)
 
     def tried(candidate: Model) -> _Step:
-        loss = np.mean(candidate.scores(rows).argmax(axis=1) != answers)
+        loss = np.mean(_answers(candidate, rows) != answers)
         return _Step(candidate, _rough_size(candidate), float(loss))
 
     step, least = tried(reorient(model)), original_size
@@ -60,10 +63,18 @@ def pack_down(model: Model, limits: Limits) -> Quantized:
     seen.sort(key=lambda option: option.loss)
     likely = (option for option in seen if option.size <= limits.budget or option is step)
     packed = next(option.model for option in likely if _size(option.model) <= limits.budget)
-    accuracy = float(np.mean(answers[: len(sample.x)] == sample.classes))
-    before = Packed(original_size, accuracy, _changes(model, packed))
+    accuracy = float(np.mean(model.scores(sample.x).argmax(axis=1) == sample.classes))
+    before = Packed(original_size, accuracy, _changes(reorient(model), packed))
     packed = replace(packed, calibration=None)  # It described the model before the cuts.
     return replace(quantize(packed, limits), packed=before)
+
+
+def _answers(model: Model, rows: np.ndarray) -> np.ndarray:
+    """The classes. A model of one class is there to retrieve, so then the nearest stored rows."""
+    numbers = model.prototypes.row_numbers
+    if len(model.labels) > 1 or numbers is None:
+        return model.scores(rows).argmax(axis=1)
+    return numbers[in_batches(lambda x: model.distances(x).argmin(axis=1), model.transform(rows))]
 
 
 def _size(model: Model) -> int:
@@ -79,12 +90,18 @@ def _rough_size(model: Model) -> int:
 
 def _changes(before: Model, after: Model) -> tuple[str, ...]:
     def figures(model: Model) -> dict[str, int]:
-        [layer], prototypes = model.layers, model.prototypes
+        layers = [weights_of(model.layers[index]) for index in weighted_layers(model)]
+        prototypes, names = model.prototypes, [f" of layer {n + 1}" for n in range(len(layers))]
         return {
             "prototypes": len(prototypes.points),
-            "width": len(layer.weights),
-            "non-zero weights": int(np.count_nonzero(layer.weights)),
-            "bits per weight": layer.bits or 8,
+            "class metrics": 0 if model.metrics is None else len(model.metrics),
+            "width": layers[-1].outputs,
+            "hidden channels": sum(layer.outputs for layer in layers[:-1]),
+            "non-zero weights": sum(int(np.count_nonzero(layer.weights)) for layer in layers),
+            **{
+                f"bits per weight{name * (len(layers) > 1)}": layer.bits or 8
+                for name, layer in zip(names, layers, strict=True)
+            },
             "bits per coordinate": prototypes.bits or 7,
         }
 
