@@ -31,16 +31,22 @@ def flash(
     from protoc.build import Build
 
     opened = Build.open(build)
+    warnings: list[str] = []
+
+    def on_warning(message: str) -> None:
+        warnings.append(message)
+        warn(message)
+
     with progress("Flashing"):
-        flashed = opened.flash(port=port)
+        flashed = opened.flash(port=port, on_warning=on_warning)
     if flashed.board != opened.board:
-        warn(
+        on_warning(
             f"This board has the other Nano's bootloader. With --board {flashed.board.name}, "
             "flashing is quicker and `pio run -t upload` works too."
         )
     show(
         as_json,
-        {"board": flashed.board.name, "port": flashed.port},
+        {"board": flashed.board.name, "port": flashed.port, "warnings": warnings},
         f"Flashed the {flashed.board.title} on {flashed.port}.",
         f"Next: protoc verify {build}" + (f" --port {flashed.port}" if port else ""),
     )
