@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from protoc.build import Build, compile
+    from protoc.device.recorder import record
     from protoc.errors import ProtocError
     from protoc.estimators import KNN, LMNN, NCA, NCM, ProtoNN
     from protoc.importers.convert import convert
@@ -26,6 +27,7 @@ __all__ = [
     "compile",
     "convert",
     "load",
+    "record",
 ]
 
 _MODULES = {
@@ -40,6 +42,7 @@ _MODULES = {
     "compile": "build",
     "convert": "importers.convert",
     "load": "model.file",
+    "record": "device.recorder",
 }
 
 

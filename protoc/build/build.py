@@ -18,6 +18,7 @@ from protoc.data import Dataset, read_for_model
 from protoc.errors import InputError
 from protoc.model.neighbors import Neighbors, checked_count
 from protoc.program import answers, simulator
+from protoc.windows import smoothing
 
 if TYPE_CHECKING:
     from protoc.build.report import Report
@@ -66,6 +67,14 @@ class Build:
         classes = answers.predict(self.program, rows, self._lessons.means())
         return np.array([*self.labels, ""])[classes]
 
+    def windows(self, samples: np.ndarray) -> np.ndarray:
+        """A row of readings for each window of one recording, which has a row for each sample."""
+        return self._content.schema.windows(samples)
+
+    def predict_stream(self, samples: np.ndarray, *, smooth: int = 1) -> np.ndarray:
+        """The labels that `model_push` gives for one recording, smoothed over that many windows."""
+        return smoothing.smooth(self.predict(self.windows(samples)), smooth)
+
     def classify(self, x: np.ndarray) -> answers.Answers:
         """What `model_classify` gives for each row: its class, confidence, distance and doubt."""
         rows = self._content.schema.check(np.asarray(x, np.float32), "x")
@@ -77,9 +86,24 @@ class Build:
         count = checked_count(count, self.program.search.rows)
         return Neighbors(*simulator.retrieve(self.program, rows, count))
 
-    def simulate(self, data: str | Path, *, label: str | None = None) -> Simulation:
-        """Predict every row of a data file, and score that if the file has labels."""
-        return self._simulate(self._read(data, label))
+    def simulate(
+        self, data: str | Path, *, label: str | None = None, smooth: int = 1
+    ) -> Simulation:
+        """Predict every row of a data file, and score that if the file has labels.
+
+        For a model with a window the file is a log, and `smooth` is as in `model_stream_smooth`.
+        """
+        if smooth != 1 and not self.program.window:
+            raise InputError(
+                "--smooth is for a model that was trained with --window. Leave it out."
+            )
+        rows = self._read(data, label)
+        result = self._simulate(rows)
+        if not (rows.cuts and rows.window):
+            return result
+        runs = [smoothing.smooth(result.classes[run], smooth) for run in rows.cuts.rows_by_run]
+        last_rows = rows.cuts.firsts + rows.window.length
+        return replace(result, classes=np.concatenate(runs), last_rows=last_rows)
 
     def report(
         self,
@@ -150,9 +174,10 @@ class Build:
         sample = self._content.sample
         x, held_out = sample.x, bool(sample.held_out[:rows].all())
         truth: np.ndarray | None = sample.classes
+        cuts = None
         if data is not None:
             given = self._read(data, label)
-            x, truth = given.x, self._truth(given)
+            x, truth, cuts = given.x, self._truth(given), given.take(slice(rows)).cuts
             held_out = not self._content.sample.was_trained_on(x)
         return verify(
             self.folder,
@@ -165,6 +190,7 @@ class Build:
             virtual=virtual,
             held_out=held_out,
             lessons=self._lessons.examples(),
+            cuts=cuts,
             on_progress=on_progress,
         )
 

@@ -21,6 +21,7 @@ from protoc.cli.frame import fail, wants_traceback
 from protoc.cli.import_ import import_
 from protoc.cli.inspect import inspect
 from protoc.cli.protobuf import refuse_protobuf_arguments
+from protoc.cli.record import record
 from protoc.cli.report import report
 from protoc.cli.simulate import simulate
 from protoc.cli.teach import teach
@@ -37,7 +38,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _MAIN_JOB = (train, compile, flash, verify)
-_OTHERS = (simulate, report, tune, enroll, teach, import_, inspect, emulate, boards, doctor)
+_OTHERS = (record, simulate, report, tune, enroll, teach, import_, inspect, emulate, boards, doctor)
 for _command in (*_MAIN_JOB, *_OTHERS):
     app.command(_command.__name__.rstrip("_"))(_command)
 

@@ -55,9 +55,13 @@ class Model:
         names, mean_row = self.feature_names, self.sample.x.mean(axis=0)
         return Schema(self.n_features, names, self.label_column, self.labels, mean_row, self.window)
 
+    def windows(self, samples: np.ndarray) -> np.ndarray:
+        """A row of readings for each window of one recording, which has a row for each sample."""
+        return self.schema.windows(samples)
+
     def transform(self, x: np.ndarray) -> np.ndarray:
         """The embedding of each row of raw readings."""
-        rows = Schema(self.n_features).check(np.asarray(x, np.float32), "x")
+        rows = Schema(self.n_features, window=self.window).check(np.asarray(x, np.float32), "x")
         return in_batches(self._embed, rows)
 
     def scores(self, x: np.ndarray) -> np.ndarray:
