@@ -130,6 +130,7 @@ def _describe(
         "labels": program.labels,
         "n_features": program.n_features,
         "feature_names": program.feature_names,
+        "window": program.window and program.window.fields(),
         "float_accuracy": quantized.float_accuracy,
         "integer_accuracy": quantized.integer_accuracy,
         "accuracy_rows": len(model.sample.x),

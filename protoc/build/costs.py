@@ -1,6 +1,6 @@
 """What a program costs on a board: measured where the tools allow, else estimated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from protoc.device.profile import profile
 from protoc.errors import CheckFailed, ToolError
 from protoc.program import Program, cycles, footprint
 from protoc.program.size import table_bytes, working_ram
+from protoc.program.stream import SMOOTHING_CYCLES, Stream
 
 MODELLED_ROWS, TIMED_ROWS = 1000, 32
 # The deepest that the verification firmware's own calls and interrupts go.
@@ -33,6 +34,11 @@ class Costs:
     flash_from: str
     # "simavr", or "model" for the cycle model and the static bound on the stack
     cycles_from: str
+    # For a stream. Pushes are of floats, and include their predictions.
+    push_cycles_mean: int | None = None
+    push_cycles_max: int | None = None
+    max_rate_hz: int | None = None
+    max_unqueued_rate_hz: int | None = None
 
 
 def check_room(program: Program, board: Board) -> None:
@@ -65,6 +71,7 @@ def measure(program: Program, board: Board, name: str, raw: np.ndarray, elf: Pat
     predicted = cycles.predict_cycles(program, raw, board.has_far_flash)
     predicting, slowest = predicted.mean(), predicted.max()
     encoding = cycles.encode_cycles(program, raw).mean()
+    pushing = Stream(program.window).mean_cycles if program.window else 0
     stack = footprint.stack_bound(program)
     firmware_stack, cycles_from = stack + FIRMWARE_STACK, "model"
     if elf:
@@ -79,11 +86,14 @@ def measure(program: Program, board: Board, name: str, raw: np.ndarray, elf: Pat
         else:
             predicting, slowest = timed.predict[:TIMED_ROWS].mean(), timed.predict.max()
             encoding = timed.encode[:TIMED_ROWS].mean()
+            if timed.pushes:
+                pushing, ending = timed.pushes
+                encoding = cycles.MARGIN * ending + SMOOTHING_CYCLES
             stack, firmware_stack, cycles_from = timed.library_stack, timed.firmware_stack, "simavr"
             stack += program.decision.static_ram
 
     sizes = read_sizes(elf, name) if elf else None
-    return Costs(
+    costs = Costs(
         flash_bytes=sizes.library_flash if sizes else footprint.flash_bound(program),
         ram_bytes=stack,
         input_bytes=footprint.input_bytes(program),
@@ -94,4 +104,15 @@ def measure(program: Program, board: Board, name: str, raw: np.ndarray, elf: Pat
         encode_cycles=round(encoding),
         flash_from="elf" if sizes else "bound",
         cycles_from=cycles_from,
+    )
+    if not program.window:
+        return costs
+    mean = round(pushing + predicting / program.window.hop)
+    most = costs.encode_cycles + costs.cycles_max
+    return replace(
+        costs,
+        push_cycles_mean=mean,
+        push_cycles_max=most,
+        max_rate_hz=int(board.clock_hz / (pushing + slowest / program.window.hop)),
+        max_unqueued_rate_hz=board.clock_hz // most,
     )

@@ -11,6 +11,8 @@ from protoc.program import Program
 
 # Both tools insist on a version. MODEL_HASH is what tells one model from another.
 _VERSION = "1.0.0"
+# What an Uno has, and the least rate that its Timer1 can count out.
+_ANALOG_PINS, _SLOWEST_TIMER_HZ = 6, 0.25
 
 
 def library_files(program: Program, board: Board, name: str) -> dict[str, str]:
@@ -45,6 +47,13 @@ def _examples(program: Program) -> list[str]:
     """The sketches in firmware_templates/examples/ that suit this program."""
     suits = {
         "SerialMonitor": True,
+        **dict.fromkeys(("RecordAnalog", "ClassifyAnalog"), _could_be_analog(program)),
         "TeachByButton": program.decision.learning and not program.window,
     }
     return [example for example, is_suitable in suits.items() if is_suitable]
+
+
+def _could_be_analog(program: Program) -> bool:
+    if not (window := program.window):
+        return program.n_features <= _ANALOG_PINS
+    return len(window.channels) <= _ANALOG_PINS and (window.rate_hz or 1) >= _SLOWEST_TIMER_HZ

@@ -23,6 +23,10 @@ def simulate(
         str | None,
         typer.Option(metavar="SHARE", help="Exit with 1 below this accuracy, such as 95% or 0.95."),
     ] = None,
+    smooth: Annotated[
+        int,
+        typer.Option(metavar="N", help="For a log: answer the commonest of the last N windows."),
+    ] = 1,
     label: Label = None,
     as_json: Json = False,
 ) -> None:
@@ -37,7 +41,7 @@ def simulate(
     opened = Build.open(build)
     if output:
         check_output(output, [data, expect, *opened.files])
-    simulation = opened.simulate(data, label=label)
+    simulation = opened.simulate(data, label=label, smooth=smooth)
     if output:
         simulation.save(output)
     for warning in simulation.warnings:

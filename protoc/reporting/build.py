@@ -10,6 +10,7 @@ from protoc.build import Build
 from protoc.program.footprint import SKETCH_FLASH, SKETCH_RAM
 from protoc.quantizer.decide import calibration_warnings
 from protoc.quantizer.quantize import TOLERATED_LOSS
+from protoc.reporting.stream import describe_pushes, rate_warnings
 from protoc.reporting.teaching import describe_decision
 
 
@@ -69,7 +70,7 @@ def build_warnings(build: Build) -> list[str]:
             f"The slowest row takes {slowest:.2f} ms on this board, and the model was trained for "
             f"{facts['max_ms']:g}. Train again with --board {board.option}."
         )
-    return warnings
+    return warnings + rate_warnings(facts, board)
 
 
 def _memory(facts: dict[str, Any], board: Board) -> Table:
@@ -84,7 +85,8 @@ def _memory(facts: dict[str, Any], board: Board) -> Table:
     if board.is_avr:
         flash_left, ram_left = _left(facts, board)
         flash = "Flash: tables and code" + " (a bound)" * (facts["flash_from"] != "elf")
-        ram = "RAM: stack and input" + " (a bound)" * (facts["cycles_from"] != "simavr")
+        held = "stream" if facts["window"] else "input"
+        ram = f"RAM: stack and {held}" + " (a bound)" * (facts["cycles_from"] != "simavr")
         add(flash, facts["flash_bytes"], board.flash_bytes, flash_left)
         add(ram, facts["ram_bytes"] + facts["input_bytes"], board.ram_bytes, ram_left)
     return table
@@ -93,11 +95,12 @@ def _memory(facts: dict[str, Any], board: Board) -> Table:
 def _time(facts: dict[str, Any], board: Board) -> list[str]:
     how = "simulated" if facts["cycles_from"] == "simavr" else "estimated by the cycle model"
     mean, most, encoding = facts["cycles_mean"], facts["cycles_max"], facts["encode_cycles"]
+    encode = [f"  encode   {_ms(encoding, board):.2f} ms for all the features, from floats"]
     return [
         f"Time on the {board.title}, {how}:",
         f"  predict  {_ms(mean, board):.2f} ms on average ({mean:,} cycles), "
         f"{_ms(most, board):.2f} ms for the slowest row",
-        f"  encode   {_ms(encoding, board):.2f} ms for all the features, from floats",
+        *(describe_pushes(facts, board) if facts["window"] else encode),
     ]
 
 

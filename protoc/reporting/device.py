@@ -21,6 +21,7 @@ def verification_fields(result: Verification) -> dict[str, Any]:
         "matches": result.n_matches,
         "mismatches": result.n_rows - result.n_matches,
         "integer_rows": result.n_integer_rows,
+        "samples": result.n_samples,
         "first_mismatch": asdict(mismatch) if mismatch else None,
         "accuracy": result.accuracy,
         "held_out": result.held_out,
@@ -43,6 +44,12 @@ def describe_verification(result: Verification) -> list[str]:
         f"{'Verified' if result.passed else 'FAILED'} on {place}: {result.n_matches:,} of "
         f"{result.n_rows:,} rows match the simulator in the label and every score."
     ]
+    if result.n_samples is not None:
+        logged = f"the log's {result.n_samples:,} samples, and " * bool(result.n_samples)
+        lines.append(
+            f"Each row is a window. Pushed sample by sample: {logged}noisy, constant, saturated "
+            "and alternating signals."
+        )
     if result.first_mismatch:
         lines.append(describe_mismatch(result.first_mismatch))
     if result.n_learned:
@@ -69,8 +76,9 @@ def describe_mismatch(mismatch: Mismatch) -> str:
     simulator, board = (
         "absent" if value is None else value for value in (mismatch.simulator, mismatch.board)
     )
+    place = f"Row {mismatch.row}" if mismatch.row else "A made-up signal"
     return (
-        f"Row {mismatch.row} first differs at the stage {mismatch.stage}: {mismatch.what} is "
+        f"{place} first differs at the stage {mismatch.stage}: {mismatch.what} is "
         f"{board} on the board and {simulator} in the simulator. If the generated sources were "
         "edited, compile again; if not, please report this as a bug in protoc."
     )

@@ -6,7 +6,8 @@ from protoc.build.simulation import Simulation
 
 
 def describe_simulation(result: Simulation, output: Path | None) -> list[str]:
-    lines = [f"Simulated {len(result.classes):,} rows with the chip's integers."]
+    rows = "rows" if result.last_rows is None else "windows"
+    lines = [f"Simulated {len(result.classes):,} {rows} with the chip's integers."]
     if result.accuracy is not None:
         caveat = "" if result.held_out else ", on training rows: expect less on new data"
         lines.append(
