@@ -1,6 +1,6 @@
 """The shape of a network: its stages, and where its convolutions look."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,10 @@ from protoc.model.patches import Patches, Shape
 MLP_LAYERS = 2
 # The first convolution leaves about this many places along an image, or a signal.
 IMAGE_PLACES, SIGNAL_PLACES = 14, 48
-MAX_CONVOLUTIONS = 4
+# The usual side of a patch, and the most places along a side that the last convolution leaves.
+IMAGE_SIZE, SIGNAL_SIZE = 3, 5
+IMAGE_LEFT, SIGNAL_LEFT = 4, 12
+MAX_CONVOLUTIONS, MAX_FIRST_VALUES = 4, 64
 
 
 @dataclass(frozen=True)
@@ -65,9 +68,12 @@ def stages(
 
 
 def first_stride(shape: Shape) -> int:
-    rows, columns, _ = shape
-    places = IMAGE_PLACES if min(rows, columns) > 1 else SIGNAL_PLACES
-    return max(round(max(rows, columns) / places), 1)
+    places = SIGNAL_PLACES if is_signal(shape) else IMAGE_PLACES
+    return max(round(max(shape[:2]) / places), 1)
+
+
+def is_signal(shape: Shape) -> bool:
+    return min(shape[:2]) == 1
 
 
 def windows(shape: Shape, stride: int) -> list[Patches]:
@@ -75,19 +81,31 @@ def windows(shape: Shape, stride: int) -> list[Patches]:
 
     Strides do the work of pools for nothing, and with no padding no cycle is spent on a rim.
     """
-    is_signal, grid = min(shape[:2]) == 1, shape[:2]
-    result: list[Patches] = []
-    while not result or (max(grid) > (12 if is_signal else 4) and len(result) < MAX_CONVOLUTIONS):
-        if result:
-            stride = 2 if max(grid) > 6 else 1
-        (rows, down), (columns, across) = (_reach(side, stride, is_signal) for side in grid)
-        result.append(Patches((*grid, 1), (rows, columns), (down, across)))
-        grid = result[-1].grid
+    size, few = (SIGNAL_SIZE, SIGNAL_LEFT) if is_signal(shape) else (IMAGE_SIZE, IMAGE_LEFT)
+    result = [_window(shape[:2], max(size, 2 * stride + 1), stride)]
+    while max(grid := result[-1].grid) > few and len(result) < MAX_CONVOLUTIONS:
+        result.append(_window(grid, size, 2 if max(grid) > 2 * size else 1))
+
+    # Strides leave the far edges unread. A larger patch further on would hold another row of its
+    # input in RAM, so the first one takes up the slack.
+    first, unread = result[0], [shape[axis] - _reach(result, axis) for axis in (0, 1)]
+    for extra in range(1, max(unread) + 1):
+        rows, columns = (first.size[axis] + min(extra, unread[axis]) for axis in (0, 1))
+        if rows * columns * shape[2] <= MAX_FIRST_VALUES:
+            result[0] = replace(first, size=(rows, columns))
+    for index in range(1, len(result)):
+        result[index] = replace(result[index], shape=(*result[index - 1].grid, 1))
     return result
 
 
-def _reach(side: int, stride: int, is_signal: bool) -> tuple[int, int]:
-    """The size and stride of patches that overlap, and that end where the side does."""
-    stride = max(min(stride, side // 3), 1)
-    size = max(5 if is_signal else 3, stride + 1)
-    return min(size + (side - size) % stride, side), stride
+def _window(grid: tuple[int, int], size: int, stride: int) -> Patches:
+    down, across = (max(min(stride, side // 3), 1) for side in grid)
+    return Patches((*grid, 1), (min(size, grid[0]), min(size, grid[1])), (down, across))
+
+
+def _reach(windows: list[Patches], axis: int) -> int:
+    """How much of the input's side has a part in the last window's outputs."""
+    reach = windows[-1].grid[axis]
+    for window in reversed(windows):
+        reach = (reach - 1) * window.stride[axis] + window.size[axis]
+    return reach

@@ -9,7 +9,7 @@ import numpy as np
 
 from protoc.errors import InputError
 from protoc.training.changes import Move, Space, Span, plus, times, to
-from protoc.training.deep.architecture import first_stride
+from protoc.training.deep.architecture import first_stride, is_signal
 from protoc.training.deep.batches import Batches, batch_size
 from protoc.training.deep.network import Network
 from protoc.training.deep.sizing import WIDTHS, R, Sizing
@@ -18,7 +18,7 @@ from protoc.training.method import steps_within, usual_allowance
 from protoc.training.rows import Rows
 from protoc.training.settings import WEIGHT_BITS
 
-# Half the bits must buy a network this many times as large.
+# Half the bits must buy a network with this many times the weights.
 COARSER_GAIN = 1.25
 # With fewer first channels than this, it is better to look at fewer places.
 FEW_CHANNELS = 4
@@ -28,7 +28,7 @@ LONGER, LONGER_WITH_WARPS = 2, 6
 
 
 class Embedded(Sizing[R]):
-    sizes = ("width", "layers", "stride", "dense", "bits_w")
+    sizes = ("width", "layers", "stride", "bits_w")
 
     @abstractmethod
     def fit(self, network: Network, batches: Batches, recipe: R, on_progress: Progress) -> Fit:
@@ -59,10 +59,10 @@ class Embedded(Sizing[R]):
             raise InputError("A convolution treats all places alike. Leave out --relevance.")
 
     def first_guess(self) -> R | None:
-        kinds = [(bits, dense) for bits in (8, 4) for dense in {False, self.embedding == "conv"}]
-        guesses = [guess for kind in kinds if (guess := self._guess(*kind))]
-        best = max(guesses, key=self._capacity) if guesses else self._guess(2, False)
-        return best and self.fill(best)
+        fine, coarse = self._guess(8), self._guess(4)
+        if fine and coarse and self._weights(coarse) > COARSER_GAIN * self._weights(fine):
+            return coarse
+        return fine or coarse or self._guess(2)
 
     def smallest(self) -> R:
         least = self.narrowest(self._plain(WIDTHS[-1], 2, self._strides()[-1]))
@@ -158,19 +158,19 @@ class Embedded(Sizing[R]):
 
     @property
     def _is_signal(self) -> bool:
-        return bool(self.rows.shape and min(self.rows.shape[:2]) == 1)
+        return bool(self.rows.shape and is_signal(self.rows.shape))
 
-    def _guess(self, bits: int, dense: bool) -> R | None:
+    def _guess(self, bits: int) -> R | None:
         """The finest stride and the greatest width that leave the hidden layers in proportion."""
         found = None
         for stride in self._strides():
             for width in self._widths():
-                found = self.sketch(replace(self._plain(width, bits, stride), dense=dense)) or found
+                found = self.sketch(self._plain(width, bits, stride)) or found
                 if found and self.is_balanced(found):
                     break
             if found and (self.embedding != "conv" or found.layers[0] >= FEW_CHANNELS):
                 break
-        return found
+        return found and self.fill(found)
 
     def sketch(self, recipe: R) -> R | None:
         """A quicker `fill`, which leaves some room unused."""
@@ -208,9 +208,5 @@ class Embedded(Sizing[R]):
         )
         return self.settings.impose(self.start(self.settings.impose(recipe)))
 
-    def _capacity(self, recipe: R) -> float:
-        """A network's worth before any trial: it grows with both its weights and its products."""
-        stages = self.stages(recipe)
-        weights = sum(stage.weights for stage in stages)
-        products = sum(stage.weights * stage.places for stage in stages)
-        return (weights * products) ** 0.5 / (COARSER_GAIN if recipe.bits_w < 8 else 1)
+    def _weights(self, recipe: R) -> int:
+        return sum(stage.weights for stage in self.stages(recipe))

@@ -21,7 +21,7 @@ from protoc.training.room import Plan
 from protoc.training.target import VOTERS_RAM
 
 # The log of the odds that a row on its own mean has against all the other classes together.
-BEST_ODDS = 4.0
+BEST_ODDS = 5.5
 
 
 class NCM(Embedded[MeansRecipe]):
@@ -55,7 +55,7 @@ class NCM(Embedded[MeansRecipe]):
     def fit(
         self, network: Network, batches: Batches, recipe: MeansRecipe, on_progress: Progress
     ) -> Fit:
-        descend(network, _ToOwnMean(network, batches, recipe), batches, recipe.steps, on_progress)
+        descend(network, ToOwnMean(network, batches, recipe), batches, recipe.steps, on_progress)
         points, classes = batches.originals(batches.through(network))
         means = class_means(points, classes, self.rows.n_classes)
         ballots = np.unique(classes)
@@ -64,7 +64,7 @@ class NCM(Embedded[MeansRecipe]):
         return Fit(network.layers(), prototypes, vote)
 
 
-class _ToOwnMean(Objective):
+class ToOwnMean(Objective):
     def __init__(self, network: Network, batches: Batches, recipe: MeansRecipe) -> None:
         self.network, self.batches, self.recipe = network, batches, recipe
         rows = batches.rows

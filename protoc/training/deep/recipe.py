@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Recipe:
     """`layers` holds each hidden layer's size, which sizing finds and `hidden` caps.
 
-    Convolutions start with that `stride`, may be `pooled`, and may have a `dense` layer after them.
+    Convolutions start with that `stride`, and the last of them may be `pooled`.
     """
 
     embedding: str
@@ -16,7 +16,6 @@ class Recipe:
     hidden: int = 128
     layers: tuple[int, ...] = ()
     stride: int = 1
-    dense: bool = False
     pooled: bool = False
     bits_w: int = 8
     noise: float = 0.0

@@ -68,23 +68,22 @@ class Sizing(Method[R]):
         return self._largest(least, with_widest, recipe.hidden)
 
     def widened(self, recipe: R) -> R:
-        """Each layer in turn takes what room is left: the dense ones bytes, the first cycles."""
+        """Each layer in turn takes what is left: a dense one bytes, the others cycles and RAM."""
         for index in reversed(range(len(recipe.layers))):
-            sizes = recipe.layers
+            is_dense = index >= len(self.windows(recipe))
+            most = recipe.hidden if is_dense else min(3 * recipe.layers[index] // 2, recipe.hidden)
 
             def with_size(size: int, at: int = index, base: R = recipe) -> R:
                 return replace(base, layers=(*base.layers[:at], size, *base.layers[at + 1 :]))
 
-            recipe = self._largest(recipe, with_size, min(3 * sizes[index] // 2, recipe.hidden))
+            recipe = self._largest(recipe, with_size, most)
         return recipe
 
     def _shares(self, recipe: R) -> list[float]:
         """The hidden layers' proportions. Channels grow as places become fewer."""
         if recipe.embedding != "conv":
             return [1.0] * architecture.MLP_LAYERS * (recipe.embedding == "mlp")
-        depth = len(self.windows(recipe)) + recipe.dense
-        ratio = 0.5 if recipe.dense else 0.4
-        return [max(ratio**back, 0.125) for back in reversed(range(depth))]
+        return [0.5 ** min(back, 3) for back in range(len(self.windows(recipe)), -1, -1)]
 
     def _largest(self, fallback: R, of_size: Callable[[int], R], most: int) -> R:
         def is_too_large(size: int) -> bool:
