@@ -1,5 +1,6 @@
 """What a program costs on a board: measured where the tools allow, else estimated."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -69,50 +70,78 @@ def _check(board: Board, about: str, flash: int, ram: int) -> None:
 def measure(program: Program, board: Board, name: str, raw: np.ndarray, elf: Path | None) -> Costs:
     raw = raw[:MODELLED_ROWS]
     predicted = cycles.predict_cycles(program, raw, board.has_far_flash)
-    predicting, slowest = predicted.mean(), predicted.max()
-    encoding = cycles.encode_cycles(program, raw).mean()
-    pushing = Stream(program.window).mean_cycles if program.window else 0
-    stack = footprint.stack_bound(program)
-    firmware_stack, cycles_from = stack + FIRMWARE_STACK, "model"
+    simulated = None
     if elf:
-        # Rows at even ranks of the predicted time stand for all. The slowest few follow.
-        ranks = ((np.arange(TIMED_ROWS) + 0.5) * len(raw) / TIMED_ROWS).astype(int)
-        order = np.argsort(predicted, kind="stable")
-        rows = raw[np.concatenate([order[ranks], order[-4:]])]
-        try:
-            timed = profile(elf, board, program, name, rows)
-        except ToolError:
-            pass  # There is no simavr here.
-        else:
-            predicting, slowest = timed.predict[:TIMED_ROWS].mean(), timed.predict.max()
-            encoding = timed.encode[:TIMED_ROWS].mean()
-            if timed.pushes:
-                pushing, ending = timed.pushes
-                encoding = cycles.MARGIN * ending + SMOOTHING_CYCLES
-            stack, firmware_stack, cycles_from = timed.library_stack, timed.firmware_stack, "simavr"
-            stack += program.decision.static_ram
-
+        with suppress(ToolError):  # There is no simavr here.
+            simulated = _simulate(program, board, name, _telling_rows(raw, predicted), elf)
+    run = simulated or _estimate(program, raw, predicted)
     sizes = read_sizes(elf, name) if elf else None
     costs = Costs(
         flash_bytes=sizes.library_flash if sizes else footprint.flash_bound(program),
-        ram_bytes=stack,
+        ram_bytes=run.library_ram,
         input_bytes=footprint.input_bytes(program),
         firmware_flash_bytes=sizes.firmware_flash if sizes else None,
-        firmware_ram_bytes=sizes.firmware_static_ram + firmware_stack if sizes else None,
-        cycles_mean=round(predicting),
-        cycles_max=round(slowest),
-        encode_cycles=round(encoding),
+        firmware_ram_bytes=sizes.firmware_static_ram + run.firmware_stack if sizes else None,
+        cycles_mean=round(run.predicting),
+        cycles_max=round(run.slowest),
+        encode_cycles=round(run.encoding),
         flash_from="elf" if sizes else "bound",
-        cycles_from=cycles_from,
+        cycles_from="simavr" if simulated else "model",
     )
     if not program.window:
         return costs
-    mean = round(pushing + predicting / program.window.hop)
-    most = costs.encode_cycles + costs.cycles_max
+    hop, most = program.window.hop, costs.encode_cycles + costs.cycles_max
     return replace(
         costs,
-        push_cycles_mean=mean,
+        push_cycles_mean=round(run.pushing + run.predicting / hop),
         push_cycles_max=most,
-        max_rate_hz=int(board.clock_hz / (pushing + slowest / program.window.hop)),
+        max_rate_hz=int(board.clock_hz / (run.pushing + run.slowest / hop)),
         max_unqueued_rate_hz=board.clock_hz // most,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Run:
+    """Cycles and bytes. For a stream, `encoding` is the push that ends a window."""
+
+    predicting: float
+    slowest: float
+    encoding: float
+    pushing: float
+    library_ram: int
+    firmware_stack: int
+
+
+def _estimate(program: Program, raw: np.ndarray, predicted: np.ndarray) -> _Run:
+    stack = footprint.stack_bound(program)
+    return _Run(
+        predicting=predicted.mean(),
+        slowest=predicted.max(),
+        encoding=cycles.encode_cycles(program, raw).mean(),
+        pushing=Stream(program.window).mean_cycles if program.window else 0,
+        library_ram=stack,
+        firmware_stack=stack + FIRMWARE_STACK,
+    )
+
+
+def _telling_rows(raw: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """Rows at even ranks of the predicted time stand for all. The slowest few follow."""
+    ranks = ((np.arange(TIMED_ROWS) + 0.5) * len(raw) / TIMED_ROWS).astype(int)
+    order = np.argsort(predicted, kind="stable")
+    return raw[np.concatenate([order[ranks], order[-4:]])]
+
+
+def _simulate(program: Program, board: Board, name: str, rows: np.ndarray, elf: Path) -> _Run:
+    timed = profile(elf, board, program, name, rows)
+    pushing, encoding = 0.0, timed.encode[:TIMED_ROWS].mean()
+    if timed.pushes:
+        pushing, ending = timed.pushes
+        encoding = cycles.MARGIN * ending + SMOOTHING_CYCLES
+    return _Run(
+        predicting=timed.predict[:TIMED_ROWS].mean(),
+        slowest=timed.predict.max(),
+        encoding=encoding,
+        pushing=pushing,
+        library_ram=timed.library_stack + program.decision.static_ram,
+        firmware_stack=timed.firmware_stack,
     )
