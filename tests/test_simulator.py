@@ -57,11 +57,12 @@ def test_the_accumulator_is_the_narrowest_that_holds_every_sum(weight, bits, col
 
 
 def test_a_ball_that_misses_one_of_its_rows_is_refused():
-    program = next(
-        p for p in map(random_program, range(99)) if p.search.tree and p.search.tree.radii.any()
-    )
-    tree = program.search.tree
-    tested = (tree.radii > 0) & (tree.radii < Tree.UNTESTED)
+    def tested_balls(tree):
+        return (tree.radii > 0) & (tree.radii < Tree.UNTESTED)
+
+    programs = (p for p in map(random_program, range(99)) if p.search.tree)
+    program = next(p for p in programs if tested_balls(p.search.tree).any())
+    tree, tested = program.search.tree, tested_balls(program.search.tree)
     search = replace(program.search, tree=replace(tree, radii=tree.radii - tested))
     with pytest.raises(InvalidProgram, match="radius"):
         validate(replace(program, search=search))

@@ -14,6 +14,8 @@ _HEADERS = {
     *("alloca", "arduino", "assert", "ctype", "endian", "errno", "features", "float", "inttypes"),
     *("limits", "math", "print", "stdarg", "stdbool", "stddef", "stdint", "stdio", "stdlib"),
     *("stream", "string", "strings", "time", "wire"),
+    # More of the Arduino core's, and its libraries'
+    *("binary", "client", "eeprom", "hid", "ipaddress", "printable", "server", "spi", "udp"),
 }
 
 

@@ -139,7 +139,7 @@ def _portable_matrix_cycles(op: Linear | Blend, far: bool) -> float:
         products = sum(len(row_entries(row, matrix.bits)[0]) for row in matrix.values)
     else:
         columns = matrix.columns if matrix.layout == "dense" else matrix.values.any(axis=0).sum()
-        products = (matrix.rows + 1) * int(columns)
+        products = (matrix.rows + (matrix.rows > 1)) * int(columns)
     each_product = (140 if matrix.bits == 16 else 105) + 35 * far
     return float(products * each_product + matrix.rows * (330 if isinstance(op, Linear) else 60))
 
@@ -150,4 +150,4 @@ def _tally_cycles(op: Tally, voters: np.ndarray, far: bool) -> np.ndarray:
         return np.full(len(voters), 70 + class_of)
     weighing = INVERSE_WEIGHT if op.inverse else 90 + 14 * far
     pairs = voters * (voters - 1) / 2
-    return 120 + 24 * op.neighbors + voters * (class_of + weighing) + pairs * 20
+    return 120 + 24 * op.neighbors + voters * (class_of + weighing) + pairs * 18

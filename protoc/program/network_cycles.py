@@ -18,8 +18,8 @@ from protoc.program.schedule import Stage
 CALL, PATCH, PASS, RUN, ZERO = 130, 56, 123, 15, 9
 # A sum that is added to the head's, one that is rescaled, and what it costs more if it is positive.
 ADDED, RESCALED, POSITIVE = 27, 35, 32
-# Taking a pass's sums apart, by the number of weights in a byte.
-SEPARATED = {1: 0, 2: 200, 4: 153}
+# Taking a lane's sums apart, by the number of weights in a byte.
+SEPARATED = {1: 0, 2: 66, 4: 153}
 # What is left in C: looking up a step, and moving, filling or copying a byte.
 TABLED_STEP, MOVED, FILLED, COPIED = 65, 7, 6, 8
 
@@ -67,7 +67,7 @@ class FilterCycles:
         runs = column_runs(bank.spread)
         skipping = RUN * len(runs) + (ZERO + 3 * self.far) * sum(length for _, length in runs)
         passes = sum(
-            PASS + 4 * self.loops.index(sweep) + skipping + SEPARATED[sweep.fields]
+            PASS + 4 * self.loops.index(sweep) + skipping + SEPARATED[sweep.fields] * sweep.lanes
             for sweep in sweeps(bank.op.matrix)
         )
         return PATCH + passes + bank.op.outputs * (ADDED if bank.columns else RESCALED)

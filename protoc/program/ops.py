@@ -226,6 +226,10 @@ class Search:
 
     ORIGIN = 64
 
+    def __post_init__(self) -> None:
+        # Its last digits depend on the processor, and would reach the program's hash.
+        object.__setattr__(self, "unit", float(f"{self.unit:.6g}"))
+
     @property
     def rows(self) -> int:
         return self.points.shape[0]

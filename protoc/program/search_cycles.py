@@ -19,7 +19,7 @@ from protoc.program.ops import Metrics, Search, Tally, Tree
 from protoc.program.program import Program
 
 PORTABLE_TERM, PORTABLE_ROW = 80, 70
-READ_BALL, SEARCH_ROWS = 53, 220
+READ_BALL, SEARCH_ROWS = 46, 220
 BLOCK_ROWS = 64
 
 
@@ -64,6 +64,7 @@ class _Run:
         self.listed = np.full((len(queries), vote.neighbors), op.farthest)
         self.bound = np.full(len(queries), op.farthest - 1)
         self.root_is_stale = np.ones(len(queries), bool)
+        self.ball_cycles = READ_BALL + 7 * far
         self.row_cycles = _row_cycles(op, far)
 
     def scan(self, first: int, end: int, who: np.ndarray, repeats: bool = False) -> None:
@@ -111,7 +112,7 @@ class _Run:
         everyone, roots = np.arange(len(self.cycles)), np.array(tree.roots)
         for row in tree.first_rows[roots]:
             self.scan(row, row + 1, everyone)
-        self.cycles += (READ_BALL + 17) * (len(roots) + 1) + 40
+        self.cycles += (self.ball_cycles + 17) * (len(roots) + 1) + 40
         best = roots[self.distances[:, tree.first_rows[roots]].argmin(axis=1)]
         for takes_turn in (np.equal, np.not_equal):
             for root in roots:
@@ -121,7 +122,7 @@ class _Run:
         if len(who) == 0:
             return
         first, end = np.append(tree.first_rows, self.op.rows)[ball : ball + 2]
-        self.cycles[who] += READ_BALL + 20
+        self.cycles[who] += self.ball_cycles + 20
         if tree.radii[ball] == Tree.UNTESTED:
             self.scan(first + 1, end, who)
         else:

@@ -5,6 +5,7 @@ lowest row, then the lowest class.
 """
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -66,18 +67,8 @@ def encode_int(op: Encode, raw: np.ndarray) -> np.ndarray:
     return _levels(op, np.asarray(raw, np.int32).astype(np.float64))
 
 
-def embed(layers: tuple[Layer, ...], values: np.ndarray) -> np.ndarray:
-    for op in layers:
-        if isinstance(op, Linear):
-            values = _linear(op, values)
-        elif isinstance(op, UnitLength):
-            values = _unit_length(op, values)
-        else:
-            # Patches repeat each value many times over, so take a few rows at a time.
-            few = max(PATCH_VALUES // (op.patches.count * op.patches.values), 1)
-            parts = np.split(values, range(few, len(values), few))
-            values = np.concatenate([_slide(op, part) for part in parts])
-    return values
+def embed(layers: tuple[Layer, ...], inputs: np.ndarray) -> np.ndarray:
+    return in_batches(lambda batch: reduce(_apply, layers, batch), inputs)
 
 
 def biased_sums(op: Linear, inputs: np.ndarray) -> np.ndarray:
@@ -168,6 +159,17 @@ def _levels(op: Encode, readings: np.ndarray) -> np.ndarray:
     _, octaves = np.frexp(heavy // LOG_KNEE)
     levels[:, op.logarithmic] = (heavy >> octaves) + LOG_LEVELS_PER_OCTAVE * octaves
     return levels
+
+
+def _apply(values: np.ndarray, op: Layer) -> np.ndarray:
+    if isinstance(op, Linear):
+        return _linear(op, values)
+    if isinstance(op, UnitLength):
+        return _unit_length(op, values)
+    # Patches repeat each value many times over, so take a few rows at a time.
+    few = max(PATCH_VALUES // (op.patches.count * op.patches.values), 1)
+    parts = np.split(values, range(few, len(values), few))
+    return np.concatenate([_slide(op, part) for part in parts])
 
 
 def _linear(op: Linear, inputs: np.ndarray) -> np.ndarray:

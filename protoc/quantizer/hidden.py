@@ -11,6 +11,9 @@ from protoc.program.ops import BYTE_TOP, Conv, Layer, Pool
 from protoc.quantizer.frame import Frame
 from protoc.quantizer.linear import finest_unit, lower_filters
 
+# Large layers are calibrated on fewer rows, each of which has that many more values.
+CALIBRATION_VALUES = 2**22
+
 
 @dataclass(frozen=True)
 class Signal:
@@ -34,6 +37,9 @@ class Signal:
 def lower_hidden(hidden: tuple[layers.Layer, ...], signal: Signal) -> tuple[list[Layer], Signal]:
     """The ops, and the signal that leaves the last."""
     ops: list[Layer] = []
+    widest = max((getattr(layer, "outputs", 1) for layer in hidden), default=1)
+    rows = slice(max(CALIBRATION_VALUES // widest, 100))
+    signal = replace(signal, floats=signal.floats[rows], integers=signal.integers[rows])
     for number, layer in enumerate(hidden):
         floats, unit, origin = in_batches(layer, signal.floats), signal.unit, signal.origin
         if isinstance(layer, layers.Pool):

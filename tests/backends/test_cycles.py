@@ -8,8 +8,9 @@ from random_programs import ordinary_rows, random_program
 from protoc.boards import load_board
 from protoc.device.elf import read_sizes
 from protoc.device.profile import profile
+from protoc.model.patches import Patches
 from protoc.program import Program, cycles, footprint
-from protoc.program.ops import Blend, Encode, Falloff, Linear, Matrix, Search, Tally
+from protoc.program.ops import Blend, Conv, Encode, Falloff, Linear, Matrix, Search, Tally
 from protoc.program.size import table_bytes
 
 
@@ -26,7 +27,7 @@ def test_predictions_and_bounds_hold_for_random_programs(seed, tmp_path):
     program = random_program(seed, n_features=(16, 100)[seed % 2], rows=(30, 120)[seed // 2 % 2])
     board = load_board("mega" if seed % 5 == 0 else "uno")
     rows, measured, sizes = measure(program, tmp_path, board.name)
-    stages = [program.encode, *program.layers, program.search]
+    stages = [program.encode, program.search, *([] if program.is_network else program.layers)]
     stages += [program.vote] * isinstance(program.vote, Blend)
     is_assembly = all(stage.has_kernel for stage in stages)
 
@@ -67,6 +68,28 @@ def reference_program(bits=8, layout="dense", prototype_bits=8, vote="nearest"):
     return Program(encode, (layer,), search, votes[vote], tuple("0123456789"))
 
 
+def reference_network(channels=(6, 24, 48), width=24):
+    """Three convolutions on 28 x 28 pixels, whose outputs are zero about half the time."""
+    layers, shape = [], (28, 28, 1)
+
+    def filters(rows, columns, high):
+        values = scrambled(rows, columns, top=121) - 60
+        multipliers = np.full(rows, int(2**18 / np.sqrt(columns)))
+        return Linear(Matrix(values, 8), -20 * values.sum(axis=1), multipliers, 8, 0, high)
+
+    for count, size, stride in zip(channels, (5, 3, 3), (2, 2, 1), strict=True):
+        patches = Patches(shape, (size, size), (stride, stride))
+        layers.append(Conv(patches, filters(count, patches.values, 255)))
+        shape = (*patches.grid, count)
+    layers.append(filters(width, layers[-1].outputs, 127))
+    zeros = np.zeros(784, np.int64)
+    vote = Tally(Falloff(np.array([255]), 0), np.arange(1, 11), 1)
+    search = Search(scrambled(10, width, top=64), 8)
+    return Program(
+        Encode(zeros, zeros, zeros > 0), tuple(layers), search, vote, tuple("0123456789")
+    )
+
+
 # Mean cycles to predict, to encode floats and to encode integers, then code bytes and stack.
 REFERENCES = [
     ({}, (64366, 24246, 14080, 1878, 114)),
@@ -77,13 +100,14 @@ REFERENCES = [
     ({"bits": 4, "layout": "sparse_rows"}, (46449, 24246, 14080, 1252, 114)),
     ({"bits": 2}, (62708, 24246, 14080, 1922, 114)),
     ({"layout": "sparse_columns", "vote": "blend"}, (70973, 24246, 14080, 1732, 400)),
+    (None, (990860, 65970, 10192, 2106, 744)),
 ]
 
 
 @pytest.mark.parametrize(("shape", "recorded"), REFERENCES)
 def test_reference_programs_grow_by_no_more_than_two_percent(shape, recorded, tmp_path):
-    program = reference_program(**shape)
-    rows = (scrambled(8, 256, top=100) - 20).clip(0).astype(np.float32)
+    program = reference_network() if shape is None else reference_program(**shape)
+    rows = (scrambled(8, program.n_features, top=100) - 20).clip(0).astype(np.float32)
     _, measured, sizes = measure(program, tmp_path, rows=rows)
     counts = (measured.predict, measured.encode, measured.encode_int)
     figures = (*(round(c.mean()) for c in counts), sizes.library_code, measured.library_stack)

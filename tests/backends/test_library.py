@@ -7,6 +7,7 @@ import pytest
 from random_programs import random_program
 
 from backends import driver
+from backends.test_cycles import reference_network
 from backends.test_parity import assert_verifies, inputs
 from protoc.emitter.text import identifiers
 from protoc.program.layouts import possible_layouts
@@ -66,12 +67,12 @@ def large_program(fits, **shape):
 @pytest.mark.parametrize("layout", ["dense", "runs", "sparse_rows", "sparse_columns"])
 def test_weights_that_cross_64_kb(tmp_path, layout):
     def fits(program):
-        [layer, *others] = program.layers
-        if others or not layer.has_kernel or np.count_nonzero(layer.matrix.values) < 66_000:
+        layer = program.projection
+        if not layer.has_kernel or np.count_nonzero(layer.matrix.values) < 66_000:
             return False
         return layer.matrix.bits == 8
 
-    program = large_program(fits, n_features=1000, width=70, rows=5)
+    program = large_program(fits, n_features=1000, width=70, rows=5, is_network=False)
     [layer] = program.layers
     if layout == "sparse_columns":  # Its sums must fit three bytes.
         values = np.sign(layer.matrix.values) * (np.abs(layer.matrix.values) // 8 + 1)
@@ -82,11 +83,18 @@ def test_weights_that_cross_64_kb(tmp_path, layout):
     assert_verifies(replace(program, layers=(layer,)), "mega", tmp_path)
 
 
+def test_filters_that_cross_64_kb(tmp_path):
+    program = reference_network(channels=(6, 24, 90), width=70)
+    assert table_bytes(program) > 70_000
+    assert_verifies(program, "mega", tmp_path)
+
+
 @pytest.mark.parametrize(
     ("board", "flags", "has"),
     [
         ("mega", [], lambda search: search.tree),
         ("atmega1284p", [], lambda search: search.guesses > 1),
+        ("mega", [], lambda search: search.metrics and search.row_numbers is not None),
         ("mega", ["-DMODEL_PORTABLE"], lambda search: True),
     ],
 )
@@ -94,7 +102,7 @@ def test_prototypes_that_cross_64_kb(tmp_path, board, flags, has):
     def fits(program):
         search = program.search
         is_kernel = isinstance(program.vote, Tally) and search.has_kernel and search.bits == 8
-        return is_kernel and has(search)
+        return is_kernel and search.width == 16 and has(search)
 
     program = large_program(fits, n_features=7, width=16, rows=4500)
     assert table_bytes(program) > 70_000

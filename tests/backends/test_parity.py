@@ -10,7 +10,8 @@ from random_programs import hard_integers, hard_rows, random_program
 
 from backends import driver
 from protoc.boards import load_board
-from protoc.program.ops import Encode
+from protoc.program.network import Network, used_sweeps
+from protoc.program.ops import Encode, Pool
 from protoc.program.size import table_bytes, working_ram
 
 SEEDS = range(int(os.environ.get("PROTOC_PARITY_PROGRAMS", 80)))
@@ -68,3 +69,19 @@ def test_bytes_are_their_own_encoding(tmp_path):
     rows = inputs(program, 0)
     assert driver.on_avr(program, *rows, tmp_path, "uno") == driver.expected(program, *rows)
     assert "#define MODEL_TAKES_BYTES 1" in (tmp_path / "model.h").read_text()
+
+
+def test_the_seeds_cover_every_part_of_a_network():
+    seen = set()
+    for program in filter(lambda p: p.is_network, map(random_program, range(80))):
+        plan = Network(program.layers).schedule
+        seen |= {step.action for step in plan.steps} | {stage.kind for stage in plan.stages}
+        seen |= {f"{sweep.fields} to a byte" for sweep in used_sweeps(program)}
+        seen |= {("max", "mean")[op.mean] for op in program.layers if isinstance(op, Pool)}
+        seen |= {type(part).__name__ for part in (program.layers[-1], program.search.metrics)}
+        seen |= {"inverse"} if getattr(program.vote, "inverse", False) else set()
+        seen |= {"head in parts"} if len(plan.runs(len(plan.stages) - 1)) > 1 else set()
+    assert seen >= {
+        *("move", "fill", "pad", "max", "mean", "head in parts", "UnitLength", "Metrics"),
+        *("inverse", "1 to a byte", "2 to a byte", "4 to a byte"),
+    }
