@@ -8,10 +8,14 @@ import numpy as np
 import pytest
 from commands import protoc, succeed
 from models import clustered_model, digits, digits_model, write_csv
+from random_programs import ordinary_rows, random_program
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
-from protoc import compile
+from protoc import Build, compile
 from protoc.build.report.accuracy import MATRIX_CLASSES
+from protoc.build.stored import Stored
+from protoc.model.sample import Sample
+from protoc.program.ops import Blend, Conv
 
 
 class Page(HTMLParser):
@@ -81,6 +85,24 @@ def test_many_classes_show_those_with_most_mistakes(tmp_path):
     html = compile(blobs(130, 3), "mega", tmp_path, build=False).report().html()
     assert html.count('text-anchor="end"') == MATRIX_CLASSES
     assert {"Commonest mistakes", "129"} <= set(Page(html).texts)
+
+
+@pytest.mark.parametrize(
+    "has",
+    [
+        lambda program: program.search.metrics,
+        lambda program: isinstance(program.vote, Blend),
+        lambda program: isinstance(program.layers[0], Conv),
+        lambda program: program.width == 1,
+    ],
+)
+def test_every_kind_of_program_gets_its_map_and_its_stages(has, tmp_path):
+    program = next(filter(has, (random_program(seed, 16, rows=12) for seed in range(999))))
+    x = ordinary_rows(program.encode, 20, np.random.default_rng(0))
+    sample = Sample.draw(x, np.zeros(20, int), held_out=True)
+    html = Build(tmp_path, Stored(program, "uno", "model", sample), {}).report().html()
+    assert html.count("5.5z") == 12 and "Cycles by stage" in html
+    assert not re.search(r"\bnan\b|\binf\b", html)
 
 
 def test_rows_without_labels_or_with_foreign_ones_are_reported_as_such(build, tmp_path):

@@ -51,14 +51,17 @@ class Rounding:
 
 
 class Confusion:
-    """Counts by (true class, answer). −1 is a label that the model lacks, or "unknown"."""
+    """Counts by (true class, answer). −1 is a label that the model lacks, or "unknown".
+
+    Past the `n_classes` that are built in, learned classes are listed only if they occur.
+    """
 
     def __init__(self, truth: np.ndarray, answers: np.ndarray, n_classes: int) -> None:
         self.counts = Counter(zip(truth.tolist(), answers.tolist(), strict=True))
         self.rows, self._answered = Counter(truth.tolist()), Counter(answers.tolist())
         self.classes = [
             ClassFigures(i, self.rows[i], self.counts[i, i], self._answered[i])
-            for i in range(n_classes)
+            for i in sorted({*range(n_classes), *self.rows, *self._answered} - {-1})
         ]
 
     def worst_first(self) -> list[ClassFigures]:

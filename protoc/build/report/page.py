@@ -42,7 +42,7 @@ class Report:
         self._build, self._data_name, self._x = build, data_name, x
         self._confusion = self._rounding = None
         if result.truth is not None:
-            self._confusion = Confusion(result.truth, result.classes, len(result.labels))
+            self._confusion = Confusion(result.truth, result.classes, len(program.labels))
             self._rounding = model and Rounding.of(model, program, x, result.truth)
         self._flash = costs.flash(program, board, manifest)
         self._ram = costs.ram(program, board, manifest)
