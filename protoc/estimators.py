@@ -23,6 +23,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from protoc.data import Dataset
 from protoc.limits import parse_size
 from protoc.training.job import MAX_SEED
+from protoc.training.logs import Windowing, training_rows
 from protoc.training.settings import Settings
 from protoc.training.target import RESERVED_FLASH, RESERVED_RAM, Target
 from protoc.training.train import train
@@ -58,16 +59,31 @@ class _Classifier(
         Afterwards `model_` is the `Model` to save or compile, `settings_` holds what was chosen,
         `validation_` the accuracy on held-out rows, and `warnings_` any doubts about the data.
         """
-        x, y = validate_data(self, X, y, dtype=np.float32)
-        check_classification_targets(y)
-        data = Dataset.from_arrays(x, np.asarray(y))
-        if hasattr(self, "feature_names_in_"):
-            data = replace(data, feature_names=tuple(self.feature_names_in_))
-        if groups is not None:
-            check_consistent_length(x, groups)
-            data = replace(data, groups=np.unique(column_or_1d(groups), return_inverse=True)[1])
-        classes, firsts = np.unique(y, return_index=True)
-        return self._train(data, classes, np.asarray(data.y)[firsts].tolist())
+        return self._train(*self._labelled(X, y, groups))
+
+    def fit_stream(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        window: int,
+        hop: int | None = None,
+        groups: ArrayLike | None = None,
+        recordings: ArrayLike | None = None,
+        rate: float | None = None,
+        window_features: str | None = None,
+    ) -> Self:
+        """Fit windows of a log, which has a row for each sample and a column for each channel.
+
+        The other methods then take the rows that `model_.windows(samples)` makes.
+        """
+        log, classes, names = self._labelled(X, y, groups, recordings)
+        windowing = Windowing(window, hop, rate, window_features)
+        data = training_rows(log, windowing, self._target(), self._plain("embedding") == "conv")
+        vars(self).pop("feature_names_in_", None)
+        self.n_features_in_ = data.x.shape[1]
+        has_window = np.isin(names, data.labels())
+        return self._train(data, classes[has_window], np.array(names)[has_window].tolist())
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The float model's answers. A compiled `Build` gives the chip's."""
@@ -83,6 +99,23 @@ class _Classifier(
         """The embedding in which the prototypes lie."""
         x = self._checked(X)
         return self.model_.transform(x)
+
+    def _labelled(
+        self, X: ArrayLike, y: ArrayLike, groups: Any, recordings: Any = None
+    ) -> tuple[Dataset, np.ndarray, list[str]]:
+        """The rows, their classes, and what a model calls those."""
+        x, y = validate_data(self, X, y, dtype=np.float32)
+        check_classification_targets(y)
+        check_consistent_length(x, groups, recordings)
+        groups, recordings = (
+            None if column is None else np.unique(column_or_1d(column), return_inverse=True)[1]
+            for column in (groups, recordings)
+        )
+        data = replace(Dataset.from_arrays(x, np.asarray(y)), groups=groups, recordings=recordings)
+        if hasattr(self, "feature_names_in_"):
+            data = replace(data, feature_names=tuple(self.feature_names_in_))
+        classes, firsts = np.unique(y, return_index=True)
+        return data, classes, np.asarray(data.y)[firsts].tolist()
 
     def _train(self, data: Dataset, classes: np.ndarray, names: list[str]) -> Self:
         """The model calls the `classes` by these `names`, and sorts them in its own way."""

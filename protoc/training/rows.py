@@ -16,6 +16,7 @@ FOREST_ROWS = 4000
 # Batches and noise are prepared this many numbers at a time, which spares most calls to torch.
 CHUNK_VALUES = 2**16
 NOISE_VALUES = 2**19
+WINDOW_VARIATION = 0.7
 
 
 class Augmentation(Protocol):
@@ -36,7 +37,8 @@ class Rows:
     """Levels as bytes, with each row's class index and each class's weight.
 
     `alike` says that the features share a unit, so that their spreads may be compared. `side` is
-    set for square grey images, and `shape` for any image or signal.
+    set for square grey images, and `shape` for any image or signal. `are_selected` window
+    features have each earned their place, and will meet wearers and mountings that are new.
     """
 
     levels: np.ndarray
@@ -46,6 +48,7 @@ class Rows:
     side: int | None = None
     device: str = "cpu"
     shape: Shape | None = None
+    are_selected: bool = False
     # What solvers have worked out from these rows, for later trials to reuse.
     memo: dict[Hashable, Any] = field(default_factory=dict, init=False)
     _axes: dict[float, torch.Tensor] = field(default_factory=dict, init=False)
@@ -61,6 +64,10 @@ class Rows:
     @property
     def n_classes(self) -> int:
         return len(self.class_weights)
+
+    @property
+    def first_variation(self) -> float:
+        return WINDOW_VARIATION if self.are_selected else 0.0
 
     @property
     def weights(self) -> np.ndarray:

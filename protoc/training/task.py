@@ -88,7 +88,8 @@ class Task:
             layout = side, side, 1
         side = layout[0] if layout and layout[1:] == (layout[0], 1) and layout[0] > 1 else None
         weights = _class_weights(class_weight, labels, counts)
-        rows = Rows(levels, classes, weights, alike, side, device, layout)
+        are_selected = bool(data.window and data.window.features)
+        rows = Rows(levels, classes, weights, alike, side, device, layout, are_selected)
         return cls(data, labels, scaling, rows, limits, tuple(warnings))
 
     @property

@@ -54,7 +54,8 @@ def condense(
     elif how == "select":
         numbers = select(points, classes, weights, count, rng)
     if numbers is None:
-        kept, own = class_centres(points, classes, allot(np.bincount(classes), count), rng)
+        shares = allot(np.ceil(np.bincount(classes, weights)), count)
+        kept, own = class_centres(points, classes, shares, rng)
     else:
         kept, own = points[numbers], classes[numbers]
 

@@ -14,7 +14,6 @@ from protoc.training.knn.method import Neighbors
 from protoc.training.knn.solver import used_features
 from protoc.training.lmnn import learn
 from protoc.training.lmnn.axes import USUAL, Learning, axes_work, lmnn_axes
-from protoc.training.projected import widen
 from protoc.training.room import Plan
 from protoc.training.rows import Rows
 
@@ -95,16 +94,10 @@ class LMNN(Neighbors[Recipe]):
         per_class = replace(recipe, metric="class")
         is_affordable = self.projection_load(per_class) <= METRICS_SHARE
         metric: list[Move] = [(to(metric="class"),)] if is_affordable else []
-        learning = [(times("targets", 2.5, 1, 20),), (to(passes=1),)]
-        if self.is_whole(recipe):
-            return [
-                *super().moves(recipe),
-                *metric,
-                (plus("relevance", 0.5, 1),),
-                *learning,
-                (widen(0.7),),
-            ]
-        return [*metric, learning[0], *super().moves(recipe), learning[1]]
+        if not self.is_whole(recipe):
+            return [*metric, (times("targets", 2.5, 1, 20),), *super().moves(recipe)]
+        relevance: list[Move] = [] if self.rows.alike else [(plus("relevance", 0.5, 1),)]
+        return [*relevance, *super().moves(recipe), *metric]
 
     def space(self, start: Recipe) -> Space:
         learning: Space = {

@@ -54,7 +54,8 @@ def _recipe_for(size: float, shapes: Shapes, solver: str) -> Recipe:
     features = rows.n_varying
     if affordable < features and not shapes.settings.density_w:
         features = min(affordable, live)
-    recipe = replace(recipe, bits_w=bits_w, features=features, relevance=FIRST_RELEVANCE)
+    relevance = 0.0 if rows.are_selected else FIRST_RELEVANCE
+    recipe = replace(recipe, bits_w=bits_w, features=features, relevance=relevance)
     if solver == "ridge":
         return replace(recipe, gamma=DEFAULT_GAMMA)
 
@@ -62,7 +63,8 @@ def _recipe_for(size: float, shapes: Shapes, solver: str) -> Recipe:
         recipe,
         noise=_noise(rows, live),
         warp=FIRST_WARP if rows.side else 0.0,
-        relevance=0.0 if rows.alike else FIRST_RELEVANCE,
+        relevance=0.0 if rows.alike else relevance,
+        variation=rows.first_variation,
     )
     return replace(recipe, bits_b=_prototype_bits(recipe, shapes))
 

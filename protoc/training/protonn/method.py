@@ -79,7 +79,10 @@ class ProtoNN(Shapes):
         if start.solver == "ridge":
             space |= {"gamma": Span(0.4, 5, log=True), "penalty": Span(0.01, 40, log=True)}
         if start.solver == "joint":
-            space |= {"noise": Span(0.02, 1.5, log=True), "variation": Span(0, 0.5)}
+            space |= {
+                "noise": Span(0.02, 1.5, log=True),
+                "variation": Span(0, max(0.5, start.variation)),
+            }
         if start.solver == "joint" and rows.side:
             space["warp"] = Span(0, 0.15)
         return space
