@@ -188,7 +188,9 @@ def test_a_warp_moves_places_and_keeps_channels_apart(shape):
 
 
 def test_quarter_turns_are_classes_of_their_own():
-    rows = Rows(np.array([[1, 2, 3, 4]], np.uint8), np.array([1]), np.ones(2), True, shape=(2, 2, 1))
+    rows = Rows(
+        np.array([[1, 2, 3, 4]], np.uint8), np.array([1]), np.ones(2), True, shape=(2, 2, 1)
+    )
     batches = Batches(rows, Recipe("conv", 2, quarter_turns=True), np.random.default_rng(0))
     assert batches.levels.tolist() == [[1, 2, 3, 4], [2, 4, 1, 3], [4, 3, 2, 1], [3, 1, 4, 2]]
     assert batches.classes.tolist() == [1, 3, 5, 7]

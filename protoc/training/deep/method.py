@@ -22,6 +22,9 @@ from protoc.training.settings import WEIGHT_BITS
 COARSER_GAIN = 1.25
 # With fewer first channels than this, it is better to look at fewer places.
 FEW_CHANNELS = 4
+# Gradient descent brings chance of its own. Warps cost a short trial more than the final fit.
+MARGIN, LESS_WARP_MARGIN = 1.2, 3.0
+TRIALS = 8
 TRIAL_EPOCHS, MIN_STEPS, MAX_STEPS, TIMING_STEPS = 30, 300, 2000, 150
 # The final fit has up to this many times a trial's steps. More would overfit, except on images.
 LONGER, LONGER_WITH_WARPS = 2, 6
@@ -102,8 +105,8 @@ class Embedded(Sizing[R]):
         noise = (times("noise", 2, 0.02, 1.5), times("noise", 0.5, 0.02, 1.5))
         temperature = (times("temperature", 0.6, 0.005), times("temperature", 1.6, 0.005, 4))
         focus = (to(focus=0.0),) if recipe.focus else (to(focus=0.5),)
-        variation = (plus("variation", 0.16, 0.5),)
-        warp = (times("warp", 1.7, 0, 0.15), times("warp", 0.5, 0.01), to(warp=0.0))
+        variation = (plus("variation", 0.16, 0.5), plus("variation", -0.35, 0.5))
+        warp = (times("warp", 1.7, 0, 0.15), times("warp", 0.4, 0.005))
         bits = tuple(to(bits_w=bits) for bits in (recipe.bits_w * 2, recipe.bits_w // 2))
         bits = bits[recipe.bits_w == 8 : 1 + (recipe.bits_w > 2)]
         if recipe.embedding != "conv":
@@ -111,14 +114,21 @@ class Embedded(Sizing[R]):
             return [noise, temperature, first, variation, bits, focus]
         if self._is_signal:
             return [(to(pooled=not recipe.pooled),), warp, focus, noise, temperature, bits]
-        return [warp, focus, temperature, bits]
+        # Trials on images are dear, and the time is better spent on the final fit.
+        return [warp, focus]
+
+    def margin(self, new: R, old: R) -> float:
+        return LESS_WARP_MARGIN if new.warp < old.warp else MARGIN
 
     def space(self, start: R) -> Space:
         space: Space = {"width": Span(2, 2 * start.width + 2, step=2), "bits_w": WEIGHT_BITS}
         if start.layers:
             space["hidden"] = Span(8, 256, log=True)
         space["temperature"] = Span(start.temperature / 3, start.temperature * 3, log=True)
-        space |= {"noise": Span(0.02, 1.5, log=True), "variation": Span(0, 0.5)}
+        space |= {
+            "noise": Span(0.02, 1.5, log=True),
+            "variation": Span(0, max(0.5, start.variation)),
+        }
         space["focus"] = Span(0, 0.75, step=0.25)
         return space | ({"warp": Span(0, 0.15)} if self.rows.shape else {})
 
@@ -139,15 +149,16 @@ class Embedded(Sizing[R]):
     def for_trials(self, recipe: R, allowance: float, work: Callable[[R], float]) -> R:
         if self.settings.steps:
             return recipe
-        trials = 6 if recipe.embedding == "conv" else 8
-        steps = min(steps_within(allowance / trials, recipe, work), recipe.steps)
+        steps = min(steps_within(allowance / TRIALS, recipe, work), recipe.steps)
         return replace(recipe, steps=max(steps, MIN_STEPS))
 
     def for_final_fit(self, recipe: R, allowance: float) -> R:
         if self.settings.steps:
             return recipe
         longest = recipe.steps * (LONGER_WITH_WARPS if recipe.warp else LONGER)
-        affordable = steps_within(self.allowance / 2, recipe, partial(self.work, self.rows))
+        affordable = steps_within(
+            max(allowance, self.allowance / 2), recipe, partial(self.work, self.rows)
+        )
         return replace(recipe, steps=max(min(affordable, longest), recipe.steps))
 
     def for_timing(self, recipe: R) -> R:
@@ -202,6 +213,7 @@ class Embedded(Sizing[R]):
             pooled=embedding == "conv" and self._is_signal,
             bits_w=bits,
             noise=0.0 if embedding == "conv" and not self._is_signal else 0.1,
+            variation=rows.first_variation,
             warp=0.05 if rows.shape else 0.0,
             focus=0.0 if embedding == "linear" else 0.5,
             steps=min(max(int(TRIAL_EPOCHS * epoch), MIN_STEPS), MAX_STEPS),

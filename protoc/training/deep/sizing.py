@@ -54,7 +54,7 @@ class Sizing(Method[R]):
         return _plan(self.stages(recipe), self.table(recipe), self.room.costs)
 
     def narrowest(self, recipe: R) -> R:
-        return replace(recipe, layers=(LEAST_SIZE,) * len(self._shares(recipe)))
+        return replace(recipe, layers=(min(LEAST_SIZE, recipe.hidden),) * len(self._shares(recipe)))
 
     def scaled(self, recipe: R) -> R | None:
         """`recipe` with hidden layers that keep their proportions, as large as fit."""

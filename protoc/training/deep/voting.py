@@ -61,5 +61,7 @@ class Voting(Embedded[P]):
         return {"prototypes": Span(least, most, log=True)} | super().space(start)
 
     def _with_prototypes_that_fit(self, recipe: P) -> P:
+        if self.holds(self.narrowest(recipe)):
+            return recipe
         fewest = self.fewest_prototypes(recipe)
         return self.most_that_fit(self.narrowest(recipe), "prototypes", fewest.prototypes) or fewest

@@ -1,0 +1,127 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from commands import protoc
+
+from protoc.data import Dataset
+from protoc.errors import CheckFailed
+from protoc.model.layers import Conv, Linear, Pool, UnitLength
+from protoc.training.deep.nca import NCA
+from protoc.training.deep.ncm import NCM
+from protoc.training.deep.sizing import USUAL_CYCLES
+from protoc.training.settings import Settings
+from protoc.training.target import Target
+from protoc.training.task import Task
+from protoc.training.train import train
+from training.support import blobs, digits, integer_accuracy, write_csv
+
+TRAIN, TEST = digits()
+BUDGET = 3072
+
+
+@pytest.fixture(autouse=True)
+def no_search(monkeypatch):
+    """One short trial on one fold."""
+    monkeypatch.setattr("protoc.training.search.Search._climb", lambda self, best, until: best)
+    monkeypatch.setattr("protoc.training.deep.method.Embedded.most_folds", 1)
+
+
+def method_for(kind, data, target, shape=None, **settings):
+    task = Task.of(data, target, None, "cpu", shape)
+    return kind(task.rows, target.room(task.costs, task.limits), Settings(**settings))
+
+
+def noise(*shape):
+    x = np.random.default_rng(0).integers(256, size=(40, np.prod(shape)))
+    return Dataset.from_arrays(x, np.arange(40) % 4)
+
+
+@pytest.mark.parametrize(
+    ("method", "settings", "layers"),
+    [
+        ("ncm", {}, [Linear]),
+        ("ncm", {"embedding": "conv", "means": "condensation"}, [Conv, Conv, Linear, Linear]),
+        ("nca", {"prototypes": 40, "bits_b": 4}, [Linear, UnitLength]),
+        ("protonn", {"embedding": "mlp"}, [Linear] * 3),
+    ],
+)
+def test_each_method_fits_the_budget_and_is_accurate_in_integers(method, settings, layers):
+    trained = train(TRAIN, Target(BUDGET), Settings(steps=120, **settings), method=method)
+    assert [type(layer) for layer in trained.model.layers] == layers
+    assert trained.footprint.model_bytes <= BUDGET
+    assert integer_accuracy(trained, TEST) > 0.9
+
+
+def test_a_signals_pattern_is_found_wherever_it_lies():
+    rng = np.random.default_rng(0)
+    y, x = np.arange(400) % 2, rng.normal(size=(400, 60, 2)) * 0.2
+    for row, start in enumerate(rng.integers(5, 50, 400)):
+        x[row, start : start + 4, 1] += [2, 2, -2, -2] if y[row] else [-2, -2, 2, 2]
+    data = Dataset.from_arrays((x * [1000, 0.01]).reshape(400, -1), y)
+    settings = Settings(embedding="conv", steps=60)
+    trained = train(data.take(np.arange(300)), Target(2048), settings, method="ncm", shape="60")
+    assert any(isinstance(layer, Pool) for layer in trained.model.layers)
+    assert integer_accuracy(trained, data.take(np.arange(300, 400))) > 0.95
+
+
+@pytest.mark.parametrize(
+    "target", [Target(board="uno"), Target(4096), Target(board="mega", max_ms=30)]
+)
+def test_the_network_uses_its_room_and_the_plan_is_true(target):
+    task = Task.of(noise(28, 28), target, None, "cpu", "28x28")
+    settings = Settings(embedding="conv", hidden=128)
+    method = NCM(task.rows, target.room(task.costs, task.limits), settings)
+    recipe = method.first_guess()
+    plan, room = method.plan(recipe), method.room
+    assert room.load(plan) > 0.85 and room.slowest(plan) <= USUAL_CYCLES
+    fit = method.solve(task.rows, replace(recipe, steps=3), 0, lambda done: None)
+    real = target.measure(task.model(fit), task.data.x)
+    assert target.is_met(real, task.limits)
+    assert real.model_bytes == pytest.approx(plan.bytes, rel=0.05)
+
+
+def test_nca_keeps_every_row_if_they_fit_and_repeats_with_its_seed():
+    method = method_for(NCA, TRAIN, Target(2**20), prototypes=1200, steps=20)
+    first, again, other = (
+        method.solve(method.rows, method.first_guess(), seed, lambda done: None)
+        for seed in (0, 0, 1)
+    )
+    assert first.prototypes.row_numbers.tolist() == list(range(1200))
+    assert np.linalg.norm(first.prototypes.points, axis=1) == pytest.approx(1, abs=1e-5)
+    assert (first.prototypes.points == again.prototypes.points).all()
+    assert (first.prototypes.points != other.prototypes.points).any()
+
+
+@pytest.mark.parametrize("method", ["ncm", "nca", "protonn"])
+def test_a_class_of_one_row_and_turned_classes_leave_only_the_users_classes(method):
+    data = Dataset.from_arrays(TRAIN.x[:12], np.array([*"ab" * 5, "a", "c"]))
+    settings = Settings(embedding="mlp", hidden=8, width=4, steps=10, quarter_turns=True)
+    model = train(data, Target(BUDGET), settings, method=method, shape="8x8").model
+    assert set(model.vote.ballots) == {0, 1, 2}
+    assert np.isfinite(model.scores(data.x)).all()
+
+
+def test_limits_that_no_network_meets_are_refused_with_one_that_would_do():
+    settings = Settings(embedding="conv", steps=2)
+    with pytest.raises(CheckFailed) as refusal:
+        train(TRAIN, Target(100), settings, method="ncm")
+    least = refusal.value.details["smallest_budget"]
+    assert train(TRAIN, Target(least), settings, method="ncm").footprint.model_bytes <= least
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--method ncm --embedding conv", "Give --shape"),
+        ("--method nca --warp 0.1", "Give --shape"),
+        ("--method nca --shape 4 --quarter-turns", "square images"),
+        ("--method ncm --hidden 8", "--embedding mlp"),
+        ("--method ncm --embedding mlp --means exact", "--means online"),
+        ("--method ncm --means online --momentum 0.5", "--means decay"),
+        ("--method ncm --embedding conv --shape 4 --relevance 1", "Leave out --relevance"),
+    ],
+)
+def test_settings_that_cannot_apply_are_refused(tmp_path, options, words):
+    path = write_csv(tmp_path / "rows.csv", *blobs(30))
+    protoc("train", path, "-o", tmp_path / "model.pt", *options.split()).assert_failed(2, words)
