@@ -4,6 +4,7 @@ import argparse
 import json
 import re
 import sys
+from importlib import import_module
 from pathlib import Path
 
 from benchmarks.suite import FORMAT, Suite
@@ -12,9 +13,18 @@ from protoc.errors import InputError, ProtocError
 from protoc.files import read_bytes, write_atomically
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
+# Modules with a `main` of their own, each for the figures of one page.
+TOPICS = ("embeddings", "library", "subcategories")
 
 
 def main() -> None:
+    if sys.argv[1:] and sys.argv[1] in TOPICS:
+        import_module(f"benchmarks.{sys.argv[1]}").main(sys.argv[2:])
+    else:
+        _main_suite()
+
+
+def _main_suite() -> None:
     options = vars(_parser().parse_args())
     is_redraw, updates_docs = options.pop("redraw"), options.pop("update_docs")
     record = options["output"] / "results.json"
@@ -36,7 +46,8 @@ def main() -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("tools/benchmark", description=__doc__)
+    others = f"Other figures: tools/benchmark {'|'.join(TOPICS)} --help"
+    parser = argparse.ArgumentParser("tools/benchmark", description=__doc__, epilog=others)
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument(
         "--data",
@@ -55,8 +66,15 @@ def _parser() -> argparse.ArgumentParser:
         metavar="SIZE",
         help="default: 2kB 8kB 24kB 8kB-1ms, where the last adds --max-ms 1",
     )
+    add(
+        "--compare-on",
+        nargs="+",
+        default=["letter", "usps"],
+        metavar="NAME",
+        help="the sets on which every method is trained, at 8kB; default: letter usps",
+    )
     add("--rows", type=_count, metavar="N", help="measure only N test rows, drawn at random")
-    add("--skip", nargs="+", default=[], choices=["forest", "kernels", "host", "plots"])
+    add("--skip", nargs="+", default=[], choices=["methods", "forest", "kernels", "host", "plots"])
     add(
         "--models",
         type=Path,

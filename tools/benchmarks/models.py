@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 import protoc
-from benchmarks.firmware import UNO, run_program
+from benchmarks.firmware import UNO, Run, run_program
 from benchmarks.float_c import measure_float
+from protoc.build import Build
 from protoc.data import Dataset
 from protoc.device.elf import read_sizes
 from protoc.errors import CheckFailed, ToolError
@@ -22,16 +23,20 @@ PROTOC = (sys.executable, "-m", "protoc")
 FEW_ROWS = 50
 
 
-def trained(data: Path, budget: str, folder: Path) -> Path:
+def trained(data: Path, budget: str, folder: Path, method: str = "protonn") -> Path:
     """The model file for a budget such as `8kB` or `8kB-1ms`, named as tools/accuracy names it.
 
-    Raises CheckFailed if no model can keep to the budget.
+    `method` may name an embedding too, as in `nca-mlp`. Raises CheckFailed if no model can keep
+    to the budget.
     """
-    path = folder / f"{data.stem}_{budget}_0.pt"
+    suffix = "" if method == "protonn" else f"_{method}"
+    path = folder / f"{data.stem}_{budget}{suffix}_0.pt"
     if not path.exists():
         size, _, limit = budget.partition("-")
         options = ["--budget", size, "--board", UNO.name, "--seed", "0"]
         options += ["--max-ms", limit.removesuffix("ms")] if limit else []
+        method, _, embedding = method.partition("-")
+        options += ["--method", method, *(["--embedding", embedding] if embedding else [])]
         command = [*PROTOC, "train", str(data), "-o", str(path), "--json", *options]
         done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
         if done.returncode:
@@ -40,26 +45,34 @@ def trained(data: Path, budget: str, folder: Path) -> Path:
     return path
 
 
-def measure_model(model: Model, test: Dataset, folder: Path) -> dict[str, Any]:
-    """The build goes in `folder`. The first few rows of `test` stand for all where that is slow."""
+def measure_on_chip(model: Model, test: Dataset, folder: Path) -> tuple[Build, Run, dict[str, Any]]:
+    """The build, which goes in `folder`, its run over all of `test`, and the figures of both."""
     started = time.monotonic()
     build = protoc.compile(model, UNO.name, folder, force=True)
     compile_seconds = time.monotonic() - started
-    program, truth, few = build.program, test.classes(model.labels), test.x[:FEW_ROWS]
-    run = run_program(program, test.x)
+    run, truth = run_program(build.program, test.x), test.classes(model.labels)
+    figures = run.figures() | {
+        "accuracy": float(np.mean(run.answers == truth)),
+        "float_accuracy": float(np.mean(model.scores(test.x).argmax(axis=1) == truth)),
+        "compile_seconds": compile_seconds,
+        "width": build.program.search.width,
+        "prototypes": build.program.search.rows,
+        "model_bytes": build.manifest["model_bytes"],
+        "library_flash": build.manifest["flash_bytes"],
+        "code": read_sizes(folder / "firmware.elf").library_code,
+    }
+    return build, run, figures
+
+
+def measure_model(model: Model, test: Dataset, folder: Path) -> dict[str, Any]:
+    """Adds the stages and the baselines. The first few rows stand for all where that is slow."""
+    build, run, figures = measure_on_chip(model, test, folder)
+    program, few = build.program, test.x[:FEW_ROWS]
     stages = {stage: float(cycles.mean()) for stage, cycles in run.cycles.items()}
     encode_int = None
     if (few == few.round()).all():
         encode_int = run_program(program, few, np.int32).cycles["encode"].mean() / model.n_features
-    return run.figures() | {
-        "accuracy": float(np.mean(run.answers == truth)),
-        "float_accuracy": float(np.mean(model.scores(test.x).argmax(axis=1) == truth)),
-        "compile_seconds": compile_seconds,
-        "width": program.search.width,
-        "prototypes": program.search.rows,
-        "model_bytes": build.manifest["model_bytes"],
-        "library_flash": build.manifest["flash_bytes"],
-        "code": read_sizes(folder / "firmware.elf").library_code,
+    return figures | {
         **_split(stages),
         "encode": stages["encode"] / model.n_features,
         "encode_int": encode_int,

@@ -13,7 +13,7 @@ import numpy as np
 import protoc
 from benchmarks import kernels
 from benchmarks.host import measure_host
-from benchmarks.models import measure_model, trained
+from benchmarks.models import measure_model, measure_on_chip, trained
 from protoc.data import Dataset, read_for_training
 from protoc.errors import CheckFailed, InputError, ToolError
 from protoc.importers.edgeml import import_edgeml
@@ -21,6 +21,8 @@ from protoc.importers.edgeml import import_edgeml
 FORMAT = 1
 # The forest's flash is protoc's, rounded up to this, so that a small change needs no new search.
 FLASH_STEP = 256
+COMPARED_BUDGET = "8kB"
+METHODS = ("protonn", "knn", "lmnn", "nca", "ncm", "nca-mlp", "ncm-mlp")
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Suite:
     data: Path
     sets: list[str] | None
     budgets: list[str]
+    compare_on: list[str]
     rows: int | None
     skip: list[str]
     models: Path
@@ -42,12 +45,15 @@ class Suite:
                 "or pass --skip forest."
             )
         results: dict[str, Any] = {"format": FORMAT, "trained": [], "imported": [], "quoted": []}
+        results["methods"] = []
         tests = {}
         for path, train, test in self._data_sets():
             rows = np.random.default_rng(0).permutation(len(test))[: self.rows]
             results["trained"] += self._trained(path, test, rows)
             results["imported"] += self._imported(path.stem, train, test.take(rows))
             results["quoted"] += _quoted(path.stem)
+            if path.stem in self.compare_on and "methods" not in self.skip:
+                results["methods"] += self._methods(path, test.take(rows))
             tests[path.stem] = test.x
         if not results["trained"]:
             raise InputError(
@@ -100,6 +106,13 @@ class Suite:
             flash = -(-figures["flash"] // FLASH_STEP) * FLASH_STEP
             forest = forests and forests.measure(flash, rows)
             yield {"data": path.stem, "budget": budget, **figures, "forest": forest}
+
+    def _methods(self, path: Path, test: Dataset) -> Iterator[dict[str, Any]]:
+        for method in METHODS:
+            _say(f"{path.stem} {method}")
+            model = trained(path, COMPARED_BUDGET, self.models, method)
+            _, _, figures = measure_on_chip(protoc.load(model), test, self.output / model.stem)
+            yield {"data": path.stem, "method": method, **figures}
 
     def _imported(self, name: str, train: Dataset, test: Dataset) -> Iterator[dict[str, Any]]:
         for export in sorted((self.data / "edgeml").glob(f"{name}_*/")):

@@ -29,6 +29,20 @@ def tables(results: Row) -> dict[str, str]:
                 "Rows": _whole("rows"),
             },
         ),
+        "methods": _table(
+            results.get("methods", []),
+            {"Data": _text("data"), "Method": lambda row: row["method"].replace("-", ", ")},
+            {
+                "Accuracy": _percent("accuracy"),
+                "In float": _percent("float_accuracy"),
+                "Width × prototypes": _shape,
+                "Model bytes": _whole("model_bytes"),
+                "Flash": _whole("flash"),
+                "RAM": _whole("ram"),
+                "Mean cycles": _whole("cycles"),
+                "Slowest": _whole("cycles_max"),
+            },
+        ),
         "imported": _table(
             [row for one in imported for row in _same_model(one, quoted)],
             {"Model": _text("export"), "Compiler": _text("peer")},
@@ -55,7 +69,7 @@ def tables(results: Row) -> dict[str, str]:
             models,
             {"Model": _name},
             {
-                "Width × prototypes": lambda row: f"{row['width']} × {row['prototypes']:,}",
+                "Width × prototypes": _shape,
                 "Embed": _whole("embed"),
                 "Search": _whole("search"),
                 "Vote": _whole("vote"),
@@ -141,6 +155,10 @@ def _host(host: Row) -> str:
 
 def _budget(row: Row) -> str:
     return str(row["budget"]).replace("-", ", ").replace("kB", " kB").replace("ms", " ms")
+
+
+def _shape(row: Row) -> str:
+    return f"{row['width']} × {row['prototypes']:,}"
 
 
 def _name(row: Row) -> str:
