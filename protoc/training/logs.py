@@ -9,6 +9,7 @@ from protoc.data import Dataset, log
 from protoc.data.clock import Timing, is_near
 from protoc.errors import InputError
 from protoc.limits import DEFAULT_BUDGET
+from protoc.model.scaling import Scaling
 from protoc.program.stream import Stream
 from protoc.training.devices import one_thread
 from protoc.training.selection import select
@@ -25,6 +26,8 @@ RAM_SHARE, BUDGET_SHARE, TIME_SHARE = 0.25, 0.25, 0.5
 # A channel's levels cover all but this share of its readings at each end, and then as much of
 # the rest as lies within this many times that range. Eight bits leave less to spare than twelve.
 TAIL, FENCE, RAW_FENCE = 0.001, 2.0, 0.1
+# A feature that hardly varies in training still gets this range.
+LEAST_RANGE = 64
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,17 @@ def training_rows(
         _check_count(window)
         return rows
     return _with_useful_features(rows, window, target)
+
+
+def window_scaling(x: np.ndarray, window: Window) -> Scaling:
+    """Levels are taken as they are. Features get twice the range that they have in training, or
+    a movement that is stronger or quicker than all the known ones would pass for the nearest.
+    """
+    if window.is_raw:
+        return Scaling.covering(np.zeros(x.shape[1]), np.full(x.shape[1], window.top))
+    low, high = np.quantile(x, [TAIL, 1 - TAIL], axis=0, method="nearest").astype(np.float64)
+    spare = np.maximum(high - low, LEAST_RANGE) / 2
+    return Scaling.covering(low - spare, high + spare)
 
 
 def _check(data: Dataset, windowing: Windowing, is_raw: bool, name: str) -> None:
@@ -195,9 +209,10 @@ def _with_useful_features(rows: Dataset, window: Window, target: Target) -> Data
         in_time = stream.slowest_cycles <= most_ending and stream.mean_cycles <= most_mean
         return in_time and stream.state_bytes + candidate.n_readings <= most_bytes
 
-    assert rows.groups is not None
+    assert rows.groups is not None and rows.cuts
+    classes, n_apart = rows.classes(rows.labels()), np.diff(rows.cuts.runs).sum() / window.length
     with one_thread():
-        chosen = select(window, rows.x, rows.classes(rows.labels()), rows.groups, fits)
+        chosen = select(window, rows.x, classes, rows.groups, n_apart, fits)
     x = rows.x[:, [window.features.index(feature) for feature in chosen.features]]
     return replace(
         rows, x=np.ascontiguousarray(x), feature_names=chosen.reading_names, window=chosen

@@ -27,8 +27,11 @@ WEIGHT_BYTES, CYCLES_PER_BYTE = 16, 40
 PRICE = 1e-5
 # A gain this small may be chance, so of features that gain nothing the dearest goes first.
 CHANCE = 5e-4
-# A channel whose features all owe less of their variance to the class than this is of no use.
-FAINT = 0.05
+# A channel whose basics all owe less of their variance to the class than this is of no use.
+# Among few rows noise gets a share too, but seldom this many times what it gets on average.
+FAINT, FLUKE = 0.05, 5
+# Where a signal lies, how strong it is, and how quick.
+BASICS = ("mean", "deviation", "difference")
 
 
 def select(
@@ -36,34 +39,36 @@ def select(
     x: np.ndarray,
     classes: np.ndarray,
     groups: np.ndarray,
+    n_apart: float,
     fits: Callable[[Window], bool],
 ) -> Window:
     """`x` has a column for each of the window's features. The result `fits`, if any choice does.
 
-    A channel that tells the classes apart at all keeps its mean and deviation while there is
-    room, so that a class which is learned later, or an unknown one, can differ in it.
+    The rows overlap, and say no more than `n_apart` that did not.
+
+    A channel that tells the classes apart at all keeps its BASICS while there is room, so that a
+    class which is learned later, or an unknown one, can differ in them.
     """
     z = (x - x.mean(axis=0, dtype=np.float64)) / np.maximum(x.std(axis=0, dtype=np.float64), 1)
     telling = dict(zip(window.features, _share_between(z, classes), strict=True))
+    faint = min(FAINT + FLUKE * classes.max() / n_apart, 0.5)
+    useful = {f.channel for f, share in telling.items() if f.statistic in BASICS and share > faint}
     columns = {feature: at for at, feature in enumerate(window.features)}
     window = _candidates(window, telling)
     judge = _Gaussians(z[:, [columns[feature] for feature in window.features]], classes, groups)
 
     while len(window.features) > 2:
-        is_too_large = not fits(window)
         losses = dict(zip(window.features, judge.losses_without_each(), strict=True))
-        offers = []
+        price, worth, needless = _price_in_bytes(window), {}, []
         for unit in _removable(window):
-            is_protected = (
-                unit[0].statistic == "mean" and max(map(telling.__getitem__, unit)) > FAINT
-            )
             loss = sum(losses[feature] for feature in unit)
-            saving = max(_price_in_bytes(window) - _price_in_bytes(_without(window, unit)), 1)
-            if is_too_large or (loss < PRICE * saving and not is_protected):
-                offers.append(((loss + CHANCE) / saving, unit))
-        if not offers:
+            saving = max(price - _price_in_bytes(_without(window, unit)), 1)
+            worth[unit] = (loss + CHANCE) / saving
+            is_protected = unit[0].statistic in BASICS and unit[0].channel in useful
+            needless += [unit] * bool(loss < PRICE * saving and not is_protected)
+        if not needless and fits(window):
             break
-        _, unit = min(offers, key=lambda offer: offer[0])
+        unit = min(needless or worth, key=worth.__getitem__)
         for feature in unit:
             judge.drop(window.features.index(feature))
             window = _without(window, (feature,))

@@ -1,0 +1,61 @@
+"""Made-up logs, and programs with windows that need no training."""
+
+from dataclasses import replace
+
+import numpy as np
+from device.support import make_program
+
+from protoc.program.ops import WIDE_TOP, Encode
+from protoc.windows import Channel, Window
+from protoc.windows.window import possible_features
+
+# Cycles for each sample, and amplitude. The third channel is noise alone.
+MOVEMENTS = {"idle": (0.05, 0), "wave": (0.04, 200), "shake": (0.16, 200)}
+
+
+def movement(label, count, rng):
+    frequency, amplitude = MOVEMENTS[label]
+    phase = 2 * np.pi * (frequency * rng.uniform(0.9, 1.1) * np.arange(count) + rng.random())
+    clean = np.column_stack([np.sin(phase), np.cos(phase) / 2, 0 * phase]) * amplitude
+    return (512 + clean + rng.normal(0, 8, clean.shape)).round()
+
+
+def write_log(path, subjects=3, count=200, seed=0, period_ms=20):
+    """One recording of each movement by each subject."""
+    rng, lines = np.random.default_rng(seed), ["subject,recording,time_ms,x,y,hum,label"]
+    for subject in range(subjects):
+        for label in MOVEMENTS:
+            for at, (x, y, hum) in enumerate(movement(label, count, rng)):
+                take = f"s{subject},{label}{subject},{at * period_ms}"
+                lines.append(f"{take},{x:g},{y:g},{hum:g},{label}")
+    path.write_text("\n".join(lines) + "\n")
+    return path
+
+
+def make_window(length, hop, n_channels=3, without=(), is_raw=False, keep=lambda feature: True):
+    """Its channels have fine, coarse and far-off scales."""
+    scales = [(9, -2048, -4, 4), (-3, 100, 800, 30_000), (2, 404_000, 101_000, 102_000)]
+    channels = tuple(Channel(f"c{at}", *scales[at % 3]) for at in range(n_channels))
+    if is_raw:
+        channels = tuple(
+            replace(c, exponent=c.exponent - 4, offset=c.offset >> 4) for c in channels
+        )
+        return Window(length, hop, channels)
+    possible = possible_features(length, n_channels)
+    features = tuple(f for f in possible if f.statistic not in without and keep(f))
+    return Window(length, hop, channels, features, 50.0)
+
+
+def stream_program(window):
+    """Inputs have twelve bits, so that they show every bit of every feature but the mean."""
+    program = replace(make_program(window.n_readings), window=window)
+    if window.is_raw:
+        return program
+    statistics = np.array([feature.statistic for feature in window.features])
+    exponents = np.where(statistics == "mean", -window.length.bit_length(), 0)
+    offsets = np.where(statistics == "correlation", -2048, 0)
+    [layer] = program.layers
+    matrix = replace(layer.matrix, input_top=WIDE_TOP)
+    layer = replace(layer, matrix=matrix, shift=7, bias=8 * layer.bias)
+    encode = Encode(exponents, offsets, np.zeros(len(offsets), bool), WIDE_TOP)
+    return replace(program, encode=encode, layers=(layer,), feature_names=window.reading_names)
