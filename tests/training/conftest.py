@@ -1,0 +1,24 @@
+import sys
+
+import pytest
+
+from protoc.quantizer.arrange import smallest
+from protoc.training.validation import held_out_parts
+
+
+@pytest.fixture
+def no_search(monkeypatch):
+    """Training validates its first guess and tries nothing else."""
+    monkeypatch.setattr("protoc.training.train.SEARCH_SHARE", 0)
+
+
+@pytest.fixture
+def one_fold(monkeypatch):
+    monkeypatch.setattr("protoc.training.trials.held_out_parts", lambda *a: held_out_parts(*a)[:1])
+
+
+@pytest.fixture
+def plain_layouts(monkeypatch):
+    """The quantizer skips its hunt for the fastest layout, which changes no answer."""
+    quantizing = sys.modules["protoc.quantizer.quantize"]
+    monkeypatch.setattr(quantizing, "arrange", lambda program, raw, limits: smallest(program))
