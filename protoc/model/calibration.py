@@ -1,11 +1,7 @@
-"""How a model fared on rows that it had not seen. Confidence and "unknown" are set from this.
+"""How a model fared on rows that it had not seen. Confidence and "unknown" are set from this."""
 
-The rows may have been held out of sibling models, the folds of a validation. So nothing here
-depends on the scale of an embedding.
-"""
-
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,6 +12,9 @@ if TYPE_CHECKING:
     from protoc.model.model import Model
 
 MAX_ROWS = 6000
+# A model that trained on all rows does a little better on new ones than its siblings did. This
+# many of its training rows for each held-out one make up for that.
+_TRAINING_SHARE = 0.08
 # A rival class is looked for among this many prototypes.
 RIVAL_ROWS = 8
 # A learned mean must be nearer than the nearest prototype's distance × (LEEWAY + doubt) / 256.
@@ -33,43 +32,89 @@ _TOLERATED_THEFT = 0.045
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """For each row: the answer's doubt, its distance in `yardstick`s, and whether it was right.
+    """Rows like those to come: each answer's doubt and distance, and whether it was right.
 
-    `mean_scale` is the factor that makes a learned mean's distance comparable with a prototype's.
+    All but the last `training_rows` were held out. `mean_scale` is the factor that makes a learned
+    mean's distance comparable with a prototype's.
     """
 
     doubts: np.ndarray
     distances: np.ndarray
     right: np.ndarray
     mean_scale: float
+    training_rows: int = 0
 
 
-def calibrate(folds: Iterable[tuple["Model", np.ndarray, np.ndarray]]) -> Calibration:
-    """From models, each with raw rows that it did not train on and their classes."""
-    folds, rng = list(folds), np.random.default_rng(0)
-    columns, gains, thefts = [], [], []
-    for model, x, classes in folds:
-        rows = rng.permutation(len(x))[: MAX_ROWS // len(folds)]
-        points, classes = model.transform(x[rows]), classes[rows]
-        winners, nearest, doubts = _verdicts(model, points)
-        columns.append((doubts, nearest / yardstick(model, points), winners == classes))
-        few = slice(_REHEARSED_ROWS // len(folds))
-        bars = np.where(winners == classes, _bar(nearest, doubts), 0)
-        gained, stolen = _rehearse(model, points[few], classes[few], bars[few], rng)
-        gains.append(gained)
-        thefts.append(stolen)
-    doubts, distances, right = map(np.concatenate, zip(*columns, strict=True))
-    scale = _fair_scale(np.concatenate(gains), np.concatenate(thefts), len(folds[0][0].labels))
-    return Calibration(doubts.astype(np.uint8), distances.astype(np.float32), right, scale)
+@dataclass(frozen=True, eq=False)
+class _Outcome:
+    """What a model made of some rows. `_rehearse` explains `gains` and `thefts`."""
+
+    doubts: np.ndarray
+    distances: np.ndarray
+    right: np.ndarray
+    gains: np.ndarray
+    thefts: np.ndarray
+    # A typical distance, which is not zero even if the rows are prototypes themselves.
+    yardstick: float
 
 
-def yardstick(model: "Model", points: np.ndarray) -> float:
-    """How far points lie from their RIVAL_ROWS-th prototype, trained on or not."""
-    rank = min(RIVAL_ROWS, len(model.prototypes.points)) - 1
-    distances = in_batches(
-        lambda batch: np.partition(model.distances(batch), rank, axis=1)[:, rank], points[:2000]
+def calibrate_on_rows(model: "Model", x: np.ndarray, classes: np.ndarray) -> Calibration:
+    """From raw rows that the model did not train on."""
+    return _pooled([_outcome(model, x[:MAX_ROWS], classes[:MAX_ROWS])], len(model.labels))
+
+
+def calibrate_on_folds(
+    model: "Model", x: np.ndarray, classes: np.ndarray, folds: Sequence[tuple["Model", np.ndarray]]
+) -> Calibration:
+    """From sibling models, each with the numbers of the rows of `x` that it did not train on.
+
+    Doubt is a ratio, and carries over as it is. Distances and the means' scale are corrected by
+    how the model differs from a sibling on rows that both trained on.
+    """
+    rng, n_classes = np.random.default_rng(0), len(model.labels)
+
+    def outcome(of: "Model", rows: np.ndarray) -> _Outcome:
+        return _outcome(of, x[rows], classes[rows])
+
+    unseen, seen, own = [], [], []
+    for fold, held_out in folds:
+        rows = rng.permutation(held_out)[: MAX_ROWS // len(folds)]
+        if fold.prototypes.points is model.prototypes.points:
+            return calibrate_on_rows(model, x[rows], classes[rows])
+        shared = rng.permutation(np.delete(np.arange(len(x)), held_out))
+        shared = shared[: _REHEARSED_ROWS // len(folds)]
+        seen.append(outcome(fold, shared))
+        own.append(outcome(model, shared))
+        found, unit = outcome(fold, rows), own[-1].yardstick / seen[-1].yardstick
+        unseen.append(replace(found, distances=found.distances * unit))
+
+    on_unseen, on_seen, on_own = (_pooled(each, n_classes) for each in (unseen, seen, own))
+    extra = min(round(_TRAINING_SHARE * len(on_unseen.right)), len(on_own.right))
+    return Calibration(
+        np.append(on_unseen.doubts, on_own.doubts[:extra]),
+        np.append(on_unseen.distances, on_own.distances[:extra]),
+        np.append(on_unseen.right, on_own.right[:extra]),
+        on_unseen.mean_scale * on_own.mean_scale / on_seen.mean_scale,
+        extra,
     )
-    return float(np.sqrt(distances).mean() ** 2) or 1.0
+
+
+def _outcome(model: "Model", x: np.ndarray, classes: np.ndarray) -> _Outcome:
+    points = model.transform(x)
+    winners, nearest, doubts = _verdicts(model, points)
+    right, few = winners == classes, slice(_REHEARSED_ROWS)
+    rehearsed = _rehearse(model, points[few], classes[few], (right * _bar(nearest, doubts))[few])
+    yardstick = nearest.mean() + 0.002 * model.distances(points[:100]).mean()
+    return _Outcome(doubts, nearest, right, *rehearsed, float(yardstick) or 1.0)
+
+
+def _pooled(outcomes: list[_Outcome], n_classes: int) -> Calibration:
+    def joined(field: str) -> np.ndarray:
+        return np.concatenate([getattr(outcome, field) for outcome in outcomes])
+
+    scale = _fair_scale(joined("gains"), joined("thefts"), n_classes)
+    doubts, distances = joined("doubts").astype(np.uint8), joined("distances").astype(np.float32)
+    return Calibration(doubts, distances, joined("right"), scale)
 
 
 def _verdicts(model: "Model", points: np.ndarray, without: np.ndarray | None = None) -> np.ndarray:
@@ -104,18 +149,14 @@ def _bar(nearest: np.ndarray, doubts: np.ndarray) -> np.ndarray:
 
 
 def _rehearse(
-    model: "Model",
-    points: np.ndarray,
-    classes: np.ndarray,
-    bars: np.ndarray,
-    rng: np.random.Generator,
+    model: "Model", points: np.ndarray, classes: np.ndarray, bars: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The scales below which a class's mean wins its own rows, and those of other classes.
 
     For its own rows the class's prototypes are taken away, as if it were new.
     """
     _, nearest, doubts = _verdicts(model, points, without=classes)
-    open_bars = _bar(nearest, doubts)
+    open_bars, rng = _bar(nearest, doubts), np.random.default_rng(0)
     gains, thefts = [np.empty(0)], [np.empty(0)]
     for index in rng.permutation(np.unique(classes[classes >= 0]))[:_REHEARSED_CLASSES]:
         is_own = classes == index
@@ -137,3 +178,7 @@ def _fair_scale(gains: np.ndarray, thefts: np.ndarray, n_classes: int) -> float:
     # Where classes lie far apart many scales do equally well, and the middle one is the safest.
     best = np.median(_SCALES[merit >= merit.max() - 0.005])
     return float(max(best, _SCALES[theft > _TOLERATED_THEFT].max(initial=0)))
+
+
+def calibrate(folds: "Iterable[tuple[Model, np.ndarray, np.ndarray]]") -> Calibration:
+    return calibrate_on_rows(*next(iter(folds)))

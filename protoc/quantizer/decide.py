@@ -8,7 +8,7 @@ import numpy as np
 
 from protoc.boards import Board
 from protoc.errors import InputError
-from protoc.model.calibration import Calibration, calibrate, yardstick
+from protoc.model.calibration import Calibration, calibrate_on_rows
 from protoc.model.model import Model
 from protoc.program import Program, simulator
 from protoc.program.answers import weighted_doubt
@@ -21,7 +21,6 @@ from protoc.program.decision import (
     Thresholds,
 )
 from protoc.program.means import embedding_hash
-from protoc.quantizer.lower import probe_rows
 from protoc.quantizer.quantize import Quantized
 from protoc.quantizer.region import place_learning
 
@@ -79,11 +78,12 @@ def decide(
     calibration, held_out = _calibration(model)
     decision = Decision(_confidence(calibration))
     if share is not None:
-        decision = replace(decision, unknown=_thresholds(model, program, calibration, share))
+        decision = replace(decision, unknown=_thresholds(program, calibration, share))
     if learning:
         scale = _mean_scale(model, program, calibration)
         decision = replace(decision, learning=replace(learning, scale=scale))
-    return Decided(replace(program, decision=decision), share, len(calibration.right), held_out)
+    rows = len(calibration.right) - calibration.training_rows
+    return Decided(replace(program, decision=decision), share, rows, held_out)
 
 
 def calibration_warnings(facts: dict[str, Any]) -> list[str]:
@@ -130,7 +130,7 @@ def _calibration(model: Model) -> tuple[Calibration, bool]:
     sample = model.sample
     held_out = sample.held_out.sum() >= min(FEWEST_HELD_OUT, len(sample.x))
     rows = sample.held_out.astype(bool) if held_out else slice(None)
-    return calibrate([(model, sample.x[rows], sample.classes[rows])]), bool(held_out)
+    return calibrate_on_rows(model, sample.x[rows], sample.classes[rows]), bool(held_out)
 
 
 def _confidence(calibration: Calibration) -> tuple[int, ...]:
@@ -160,14 +160,12 @@ def _logistic_curve(hits: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return curve
 
 
-def _thresholds(
-    model: Model, program: Program, calibration: Calibration, share: float
-) -> Thresholds:
+def _thresholds(program: Program, calibration: Calibration, share: float) -> Thresholds:
     farthest = program.search.farthest
     if not share:
         return Thresholds(farthest, 255)
-    scale = yardstick(model, model.transform(model.sample.x)) * _distance_unit(model, program)
-    distances = np.minimum(calibration.distances * scale, farthest).astype(np.int64)
+    distances = calibration.distances.astype(np.float64) / program.search.unit**2
+    distances = np.minimum(distances, farthest).astype(np.int64)
     # What is too far to measure is always unknown.
     too_far = min(int(_exceeded_by(distances, share * DISTANCE_PART)), farthest - 1)
     doubts = weighted_doubt(calibration.doubts.astype(np.int64), distances, too_far)
@@ -188,15 +186,5 @@ def _mean_scale(model: Model, program: Program, calibration: Calibration) -> int
     rows = model.sample.x[:_MEASURED_ROWS]
     spread = model.transform(rows).var(axis=0).sum()
     point_unit = simulator.trace(program, rows).points.var(axis=0).sum() / (spread or 1)
-    scale = calibration.mean_scale * _distance_unit(model, program) / (point_unit or 1)
+    scale = calibration.mean_scale / (point_unit * program.search.unit**2 or 1)
     return int(np.clip(round(scale * UNIT_SCALE), UNIT_SCALE >> 6, MAX_SCALE))
-
-
-def _distance_unit(model: Model, program: Program) -> float:
-    """What a distance of 1 to a prototype of the float model is in the program."""
-    # Moved off the training rows, which may be prototypes themselves.
-    rows = probe_rows(model.sample.x, _MEASURED_ROWS).astype(np.float32)
-    floats = model.distances(model.transform(rows)).min(axis=1)
-    integers = simulator.distances(program.search, simulator.trace(program, rows).points).min(1)
-    measured = integers < program.search.farthest
-    return float(integers[measured].sum() / (floats[measured].sum() or 1)) or 1.0

@@ -9,7 +9,7 @@ from models import clustered_model
 
 from protoc.boards import load_board
 from protoc.errors import CheckFailed, InputError
-from protoc.model.calibration import calibrate
+from protoc.model.calibration import calibrate_on_folds, calibrate_on_rows
 from protoc.model.layers import Linear
 from protoc.model.parts import Vote
 from protoc.model.sample import Sample
@@ -38,8 +38,12 @@ def fitted(kind, seed, scale=1):
 @cache
 def calibrated(kind="tally", count=4000):
     """By a sibling whose embedding has another scale, as a fold's may."""
-    calibration = calibrate([(fitted(kind, 1, scale=5), *rows(count, 2))])
-    return quantize(replace(fitted(kind, 0), calibration=calibration))
+    model, (x, y) = (
+        fitted(kind, 0),
+        map(np.concatenate, zip(rows(count, 2), rows(800, 0), strict=True)),
+    )
+    calibration = calibrate_on_folds(model, x, y, [(fitted(kind, 0, scale=5), np.arange(count))])
+    return quantize(replace(model, calibration=calibration))
 
 
 @pytest.mark.parametrize("kind", ["tally", "blend"])
@@ -92,7 +96,7 @@ def test_rows_that_tell_nothing_still_give_a_valid_decision():
     flat = replace(model, layers=(Linear(np.zeros((8, 8)), np.zeros(8)),))
     for each, (x, y) in ((model, rows(1, 2)), (flat, rows(40, 2))):
         quantized = replace(
-            calibrated(), model=replace(each, calibration=calibrate([(each, x, y)]))
+            calibrated(), model=replace(each, calibration=calibrate_on_rows(each, x, y))
         )
         program = decide(quantized, UNO, unknown="5%", learn=1).program
         assert program.decision.is_valid(program.width, program.search.farthest)
