@@ -8,7 +8,7 @@ import pytest
 from commands import protoc, snapshot, succeed
 from models import digits, digits_model, write_csv
 
-from protoc import Build, ProtocError
+from protoc import Build, ProtocError, compile, load
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +43,13 @@ def test_check_passes_on_a_checkout_without_what_is_built_and_with_other_line_en
     before = snapshot(project)
     assert succeed(*compiling(project), "--check")["passed"]
     assert snapshot(project) == before
+
+
+def test_check_passes_where_another_processor_rounds_the_last_bits_otherwise(project):
+    model = load(project / "model.pt")
+    [layer] = model.layers
+    nudged = replace(model, layers=(replace(layer, weights=layer.weights * np.float64(1 + 1e-13)),))
+    assert compile(nudged, "uno", library=project / "lib", check=True).name == "model"
 
 
 def test_check_names_edited_and_missing_sources(project):

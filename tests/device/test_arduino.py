@@ -10,13 +10,16 @@ import numpy as np
 import pytest
 from commands import snapshot
 from models import digits, digits_model
+from sensors.support import make_window
 
 import protoc
 from device.sketches import build_with_arduino, build_with_platformio, monitor, run_platformio
 from device.support import UNO, make_program
 from protoc.boards import load_board
 from protoc.build.package import library_files
+from protoc.data.schema import Schema
 from protoc.device.elf import addresses, flash_image
+from protoc.files import write_atomically
 from protoc.program import answers, simulator
 from protoc.program.size import table_bytes
 from protoc.training.target import RESERVED_FLASH
@@ -41,6 +44,12 @@ def library(build, tmp_path_factory):
         archive.extractall(folder)
     [installed] = folder.iterdir()
     return installed
+
+
+def write_library(program, board, folder):
+    for path, text in library_files(program, board, "model").items():
+        write_atomically(folder / path, text.encode())
+    return folder
 
 
 def typed(row, separator=","):
@@ -84,6 +93,18 @@ def test_the_example_answers_typed_rows(build, library, builder, board, tmp_path
     assert not [name for name in addresses(elf) if name.endswith(("sf3", "sisf"))]
     usb_bytes = board.flash_bytes - board.spare_flash_bytes
     assert len(flash_image(elf)) < build.manifest["flash_bytes"] + usb_bytes + RESERVED_FLASH
+
+
+def test_the_example_takes_a_stream_a_sample_to_a_line(tmp_path):
+    window = make_window(length=6, hop=2, n_channels=1, is_raw=True)
+    program = replace(make_program(window.n_readings), window=window)
+    library = write_library(program, UNO, tmp_path / "model")
+    samples = np.random.default_rng(0).uniform(-4, 4, (16, 1)).round(2)
+    first, *later = expected_lines(program, Schema(6, window=window).windows(samples))
+    with monitor(build_with_arduino(library / EXAMPLE, [library], UNO, tmp_path), UNO) as serial:
+        assert serial.read_line() == "Send 1 reading."
+        assert serial.ask(typed(samples[:6, 0], "\n")) == first
+        assert [serial.ask(typed(pair, "\n")) for pair in samples[6:].reshape(-1, 2)] == later
 
 
 def test_the_example_reads_numbers_as_python_does(library, tmp_path):
@@ -133,11 +154,9 @@ def test_two_libraries_join_a_project_of_ones_own_and_give_the_simulators_intege
 def test_pins_and_serial_work_on_a_mega_beside_a_model_of_over_64_kb(builder, tmp_path):
     mega, program = load_board("mega"), make_program(n_prototypes=4400, n_classes=40, width=16)
     assert table_bytes(program) > 70_000
-    for path, text in library_files(program, mega, "model").items():
-        (tmp_path / "model" / path).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "model" / path).write_text(text)
+    library = write_library(program, mega, tmp_path / "model")
     sketch = SKETCHES / "BesideLarge" / "BesideLarge.ino"
-    elf = builder(sketch, [tmp_path / "model"], mega, tmp_path / "sketch")
+    elf = builder(sketch, [library], mega, tmp_path / "sketch")
 
     rows = np.random.default_rng(0).integers(0, 256, (3, program.n_features))
     labels = [program.labels[index] for index in simulator.predict(program, rows)]

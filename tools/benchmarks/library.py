@@ -12,11 +12,16 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from protoc.assets import TEMPLATES
-from protoc.build import Build
-from protoc.device.elf import read_sizes
-from protoc.device.project import build_firmware, build_in_place
+import serial
 
+from protoc.assets import TEMPLATES
+from protoc.build import Build, stored
+from protoc.device.elf import addresses, read_sizes
+from protoc.device.frames import BAUD
+from protoc.device.project import build_firmware, build_in_place
+from protoc.device.virtual import VirtualBoard
+
+TYPED_ROWS = 20
 STRICT = ("-Wall", "-Wextra", "-Werror")
 # A C compiler, its C++ compiler, and their flags. Some warnings come only with optimisation.
 COMPILERS = (
@@ -86,13 +91,34 @@ def _examples(build: Build, work: Path) -> Iterator[Finding]:
             f"[env:{board.name}]\nplatform = atmelavr\nboard = {board.platformio_id}\n"
             f"framework = arduino\nbuild_src_flags = {' '.join(STRICT)}\n"
         )
-        sizes = read_sizes(build_in_place(project, board))
+        elf = build_in_place(project, board)
+        sizes = read_sizes(elf)
         ram = sizes.firmware_static_ram + build.manifest["ram_bytes"]
         text = (
             f"{example.name} takes {sizes.firmware_flash:,} B of flash (the library: "
             f"{build.manifest['flash_bytes']:,}), and {ram:,} B of RAM with the library's stack"
         )
         yield text, ram < board.ram_bytes
+        if example.name == "SerialMonitor" and not build.program.window:
+            yield _type_rows(build, elf)
+
+
+def _type_rows(build: Build, elf: Path) -> Finding:
+    rows = stored.load(build.folder / stored.FILE_NAME).sample.x[:TYPED_ROWS]
+    found, matches = build.classify(rows), 0
+    with (
+        VirtualBoard(build.board, elf, stack_limit=addresses(elf)["_end"] - 1) as chip,
+        serial.Serial(chip.port, BAUD, timeout=60) as port,
+    ):
+        port.write(b"?\n")  # Its complaint marks the end of its greeting.
+        port.read_until(b"reading 1\r\n")
+        for row, index, confidence in zip(rows, found.classes, found.confidences, strict=True):
+            port.write(",".join(f"{reading:.9g}" for reading in row).encode() + b"\n")
+            known = f"{build.labels[index]}, confidence {confidence / 255:.0%}"
+            matches += port.readline().decode().strip() == (known if index >= 0 else "unknown")
+        ram = read_sizes(elf).firmware_static_ram + chip.read_profile()[0]
+    text = f"{matches} of {len(rows)} typed rows get the simulator's answer, in {ram:,} B of RAM"
+    return text, matches == len(rows)
 
 
 def _move(build: Build, work: Path) -> Iterator[Finding]:
