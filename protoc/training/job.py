@@ -7,7 +7,7 @@ import numpy as np
 
 from protoc.data import Dataset
 from protoc.errors import CheckFailed, InputError
-from protoc.model.calibration import Calibration, calibrate
+from protoc.model.calibration import Calibration, calibrate_on_folds
 from protoc.model.model import Model
 from protoc.training.fit import Progress
 from protoc.training.method import Method
@@ -102,17 +102,15 @@ class Job:
         validation = judge.validation(best, rivals)
         notes = {"method": self.method.name, "seed": self.seed, **asdict(recipe)}
         notes["validation_accuracy"] = validation.accuracy
-        model = replace(model, notes=notes, calibration=self._calibration(best))
+        model = replace(model, notes=notes, calibration=self._calibration(model, best))
         task = self.task
         return Trained(model, self.method, recipe, validation, real, task.warnings, task.data)
 
-    def _calibration(self, trial: Trial) -> Calibration | None:
+    def _calibration(self, model: Model, trial: Trial) -> Calibration:
         """Confidence and thresholds come from each fold's model, on the rows that it never saw."""
         task, folds = self.task, zip(trial.fits, self.judge.parts, strict=True)
-        return calibrate(
-            (task.model(fit, part), task.data.x[part], task.rows.classes[part])
-            for fit, part in folds
-        )
+        siblings = [(task.model(fit, part), part) for fit, part in folds]
+        return calibrate_on_folds(model, task.data.x, task.rows.classes, siblings)
 
     def _fitted(self, recipe: Any, on_progress: Progress) -> Model:
         return self.task.model(self.method.solve(self.task.rows, recipe, self.seed, on_progress))

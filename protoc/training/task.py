@@ -17,6 +17,7 @@ from protoc.training.costs import Costs, scaling_bytes
 from protoc.training.devices import check_device
 from protoc.training.fit import Fit
 from protoc.training.images import image_side
+from protoc.training.logs import window_scaling
 from protoc.training.rows import Rows
 from protoc.training.scaling import (
     fit_channel_scaling,
@@ -69,9 +70,9 @@ class Task:
         warnings += _group_warnings(labels, classes, data.groups)
 
         layout = parse_shape(shape, data.x.shape[1]) if shape else None
-        if data.window and data.window.is_raw:
-            layout, every = (data.window.length, 1, len(data.window.channels)), data.x.shape[1]
-            scaling = Scaling.covering(np.zeros(every), np.full(every, data.window.top))
+        if window := data.window:
+            layout = (window.length, 1, len(window.channels)) if window.is_raw else None
+            scaling = window_scaling(data.x, window)
         else:
             scaling = fit_channel_scaling(data.x, layout[2]) if layout else fit_scaling(data.x)
         if scaling_bytes(scaling) > SCALING_SHARE * limits.budget:
