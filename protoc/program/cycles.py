@@ -8,6 +8,7 @@ import numpy as np
 
 from protoc.boards import Board
 from protoc.program import simulator
+from protoc.program.decision_cycles import as_searched, judging_cycles
 from protoc.program.kernels import MatrixPlan, shifts_left
 from protoc.program.layouts import column_runs, row_entries
 from protoc.program.network_cycles import network_cycles
@@ -46,12 +47,12 @@ def stage_cycles(program: Program, raw: np.ndarray, far: bool = False) -> dict[s
     distance = simulator.distances(search, values)
     if isinstance(vote, Tally):
         rows, _ = simulator.voters(vote, search, distance)
-        searching = search_cycles(program, vote, values, far)
+        searching = search_cycles(program, as_searched(program, vote), values, far)
         voting = _tally_cycles(vote, (rows != simulator.NO_VOTER).sum(axis=1), far)
     else:
         searching = np.full(len(raw), distances_cycles(search, far))
         voting = _blend_cycles(program, vote, simulator.weigh(vote.falloff, distance), far)
-    return {"embed": embed, "search": searching, "vote": voting}
+    return {"embed": embed, "search": searching, "vote": voting + judging_cycles(program)}
 
 
 def encode_cycles(program: Program, raw: np.ndarray) -> np.ndarray:
