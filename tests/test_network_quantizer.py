@@ -8,7 +8,7 @@ from models import digits
 from networks import conv, dense, network_model, pool
 from sklearn.neighbors import KNeighborsClassifier
 
-from protoc.errors import InputError
+from protoc.errors import CheckFailed, InputError
 from protoc.limits import Limits
 from protoc.model.layers import UnitLength
 from protoc.model.parts import Vote
@@ -18,6 +18,7 @@ from protoc.program.network import filters_of
 from protoc.program.size import model_bytes
 from protoc.program.validate import validate
 from protoc.quantizer import pack_down, quantize
+from protoc.quantizer.arrange import smallest
 from protoc.quantizer.cuts import CUTS
 from protoc.quantizer.frame import reorient
 from protoc.quantizer.hidden import weights_of
@@ -88,6 +89,12 @@ def test_fixed_votes_score_as_scikit_learn_does(vote):
     expected = peer.fit(program.search.points, classes).predict_proba(trace.points[untied])
     shares = trace.scores / trace.scores.sum(axis=1, keepdims=True)
     assert shares[untied] == pytest.approx(expected, abs=0.01)
+
+
+def test_a_fixed_vote_gives_up_no_neighbours_to_meet_a_budget():
+    model = network_model(vote=Vote(None, 0.0, 9))
+    with pytest.raises(CheckFailed, match="budget"):
+        quantize(model, Limits(model_bytes(smallest(lower(model))) - 1))
 
 
 def test_a_short_vector_reaches_unit_length_as_precisely_as_a_long_one():

@@ -35,9 +35,16 @@ def arrange(program: Program, raw: np.ndarray, limits: Limits) -> Program:
         return max(size, room), time if limits.max_ms else size * time
 
     program = smallest(program)
-    if isinstance(program.vote, Tally) and model_bytes(program) > limits.budget:
-        voters = min(program.vote.neighbors, PLANNED_VOTERS)
-        program = replace(program, vote=replace(program.vote, neighbors=voters))
+    vote = program.vote
+    # Where weights fall off, the farthest voters can be spared. In a fixed vote they all count.
+    if (
+        isinstance(vote, Tally)
+        and np.ptp(vote.falloff.weights)
+        and model_bytes(program) > limits.budget
+    ):
+        program = replace(
+            program, vote=replace(vote, neighbors=min(vote.neighbors, PLANNED_VOTERS))
+        )
     for choices in (_search_layouts, _weight_layouts, _ballot_layouts):
         options = list(choices(program))
         program = min(options, key=cost) if len(options) > 1 else options[0]
