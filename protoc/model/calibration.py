@@ -1,6 +1,6 @@
 """How a model fared on rows that it had not seen. Confidence and "unknown" are set from this."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -178,7 +178,3 @@ def _fair_scale(gains: np.ndarray, thefts: np.ndarray, n_classes: int) -> float:
     # Where classes lie far apart many scales do equally well, and the middle one is the safest.
     best = np.median(_SCALES[merit >= merit.max() - 0.005])
     return float(max(best, _SCALES[theft > _TOLERATED_THEFT].max(initial=0)))
-
-
-def calibrate(folds: "Iterable[tuple[Model, np.ndarray, np.ndarray]]") -> Calibration:
-    return calibrate_on_rows(*next(iter(folds)))

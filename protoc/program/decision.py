@@ -81,8 +81,7 @@ class Decision:
 
     def ram_bound(self, width: int) -> int:
         """And the most RAM."""
-        learning = record_bytes(width) + 40 if self.learning else 0
-        return self.static_ram + 80 * self.overrules + learning
+        return self.static_ram + 40 * self.overrules + record_bytes(width) * bool(self.learning)
 
     def is_valid(self, width: int, farthest: int) -> bool:
         ranges = [(level, 0, 255) for level in self.confidence]

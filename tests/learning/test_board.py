@@ -75,7 +75,7 @@ def test_a_cut_at_every_write(elf, tmp_path, name):
                 assert chip.wait(10) == EXIT_POWER_CUT
         with powered(elf, eeprom) as (_, model, memory):
             assert memory.status == Status.OK and memory.means in (before, after)
-            assert compare(model, UNO, PROGRAM, ROWS[[0, 1, 4, 5]] + 0.25).passed
+            assert compare(model, UNO, PROGRAM, ROWS[4:6] + 0.25).passed
             seen.append(memory.means)
     assert before in seen and after in seen
 

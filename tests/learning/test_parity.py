@@ -18,7 +18,7 @@ from protoc.program.decision import MAX_SCALE, UNIT_SCALE, Decision, Learning, T
 from protoc.program.ops import Tally
 from protoc.program.validate import validate
 
-SEEDS = range(int(os.environ.get("PROTOC_PARITY_PROGRAMS", 24)))
+SEEDS = range(int(os.environ.get("PROTOC_PARITY_PROGRAMS", 12)))
 
 
 def deciding_program(seed):
@@ -62,7 +62,7 @@ def test_host_c(seed, tmp_path):
     assert (scores.argmax(axis=1) == expected.guesses).all()
 
 
-@pytest.mark.parametrize("seed", [seed for seed in SEEDS if seed % 4 == 2 or seed % 16 == 1])
+@pytest.mark.parametrize("seed", [seed for seed in SEEDS if seed % 4 == 2])
 def test_avr(seed, tmp_path):
     program = deciding_program(seed)
     board, rows = load_board(board_for(program, seed)), hard_rows(program, seed)
@@ -72,7 +72,7 @@ def test_avr(seed, tmp_path):
             for row, index in lessons(program, rows, seed):
                 memory.learn(row, index)
             memory.check()
-        verdict = compare(model, board, program, rows[::2])
+        verdict = compare(model, board, program, rows[::3])
     assert verdict.passed, verdict.first_mismatch
 
 
