@@ -38,7 +38,8 @@ def all_boards() -> list[Board]:
 
 def _make(fields: dict[str, Any]) -> Board:
     bootloader = Bootloader(**fields["bootloader"]) if fields.get("bootloader") else None
-    return Board(**fields | {"bootloader": bootloader, "usb_ids": tuple(fields.get("usb_ids", ()))})
+    fields = fields | {"bootloader": bootloader, "usb_ids": tuple(fields.get("usb_ids") or ())}
+    return Board(**fields)
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

@@ -49,7 +49,8 @@ def check_predictions(
 ) -> dict[str, Any]:
     """The result's fields with the checks', or CheckFailed with them. Rows are counted from 1."""
     least = None if min_accuracy is None else _parse_share(min_accuracy)
-    fields = result.fields() | {"min_accuracy": least, "changed_rows": None, "wrong_rows": None}
+    fields = result.fields()
+    fields |= {"min_accuracy": least, "changed_rows": None, "wrong_rows": None}
     labels = [result.labels[i] if 0 <= i < len(result.labels) else "" for i in result.classes]
     faults = []
     if expect is not None:

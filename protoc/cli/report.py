@@ -34,7 +34,7 @@ def report(
     opened = protoc.Build.open(build)
     check_output(output, [data, model, *opened.files])
     with progress("Reporting"):
-        page = opened.report(data, model=model and protoc.load(model), label=label)
+        page = opened.report(data, model=protoc.load(model) if model else None, label=label)
         page.save(output)
     for warning in page.result.warnings:
         warn(warning)
