@@ -11,7 +11,7 @@ from protoc.program import Program
 from protoc.program.decision import record_bytes
 from protoc.program.means import Mean, Means, embedding_hash, value_type
 
-LIVE, MAGIC, FORMAT = 0xA5, 0x70, 1
+LIVE, RETIRED, MAGIC, FORMAT = 0xA5, 0xFF, 0x70, 1
 # Mark, magic and CRC; then what the CRC covers: size, format, count, hash, stamp and tag.
 _LEAD, _HEADER = struct.Struct("<BBH"), struct.Struct("<HBBIIh")
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from protoc.device.eeprom import Record, sort_out, standing_records, to_record
+from protoc.device.eeprom import RETIRED, Record, sort_out, standing_records, to_record
 from protoc.device.frames import Command
 from protoc.device.remote import RemoteModel
 from protoc.errors import CheckFailed, ToolError
@@ -89,10 +89,11 @@ class BoardMemory(SimulatedMemory):
         for page, (index, mean) in enumerate(new.items()):
             content = replace(to_record(self.program, index, mean), stamp=page).to_bytes()
             # The mark goes last, as in the library, so that no half-written record counts.
-            spans = [(at, at + _WRITE_BYTES) for at in range(1, size, _WRITE_BYTES)] + [(0, 1)]
-            for first, end in spans:
-                address = struct.pack("<H", learning.start + page * size + first)
-                self._model.ask(Command.WRITE, address + content[first:end])
+            unmarked = bytes([RETIRED]) + content[1:]
+            pieces = [(at, unmarked[at : at + _WRITE_BYTES]) for at in range(0, size, _WRITE_BYTES)]
+            for offset, piece in [*pieces, (0, content[:1])]:
+                address = struct.pack("<H", learning.start + page * size + offset)
+                self._model.ask(Command.WRITE, address + piece)
         self.status = self._status(Command.LOAD)
         super().replace_all(new)
 

@@ -11,11 +11,18 @@ from device.sketches import build_with_arduino, monitor
 from device.support import UNO
 from models import clustered_model, digits, write_csv
 from pages import run_page
+from sensors.support import make_window, stream_program, write_log
 
+from learning.support import learner
 from protoc import Build, compile
+from protoc.build.lessons import kept_lessons
+from protoc.build.teacher import connect
+from protoc.data import Schema, read_for_model
 from protoc.device.link import Link
+from protoc.device.memory import SimulatedMemory
 from protoc.device.virtual import VirtualBoard
 from protoc.model.scaling import Scaling
+from protoc.program.means import embedding_hash
 
 
 def model_of_eight_digits(width):
@@ -156,6 +163,28 @@ def test_kept_rows_follow_their_columns_into_a_retrained_model(folder, model):
 
     compile(replace(model, feature_names=("new", *model.feature_names[1:])), "generic", learn=2)
     protoc("teach", "build", "--again", "--offline").assert_failed(2, "lack columns")
+
+
+def test_a_stream_keeps_raw_windows_so_that_other_features_can_be_taught_from_them(tmp_path):
+    log = write_log(tmp_path / "log.csv", subjects=1, count=80)
+    log.write_text(log.read_text().replace("x,y,hum", "c0,c1,c2"))
+
+    def teacher_and_rows(window):
+        decision = learner(end=1024).decision
+        program = replace(stream_program(window), decision=decision)
+        schema = Schema(program.n_features, window.reading_names, window=window)
+        expected, data = SimulatedMemory(program), read_for_model(log, schema, "label")
+        for row, index in zip(data.x, data.classes(data.labels()), strict=True):
+            expected.learn(row, 3 + index)
+        return connect(tmp_path, program, schema, UNO, None, offline=True), program, expected.means
+
+    connection, first, expected = teacher_and_rows(make_window(40, 20))
+    with connection as teacher:
+        teacher.teach(log, label="label")
+    assert kept_lessons(tmp_path, first).means() == expected and len(expected) == 3
+    _, second, expected = teacher_and_rows(make_window(40, 20, without=["band"]))
+    assert embedding_hash(second) != embedding_hash(first)
+    assert kept_lessons(tmp_path, second).means() == expected
 
 
 def test_wrong_use(folder, model):
