@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from commands import succeed
 from models import digits
 from sklearn.datasets import load_wine
 from sklearn.decomposition import PCA
@@ -159,3 +160,12 @@ def test_other_modules_are_refused_by_name(modules, named):
     x, y, _, _ = digits()
     with pytest.raises(protoc.ProtocError, match=named):
         protoc.convert(nn.Sequential(*modules), x.reshape(-1, 1, 8, 8), y)
+
+
+def test_inspect_lists_a_networks_layers(tmp_path):
+    x, y, _, _ = digits()
+    network = nn.Sequential(nn.Conv2d(1, 4, 3), nn.MaxPool2d(2), nn.Flatten(), nn.Linear(36, 8))
+    protoc.convert(network, x.reshape(-1, 1, 8, 8), y).save(tmp_path / "model.pt")
+    said = succeed("inspect", tmp_path / "model.pt")
+    assert said["layers"] == ["conv 3x3 to 6x6x4", "max pool 2x2 to 3x3x4", "linear to 8"]
+    assert said["nonzeros"]["w"] == 4 * 9 + 36 * 8

@@ -7,9 +7,10 @@ from rich.console import RenderableType
 from rich.table import Table
 
 from protoc.build import Build
+from protoc.model import layers
 from protoc.model.model import Model
 from protoc.program import Program
-from protoc.program.ops import Blend, Linear, Search
+from protoc.program.ops import Blend, Conv, Layer, Linear, Pool, Search
 from protoc.program.size import model_bytes, working_ram
 from protoc.program.tables import tables
 from protoc.quantizer.arrange import smallest
@@ -17,12 +18,14 @@ from protoc.quantizer.lower import lower
 
 
 def model_fields(model: Model) -> dict[str, Any]:
-    [layer], ballots = model.layers, model.vote.ballots
+    ballots = model.vote.ballots
+    filters = [layer.filters if isinstance(layer, layers.Conv) else layer for layer in model.layers]
+    weights = [layer.weights for layer in filters if isinstance(layer, layers.Linear)]
     return {
         "kind": "model",
         **_program_fields(smallest(lower(model))),
         "nonzeros": {
-            "w": int(np.count_nonzero(layer.weights)),
+            "w": sum(map(int, map(np.count_nonzero, weights))),
             "b": int(np.count_nonzero(model.prototypes.points)),
             "z": len(ballots) if ballots.ndim == 1 else int(np.count_nonzero(ballots)),
         },
@@ -46,10 +49,12 @@ def describe_inspection(fields: dict[str, Any]) -> list[RenderableType]:
     table.add_row("model bytes", "", f"{fields['model_bytes']:,}", style="bold")
 
     lines: list[RenderableType] = [
-        f"{fields['n_features']:,} features, projected to {fields['width']} dimensions; "
+        f"{fields['n_features']:,} features, embedded in {fields['width']} dimensions; "
         f"{fields['prototypes']:,} prototypes; {len(fields['labels']):,} classes.",
         f"Labels: {some(fields['labels'])}",
     ]
+    if len(fields["layers"]) > 1:
+        lines.append(f"Layers: {'; '.join(fields['layers'])}")
     if fields["feature_names"]:
         lines.append(f"Features: {some(fields['feature_names'])}")
     if counts := fields.get("nonzeros"):
@@ -67,6 +72,7 @@ def _program_fields(program: Program) -> dict[str, Any]:
         "n_features": program.n_features,
         "feature_names": program.feature_names,
         "labels": program.labels,
+        "layers": [_layer(layer) for layer in program.layers],
         "width": program.search.width,
         "prototypes": program.search.rows,
         "tables": [
@@ -76,6 +82,14 @@ def _program_fields(program: Program) -> dict[str, Any]:
         "working_ram_bytes": working_ram(program),
         "model_bytes": model_bytes(program),
     }
+
+
+def _layer(op: Layer) -> str:
+    if isinstance(op, Conv | Pool):
+        kind = "conv" if isinstance(op, Conv) else "mean pool" if op.mean else "max pool"
+        size, output = op.patches.size, (*op.patches.grid, op.outputs // op.patches.count)
+        return f"{kind} {size[0]}x{size[1]} to {'x'.join(map(str, output))}"
+    return f"linear to {op.outputs}" if isinstance(op, Linear) else "unit length"
 
 
 def _format(role: str, op: object) -> str:
