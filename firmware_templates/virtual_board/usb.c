@@ -12,7 +12,7 @@ enum { STANDARD = 0x00, SET_CONFIGURATION = 9 };
 enum { CDC = 0x21, SET_LINE_CODING = 0x20, SET_CONTROL_LINE_STATE = 0x22, DTR_AND_RTS = 3 };
 enum { FRAMES_PER_SECOND = 1000 };
 
-/* The host takes one step a frame. A change at its end of the port goes back to SEND_CODING. */
+/* The host takes one step a frame. The last three follow each change at its end of the port. */
 typedef enum { RESET_BUS, CONFIGURE, SEND_CODING, SEND_CODING_DATA, SEND_STATE, READY } step_t;
 
 static avr_t *avr;
@@ -76,7 +76,8 @@ static avr_cycle_count_t start_frame(avr_t *unused_avr, avr_cycle_count_t now, v
             step = SEND_CODING;
         }
         if (step != READY) {
-            step += take_step();
+            if (take_step())
+                step = step == CONFIGURE ? READY : step + 1;
         } else {
             move_data();
             avr->data[UDINT] |= SOF; /* which simavr 1.6 never raises */
@@ -89,6 +90,7 @@ static avr_cycle_count_t start_frame(avr_t *unused_avr, avr_cycle_count_t now, v
 static void reset(avr_io_t *io)
 {
     step = RESET_BUS;
+    host_has_changed = host_is_open; /* A closed port says nothing, or a touch would be repeated. */
     from_host.end = to_host.end = 0;
     avr_cycle_timer_register(avr, avr->frequency / FRAMES_PER_SECOND, start_frame, NULL);
 }

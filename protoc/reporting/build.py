@@ -13,6 +13,9 @@ from protoc.quantizer.quantize import TOLERATED_LOSS
 from protoc.reporting.stream import describe_pushes, rate_warnings
 from protoc.reporting.teaching import describe_decision
 
+# What that sketch takes beside the library: the core, its own code and `model_classify`.
+EXAMPLE_FLASH = 3_500
+
 
 def describe_build(build: Build) -> list[RenderableType]:
     facts, board = build.manifest, build.board
@@ -63,6 +66,11 @@ def build_warnings(build: Build) -> list[str]:
     if flash < SKETCH_FLASH + usb_flash or ram < SKETCH_RAM:
         warnings.append(
             f"Too little is left for a sketch that uses Serial. Train with --board {board.option}."
+        )
+    elif flash < EXAMPLE_FLASH + usb_flash:
+        warnings.append(
+            f"The Serial Monitor example needs about {EXAMPLE_FLASH + usb_flash:,} B of flash "
+            f"beside the library, and may not fit. Train with --board {board.option}."
         )
     slowest = _ms(facts["cycles_max"] + facts["encode_cycles"], board)
     if facts["max_ms"] and slowest > facts["max_ms"]:

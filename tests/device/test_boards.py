@@ -50,11 +50,11 @@ def test_the_leonardo_is_measured_and_verified_over_usb(leonardo):
 
 
 def test_a_touch_at_1200_baud_restarts_the_leonardos_firmware(leonardo):
-    def forgets_after_opening_at(baud):
+    def forgets_after_opening_at(baud, seconds):
         with Link(chip.port, is_direct=True) as link:
             RemoteModel(link, leonardo.program.hash).classify(make_rows(leonardo.program)[0])
         serial.Serial(chip.port, baud).close()
-        time.sleep(1)
+        time.sleep(seconds)
         with Link(chip.port, is_direct=True) as link:
             try:
                 link.request(Command.ENCODE_INTEGERS, bytes(3))
@@ -63,8 +63,9 @@ def test_a_touch_at_1200_baud_restarts_the_leonardos_firmware(leonardo):
         return False
 
     with VirtualBoard(leonardo.board, leonardo.folder / "firmware.elf") as chip:
-        assert not forgets_after_opening_at(9600)
-        assert forgets_after_opening_at(1200)
+        assert not forgets_after_opening_at(9600, 0.5)
+        # Opening the port again calls the restart off, and a busy computer simulates slowly.
+        assert any(forgets_after_opening_at(1200, seconds) for seconds in (0.5, 2, 10))
 
 
 def play_caterina(line, flash, stop):

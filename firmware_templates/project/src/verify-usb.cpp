@@ -4,9 +4,12 @@
 // Interrupts are on only in these functions, so none can add to the model's time or its stack.
 #include <Arduino.h>
 #include <avr/sleep.h>
+#include <avr/wdt.h>
 
 extern "C" void open_serial()
 {
+    MCUSR = 0;  // That restart is by the watchdog, which stays on unless a bootloader stops it.
+    wdt_disable();
     init();
     TCCR1B = 0;  // init() set Timer1 running for PWM, and the stopwatch needs it.
     TCCR1A = 0;
