@@ -72,7 +72,7 @@ class Clock:
             is_gap = steps > max(longest, _HOST_DELAY_SECONDS * (self.name == HOST_TIME))
             usual = steps[(steps >= 0) & ~is_gap]
             lost[start + 1 : end][is_gap] = steps[is_gap] / usual.mean() - 1
-            uneven += np.count_nonzero(np.abs(usual / usual.mean() - 1) > UNEVEN_BY)
+            uneven += int(np.sum(np.abs(usual / usual.mean() - 1) > UNEVEN_BY))
             rates.append(1 / usual.mean())
             counts.append(len(usual))
         warnings = self._gap_warnings(lost, file)

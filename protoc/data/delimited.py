@@ -140,7 +140,7 @@ def _readings(chunk: list[Row], columns: Columns, name: str) -> np.ndarray:
     fault = f'"{cell}" is not a number' if cell else "the cell is empty"
     raise InputError(
         f'{name}, line {line}, column "{columns.names[at]}": {fault}. '
-        "Fix the cell, or pass --label if this column holds the labels."
+        "Fix the cell or, if this column holds no readings, give it to --label or --group."
     )
 
 

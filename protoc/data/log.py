@@ -93,7 +93,8 @@ def grouped(log: Dataset, runs: np.ndarray, length: int, hop: int) -> tuple[Data
     is_cut = np.isin(takes, takes[only_take[classes]])
     totals = np.bincount(classes, np.diff(runs).ravel())
 
-    groups, pieces, following = np.zeros(len(log), np.int32), [], takes.max() + 1
+    groups, following = np.zeros(len(log), np.int32), takes.max() + 1
+    pieces: list[tuple[int, int]] = []
     for (start, end), take, index, cuts in zip(runs, takes, classes, is_cut, strict=True):
         wanted = round(STRETCHES * (end - start) / totals[index]) if cuts else 1
         for piece in _stretches(start, end, wanted, length, hop):
@@ -147,7 +148,7 @@ def _runs(breaks: np.ndarray) -> np.ndarray:
 
 def _saturation(samples: np.ndarray, window: Window, name: str) -> list[str]:
     some = samples[:: -(-len(samples) // 20_000)]
-    low, high = np.array([(channel.low, channel.high) for channel in window.channels]).T
+    low, high = window.ranges
     is_clipped = np.isin(features.levels(window, some), (0, window.top))
     shares = (is_clipped & ((some < low) | (some > high))).mean(axis=0)
     shares = shares * [window.is_raw or at in window.used for at in range(len(shares))]

@@ -91,7 +91,8 @@ def check_streams(
         nonlocal done
 
         def exchange() -> dict[int, Difference]:
-            stream, differences = RemoteStream(model.link, program, smoothing), {}
+            stream = RemoteStream(model.link, program, smoothing)
+            differences: dict[int, Difference] = {}
             for row, end, difference in _compare(stream, program, samples, means, smoothing):
                 if difference:
                     differences.setdefault(row, difference)
@@ -127,9 +128,9 @@ def time_pushes(
     window = program.window
     assert window
     count = window.length + window.hop
-    wave = np.where(signals.square_wave(window, count, 2) > 0, *_bounds(window))
+    wave = signals.square_wave(window, count, 2).clip(*window.ranges).astype(np.float32)
     means, endings = [], []
-    for samples in (signals.noise(window, count), wave.astype(np.float32)):
+    for samples in (signals.noise(window, count), wave):
         stream = RemoteStream(model.link, program)
         stream.push(samples[: window.length])
         read_cycles()
@@ -142,10 +143,6 @@ def time_pushes(
         means.append((between + endings[-1]) / window.hop)
     RemoteStream(model.link, program).push(signals.as_integers(wave[: window.length]))
     return means[0], max(endings)
-
-
-def _bounds(window: Window) -> tuple[list[float], list[float]]:
-    return [channel.high for channel in window.channels], [c.low for c in window.channels]
 
 
 def _runs(cuts: Cuts, window: Window) -> Iterator[tuple[int, np.ndarray]]:

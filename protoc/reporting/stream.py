@@ -1,6 +1,7 @@
 """What `train`, `compile` and `inspect` say of a model that takes a stream of samples."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from protoc.boards import Board
@@ -16,9 +17,9 @@ def describe_window(window: Window) -> str:
     unread = [name for at, name in enumerate(window.names) if at not in window.used]
     return (
         f"Windows of {window.length:,} samples, every {window.hop:,}, of "
-        f"{', '.join(window.names)}{rate}. "
+        f"{_some(window.names)}{rate}. "
         + (f"Features: {features}." if features else "The embedding takes them raw.")
-        + (f" Not needed: {', '.join(unread)}." if unread and features else "")
+        + (f" Not needed: {_some(unread)}." if unread and features else "")
     )
 
 
@@ -62,3 +63,7 @@ def rate_warnings(facts: dict[str, Any], board: Board) -> list[str]:
         f"The model was trained at {rate:g} Hz, and the {board.title} keeps up with "
         f"{facts['max_rate_hz']:,}. Train with a longer --hop or a smaller --budget."
     ]
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:9]) + (f" and {len(names) - 9} more" if names[9:] else "")

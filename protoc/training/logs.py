@@ -7,7 +7,7 @@ import numpy as np
 
 from protoc.data import Dataset, log
 from protoc.data.clock import Timing, is_near
-from protoc.errors import InputError
+from protoc.errors import CheckFailed, InputError
 from protoc.limits import DEFAULT_BUDGET
 from protoc.model.scaling import Scaling
 from protoc.program.stream import Stream
@@ -92,10 +92,10 @@ def training_rows(
         )
     data, runs = log.grouped(replace(data, warnings=(*data.warnings, *warnings)), runs, length, hop)
     rows = log.renumbered(log.cut(data, window, runs, _stride(window, runs)))
-    if is_raw or windowing.features:
-        _check_count(window)
-        return rows
-    return _with_useful_features(rows, window, target)
+    if not (is_raw or windowing.features):
+        rows = _with_useful_features(rows, window, target)
+    _check_size(rows.window or window, target)
+    return rows
 
 
 def window_scaling(x: np.ndarray, window: Window) -> Scaling:
@@ -119,11 +119,19 @@ def _check(data: Dataset, windowing: Windowing, is_raw: bool, name: str) -> None
         raise InputError("--embedding conv takes the raw window. Leave out --window-features.")
 
 
-def _check_count(window: Window) -> None:
+def _check_size(window: Window, target: Target) -> None:
     if len(window.features) > bounds.MAX_FEATURES:
         raise InputError(
             f"Those are {len(window.features):,} features, and a window can have "
             f"{bounds.MAX_FEATURES}. Name fewer, or leave out --window-features."
+        )
+    needed, chip = Stream(window).state_bytes + window.n_readings, target.chip
+    if chip and needed > chip.ram_bytes - target.reserve_ram:
+        cure = "a shorter --window" if window.is_raw else "a longer --hop, fewer --window-features"
+        raise CheckFailed(
+            f"The stream alone needs {needed:,} B of RAM, and the {chip.title} has "
+            f"{max(chip.ram_bytes - target.reserve_ram, 0):,} B beside a sketch. Use {cure}, "
+            "fewer channels, or a larger board."
         )
 
 

@@ -58,7 +58,7 @@ def _features(window: Window, x: np.ndarray) -> np.ndarray:
 
     # One level for each sample is added, so that faint noise does not span octaves.
     floor = window.length
-    kinds: dict[str, Callable[[Feature], np.ndarray]] = {
+    statistics: dict[str, Callable[[Feature], np.ndarray]] = {
         "mean": lambda f: total[:, f.channel],
         "deviation": lambda f: logarithm(deviation[:, f.channel] + math.isqrt(floor)),
         "correlation": lambda f: correlation(f.channel, f.other),
@@ -68,7 +68,7 @@ def _features(window: Window, x: np.ndarray) -> np.ndarray:
         "band": lambda f: logarithm(strengths[f.other][:, f.channel] + floor),
         "crossings": lambda f: np.diff(centred[:, :, f.channel] > 0).sum(axis=1),
     }
-    return np.column_stack([kinds[feature.statistic](feature) for feature in window.features])
+    return np.column_stack([statistics[feature.statistic](feature) for feature in window.features])
 
 
 def logarithm(values: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ LARGEST_INT32_FLOAT = 2**31 - 128
 
 def noise(window: Window, count: int) -> np.ndarray:
     """Samples from all over the range that training saw."""
-    low, high = np.array([(channel.low, channel.high) for channel in window.channels]).T
+    low, high = window.ranges
     return np.random.default_rng(0).uniform(low, high, (count, len(low))).astype(np.float32)
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
+import numpy as np
+
 MIN_LENGTH, MAX_LENGTH = 2, 4096
 MAX_HOP = 10_000
 MAX_CHANNELS = 64
@@ -92,6 +94,11 @@ class Window:
         return self.channel_names or tuple(f"channel {at + 1}" for at in range(len(self.channels)))
 
     @property
+    def ranges(self) -> np.ndarray:
+        """The channels' lowest readings in training, and their highest."""
+        return np.array([(channel.low, channel.high) for channel in self.channels]).T
+
+    @property
     def reading_names(self) -> tuple[str, ...] | None:
         return tuple(map(self.name_of, self.features)) or None
 
@@ -115,7 +122,7 @@ class Window:
             "hop": self.hop,
             "rate_hz": self.rate_hz,
             "channels": self.names,
-            "ranges": [(channel.low, channel.high) for channel in self.channels],
+            "ranges": self.ranges.T.tolist(),
             "features": self.reading_names,
         }
 

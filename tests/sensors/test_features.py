@@ -7,6 +7,7 @@ import pytest
 from scipy.signal import lfilter
 
 from protoc.data import Dataset
+from protoc.errors import CheckFailed
 from protoc.program.stream import Stream
 from protoc.training.logs import Windowing, training_rows
 from protoc.training.target import Target
@@ -109,6 +110,11 @@ def test_the_stream_keeps_to_its_share_of_the_limits(log):
     assert Stream(small).state_bytes + small.n_readings <= 100
     quick = training_rows(log, Windowing(50), Target(max_ms=1), is_raw=False).window
     assert Stream(quick).slowest_cycles <= 8000
+
+
+def test_a_stream_that_the_board_cannot_hold_is_refused(log):
+    with pytest.raises(CheckFailed, match=r"needs 2,[0-9]+ B of RAM.*a longer --hop"):
+        training_rows(log, Windowing(400, 1, features="mean"), Target(board="uno"), is_raw=False)
 
 
 def test_named_features_are_all_kept(log):

@@ -1,5 +1,7 @@
 """The generated stream against its specification, on the host and on simulated chips."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from backends.driver import STRICT, run, write_library
@@ -20,7 +22,7 @@ from protoc.windows import features, signals
 from protoc.windows.smoothing import smooth
 from sensors.support import make_window, stream_program
 
-DRIVER = __file__.replace("test_stream.py", "stream_driver.c")
+DRIVER = Path(__file__).with_name("stream_driver.c")
 WINDOWS = {
     "running": make_window(100, 50, without=["crossings"]),
     "running, with crossings": make_window(25, 20, 4, keep=lambda f: 1 not in f.channels),
