@@ -7,6 +7,7 @@ from commands import protoc
 from protoc.data import Dataset
 from protoc.errors import CheckFailed
 from protoc.model.layers import Conv, Linear, Pool, UnitLength
+from protoc.training.changes import to
 from protoc.training.deep.nca import NCA
 from protoc.training.deep.ncm import NCM
 from protoc.training.deep.sizing import USUAL_CYCLES
@@ -79,6 +80,13 @@ def test_the_network_uses_its_room_and_the_plan_is_true(target):
     real = target.measure(task.model(fit), task.data.x)
     assert target.is_met(real, task.limits)
     assert real.model_bytes == pytest.approx(plan.bytes, rel=0.05)
+
+
+def test_prototypes_take_the_room_that_a_narrower_projection_leaves():
+    method = method_for(NCA, TRAIN, Target(2048))
+    first = method.first_guess()
+    narrower = method.changed(first, to(width=first.width // 2))
+    assert narrower.prototypes > 2 * first.prototypes and method.holds(narrower)
 
 
 def test_nca_keeps_every_row_if_they_fit_and_repeats_with_its_seed():

@@ -14,7 +14,6 @@ from protoc.training.rows import Rows
 BATCHES_PER_DRAW = 50
 NOISE_VALUES = 2**19
 CHUNK_ROWS = 512
-DOUBT = 0.5
 
 
 def batch_size(n_rows: int) -> int:
@@ -33,7 +32,8 @@ class Batches:
         self._difficulty = rows.tensor(np.ones(len(rows)))
         self._waiting: list[np.ndarray] = []
         # Slices of one long draw serve as noise, since drawing it costs more than a step.
-        count = NOISE_VALUES + self.size * rows.n_features
+        self._starts = min(NOISE_VALUES, recipe.steps * self.size)
+        count = self._starts + self.size * rows.n_features
         self._noise = rows.tensor(rng.standard_normal(count, np.float32))
 
     @property
@@ -53,14 +53,14 @@ class Batches:
             x = self._warper(x, recipe.warp, self.rng)
         x = (x - self.mean).mul_(self.gains)
         if recipe.noise:
-            start = self.rng.integers(NOISE_VALUES)
+            start = self.rng.integers(self._starts)
             x.add_(self._noise[start : start + x.numel()].view_as(x), alpha=recipe.noise)
         return x, self.rows.tensor(numbers)
 
     def record(self, numbers: torch.Tensor, losses: torch.Tensor) -> None:
         """A row is difficult while it is in doubt. One that is surely wrong may be mislabelled."""
         right = (-losses).exp().clamp_(max=1)
-        self._difficulty[numbers] = (1 - right) * right**DOUBT + 1e-4
+        self._difficulty[numbers] = (1 - right) * right.sqrt() + 1e-4
 
     @torch.no_grad()
     def through(self, network: Callable[[torch.Tensor], torch.Tensor]) -> torch.Tensor:
@@ -72,7 +72,7 @@ class Batches:
 
     def originals(self, points: torch.Tensor) -> tuple[np.ndarray, np.ndarray]:
         """Of a point for each row, those of the rows that were not turned, and their classes."""
-        count = len(self.rows) // (4 if self.recipe.quarter_turns else 1)
+        count = len(self.rows) // self.recipe.turns
         return points[:count].cpu().numpy(), self.rows.classes[:count]
 
     def _read(self, numbers: np.ndarray) -> torch.Tensor:

@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from protoc.model.layers import UnitLength
 from protoc.model.parts import Prototypes, Vote
+from protoc.training.changes import Move, Space, to
 from protoc.training.condensing import condense, condensing_work
 from protoc.training.deep import bank
 from protoc.training.deep.batches import Batches
@@ -18,6 +19,7 @@ from protoc.training.deep.sizing import Table
 from protoc.training.deep.voting import Voting
 from protoc.training.fit import Fit, Progress
 from protoc.training.rows import Rows
+from protoc.training.settings import PROTOTYPE_BITS
 
 # As published.
 TEMPERATURE, NEIGHBORS = 0.05, 30
@@ -28,21 +30,35 @@ LINEAR_TEMPERATURE = 0.015
 
 class NCA(Voting[BankRecipe]):
     name, title, recipe_type = "nca", "NCA", BankRecipe
+    sizes = (*Voting.sizes, "bits_b")
+    # NCA is content to leave a class in many clumps.
+    per_class = 12
 
     def table(self, recipe: BankRecipe) -> Table:
         return super().table(recipe)._replace(bits=recipe.bits_b, unit_length=True)
 
     def start(self, recipe: BankRecipe) -> BankRecipe:
         temperature = LINEAR_TEMPERATURE if recipe.embedding == "linear" else TEMPERATURE
+        if self.affordable(recipe) < self.wanted and not self.settings.bits_b:
+            recipe = replace(recipe, bits_b=4)
         return replace(super().start(recipe), temperature=temperature)
+
+    def describe(self, recipe: BankRecipe) -> str:
+        return f"{super().describe(recipe)} of {recipe.bits_b} bits"
+
+    def moves(self, recipe: BankRecipe) -> list[Move]:
+        return [*super().moves(recipe), (to(bits_b=4 if recipe.bits_b == 7 else 7),)]
+
+    def space(self, start: BankRecipe) -> Space:
+        return {"bits_b": PROTOTYPE_BITS} | super().space(start)
 
     def work(self, rows: Rows, recipe: BankRecipe) -> float:
         condensing = condensing_work(len(rows), recipe.width, recipe.prototypes, "refine")
         return super().work(rows, recipe) + condensing
 
     def loss_work(self, rows: Rows, recipe: BankRecipe) -> float:
-        rivals = min(len(rows) * (4 if recipe.quarter_turns else 1), bank.MAX_RIVALS)
-        return rivals * (4 + 0.2 * recipe.width)
+        rivals = min(len(rows) * recipe.turns, bank.MAX_RIVALS)
+        return rivals * (7 + 0.3 * recipe.width)
 
     def fit(
         self, network: Network, batches: Batches, recipe: BankRecipe, on_progress: Progress

@@ -48,9 +48,10 @@ class NCM(Embedded[MeansRecipe]):
     def start(self, recipe: MeansRecipe) -> MeansRecipe:
         # Points have a length of about 1, so two means lie about √2 apart.
         gap = 2 if recipe.distance == "squared" else math.sqrt(2)
-        n_classes = self.rows.n_classes * (4 if recipe.quarter_turns else 1)
+        n_classes = self.rows.n_classes * recipe.turns
         temperature = round(gap / (math.log(n_classes) + BEST_ODDS), 3)
-        return replace(recipe, temperature=temperature, means=_usual_means(recipe))
+        means = "exact" if recipe.embedding == "linear" else "decay"
+        return replace(recipe, temperature=temperature, means=means)
 
     def fit(
         self, network: Network, batches: Batches, recipe: MeansRecipe, on_progress: Progress
@@ -85,10 +86,6 @@ class ToOwnMean(Objective):
             self.running.add(points.detach(), classes)
             means = self.running.values
         return mean_losses(points, means, classes, recipe.distance == "squared", recipe.temperature)
-
-
-def _usual_means(recipe: MeansRecipe) -> str:
-    return "exact" if recipe.embedding == "linear" else "decay"
 
 
 def _gamma(means: Prototypes, recipe: MeansRecipe) -> float:

@@ -23,6 +23,7 @@ RESTART = 0.2
 
 class DeepProtoNN(Voting[PrototypesRecipe]):
     name, title, recipe_type = "protonn", "ProtoNN", PrototypesRecipe
+    per_class = 4
 
     def start(self, recipe: PrototypesRecipe) -> PrototypesRecipe:
         return replace(super().start(recipe), temperature=TEMPERATURE)

@@ -26,6 +26,11 @@ class Recipe:
     quarter_turns: bool = False
     steps: int = 1000
 
+    @property
+    def turns(self) -> int:
+        """How many classes each of the user's makes in training."""
+        return 4 if self.quarter_turns else 1
+
 
 @dataclass(frozen=True)
 class MeansRecipe(Recipe):

@@ -21,7 +21,6 @@ R = TypeVar("R", bound=Recipe)
 
 # With no --max-ms, a network grows only while it answers in about a tenth of a second at 16 MHz.
 USUAL_CYCLES = 1_500_000
-WIDTHS = (32, 24, 16, 12, 8, 6, 4, 2)
 LEAST_SIZE = 2
 # The slowest row has this many times as many inputs other than zero as a usual one.
 BUSIEST = 2.0
@@ -52,6 +51,10 @@ class Sizing(Method[R]):
 
     def plan(self, recipe: R) -> Plan:
         return _plan(self.stages(recipe), self.table(recipe), self.room.costs)
+
+    def fill(self, recipe: R) -> R | None:
+        scaled = self.scaled(self.settings.impose(recipe))
+        return scaled and self.widened(scaled)
 
     def narrowest(self, recipe: R) -> R:
         return replace(recipe, layers=(min(LEAST_SIZE, recipe.hidden),) * len(self._shares(recipe)))

@@ -1,10 +1,10 @@
 """Shares the room between a network and the many prototypes that vote behind it."""
 
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from protoc.program.size import PLANNED_VOTERS
-from protoc.training.changes import Move, Space, Span, times
+from protoc.training.changes import Change, Move, Space, Span, times
 from protoc.training.deep.method import Embedded
 from protoc.training.deep.recipe import PrototypesRecipe
 from protoc.training.deep.sizing import Table
@@ -12,38 +12,64 @@ from protoc.training.deep.sizing import Table
 P = TypeVar("P", bound=PrototypesRecipe)
 
 # A network draws each class into a few clumps, so it deserves most of the room.
-PER_CLASS, PROTOTYPE_SHARE = 4, 0.15
+PROTOTYPE_SHARE = 0.3
+# Width is given up for more prototypes, but only down to this.
+NARROW = 16
 # A projection leaves the work to the prototypes.
-LINEAR_PER_CLASS, PROJECTION_SHARE = 90, 0.55
+LINEAR_PER_CLASS, LINEAR_MOST, PROJECTION_SHARE = 90, 2000, 0.7
 
 
 class Voting(Embedded[P]):
     sizes = (*Embedded.sizes, "prototypes")
+    # The prototypes that a class needs behind a network.
+    per_class: ClassVar[int]
 
     def table(self, recipe: P) -> Table:
         voters = min(recipe.neighbors or PLANNED_VOTERS, recipe.prototypes)
         return Table(recipe.prototypes, neighbors=voters)
 
     def start(self, recipe: P) -> P:
-        n_rows, n_classes = len(self.rows), self.rows.n_classes
-        wanted = min(LINEAR_PER_CLASS * n_classes, 2000)
-        if recipe.embedding != "linear":
-            affordable = PROTOTYPE_SHARE * self.room.budget / recipe.width
-            wanted = min(PER_CLASS * n_classes, int(affordable))
-        return replace(recipe, prototypes=max(min(wanted, n_rows), n_classes))
+        count = min(self.wanted, self.affordable(recipe))
+        return replace(recipe, prototypes=max(count, self.rows.n_classes))
 
-    def fewest_prototypes(self, recipe: P) -> P:
-        return replace(recipe, prototypes=self.settings.prototypes or self.rows.n_classes)
+    @property
+    def wanted(self) -> int:
+        count = self.per_class * self.rows.n_classes
+        if self.embedding == "linear":
+            count = min(LINEAR_PER_CLASS * self.rows.n_classes, LINEAR_MOST)
+        return self.settings.prototypes or min(count, len(self.rows))
 
-    def sketch(self, recipe: P) -> P | None:
-        return self.scaled(self._with_prototypes_that_fit(recipe))
+    def affordable(self, recipe: P) -> int:
+        """The prototypes that their share of the budget holds."""
+        share = 1 if self.embedding == "linear" else PROTOTYPE_SHARE
+        bits = self.table(recipe).bits
+        return int(share * self.room.budget / (recipe.width * (1 if bits == 7 else bits / 8)))
 
-    def fill(self, recipe: P) -> P | None:
-        return super().fill(self._with_prototypes_that_fit(self.settings.impose(recipe)))
+    def smallest(self) -> P:
+        return replace(super().smallest(), prototypes=self._fewest)
+
+    def scaled(self, recipe: P) -> P | None:
+        """Prototypes are given up only if not even the narrowest network fits beside them."""
+        if self.holds(least := self.narrowest(recipe)):
+            return super().scaled(recipe)
+        fewer = self.most_that_fit(least, "prototypes", self._fewest)
+        return fewer and super().scaled(fewer)
+
+    def changed(self, recipe: P, change: Change) -> P | None:
+        """Behind a projection that they crowd, prototypes take or give up the difference."""
+        is_full = not self.holds(replace(recipe, prototypes=recipe.prototypes + 1))
+
+        def refilling(recipe: P, method: Any) -> dict[str, Any]:
+            changes = change(recipe, method)
+            return changes and {"prototypes": max(self.wanted, recipe.prototypes)} | changes
+
+        refills = is_full and not recipe.layers and not self.settings.prototypes
+        return super().changed(recipe, refilling if refills else change)
 
     def is_balanced(self, recipe: P) -> bool:
         if recipe.layers:
-            return super().is_balanced(recipe)
+            has_enough = recipe.prototypes >= 0.75 * self.wanted or recipe.width <= NARROW
+            return has_enough and super().is_balanced(recipe)
         least = replace(recipe, prototypes=self.rows.n_classes)
         return self.room.load(self.plan(least)) <= PROJECTION_SHARE
 
@@ -60,8 +86,6 @@ class Voting(Embedded[P]):
         most = max(min(3 * start.prototypes, len(self.rows)), least)
         return {"prototypes": Span(least, most, log=True)} | super().space(start)
 
-    def _with_prototypes_that_fit(self, recipe: P) -> P:
-        if self.holds(self.narrowest(recipe)):
-            return recipe
-        fewest = self.fewest_prototypes(recipe)
-        return self.most_that_fit(self.narrowest(recipe), "prototypes", fewest.prototypes) or fewest
+    @property
+    def _fewest(self) -> int:
+        return self.settings.prototypes or self.rows.n_classes
