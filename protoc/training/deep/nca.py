@@ -71,10 +71,12 @@ class NCA(Voting[BankRecipe]):
         everyone = Prototypes(points, row_numbers=np.arange(len(points)))
         whole = Fit((*network.layers(), UnitLength()), everyone, vote)
         bits = recipe.bits_b if recipe.bits_b < 7 else None
-        if recipe.prototypes >= len(points) and not bits:
+        count, weights = recipe.prototypes, batches.rows.weights[: len(points)]
+        if np.ptp(weights):  # Class weights reach the vote through condensing alone.
+            count = min(count, max(len(points) // 2, batches.rows.n_classes))
+        if count >= len(points) and not bits:
             return whole
-        weights = batches.rows.weights[: len(points)]
-        kept = condense(points, classes, recipe.prototypes, batches.rng, bits=bits, weights=weights)
+        kept = condense(points, classes, count, batches.rng, bits=bits, weights=weights)
         vote = Vote(kept.classes, kept.gamma, recipe.neighbors)
         return Fit(whole.layers, kept.prototypes, vote, uncondensed=whole)
 
