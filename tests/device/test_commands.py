@@ -64,7 +64,8 @@ def test_emulate_flash_and_verify_work_together(model, protoc, tmp_path):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as emulator:
         try:
             port = emulator.stdout.readline().strip()
-            assert protoc("flash", build, "--port", port) == (0, {"board": "uno", "port": port})
+            flashed = {"board": "uno", "port": port, "warnings": []}
+        assert protoc("flash", build, "--port", port) == (0, flashed)
             status, result = protoc("verify", build, data, "--port", port, "--rows", 3)
         finally:
             emulator.terminate()
