@@ -65,7 +65,7 @@ def test_emulate_flash_and_verify_work_together(model, protoc, tmp_path):
         try:
             port = emulator.stdout.readline().strip()
             flashed = {"board": "uno", "port": port, "warnings": []}
-        assert protoc("flash", build, "--port", port) == (0, flashed)
+            assert protoc("flash", build, "--port", port) == (0, flashed)
             status, result = protoc("verify", build, data, "--port", port, "--rows", 3)
         finally:
             emulator.terminate()
