@@ -80,7 +80,7 @@ class _Classifier(
         log, classes, names = self._labelled(X, y, groups, recordings)
         windowing = Windowing(window, hop, rate, window_features)
         data = training_rows(log, windowing, self._target(), self._plain("embedding") == "conv")
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         self.n_features_in_ = data.x.shape[1]
         has_window = np.isin(names, data.labels())
         return self._train(data, classes[has_window], np.array(names)[has_window].tolist())

@@ -62,7 +62,7 @@ class Task:
             )
         labels = data.labels()
         _check_labels(labels, len(data))
-        stream = data.window and Stream(data.window)
+        stream = Stream(data.window) if data.window else None
         limits = target.limits(labels, stream.code_bytes if stream else 0)
         classes = data.classes(labels)
         counts = np.bincount(classes)
@@ -97,7 +97,7 @@ class Task:
     def costs(self) -> Costs:
         rows = self.rows
         busy = float(np.mean(rows.levels[rows.sample] > 0))
-        stream = self.data.window and Stream(self.data.window)
+        stream = Stream(self.data.window) if self.data.window else None
         fixed_bytes = scaling_bytes(self.scaling) + (stream.model_bytes if stream else 0)
         return Costs(rows.n_features, rows.n_classes, fixed_bytes, busy, stream)
 

@@ -63,12 +63,11 @@ def fit_neighbors(
     bits = recipe.bits_b if recipe.bits_b < 7 else None
     if count >= len(rows):
         return fit_of(stored(count, bits))
-    key = _key(recipe), seed
-    if key not in rows.memo:
-        rows.memo[key] = stored(count, bits)
-        rows.memo[_key(recipe)] = True
+    by_seed = rows.memo.setdefault(_key(recipe), {})
+    if seed not in by_seed:
+        by_seed[seed] = stored(count, bits)
     whole = fit_of(stored(len(rows), None)) if len(rows) <= MAX_UNCONDENSED else None
-    return replace(fit_of(rows.memo[key]), uncondensed=whole)
+    return replace(fit_of(by_seed[seed]), uncondensed=whole)
 
 
 def neighbors_work(rows: Rows, recipe: Recipe, count: int) -> float:

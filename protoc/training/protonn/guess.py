@@ -19,6 +19,8 @@ FINE_PROTOTYPES_FROM = 400
 # The other solvers learn less in each dimension.
 WIDTH_FACTORS = {"joint": 1, "ridge": 1.35, "alternating": 2}
 FIRST_WARP, FIRST_RELEVANCE = 0.06, 0.5
+# Windows overlap, and a log has few people in it, so its rows say less than their number suggests.
+WINDOW_NOISE = 0.45
 
 
 def first_guess(shapes: Shapes, solver: str) -> Recipe | None:
@@ -37,9 +39,10 @@ def first_guess(shapes: Shapes, solver: str) -> Recipe | None:
 
 
 def rival_guess(shapes: Shapes) -> Recipe | None:
-    """A ridge recipe, if the choice of solver is open. It has no use for warped images."""
+    """A ridge recipe, if the choice of solver is open. It cannot learn from warps or variation."""
     is_open = not shapes.settings.beyond(["embedding"])
-    return first_guess(shapes, "ridge") if is_open and not shapes.rows.side else None
+    is_augmented = shapes.rows.side or shapes.rows.are_selected
+    return first_guess(shapes, "ridge") if is_open and not is_augmented else None
 
 
 def _recipe_for(size: float, shapes: Shapes, solver: str) -> Recipe:
@@ -61,7 +64,7 @@ def _recipe_for(size: float, shapes: Shapes, solver: str) -> Recipe:
 
     recipe = replace(
         recipe,
-        noise=_noise(rows, live),
+        noise=WINDOW_NOISE if rows.are_selected else _noise(rows, live),
         warp=FIRST_WARP if rows.side else 0.0,
         relevance=0.0 if rows.alike else relevance,
         variation=rows.first_variation,

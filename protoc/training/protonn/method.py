@@ -20,6 +20,8 @@ MIN_STEPS, MAX_STEPS = 300, 3000
 TIMING_STEPS = 600
 # The final fit has up to this many times a trial's steps. More would overfit, except on images.
 LONGER, LONGER_WITH_WARPS = 1.5, 6
+# Window features vary so much in training that they do not overfit either, and are slow to learn.
+WINDOW_STEPS = 2500
 # Gradient descent brings chance of its own.
 MARGINS = {"joint": 1.2, "ridge": 0.5}
 # Variation helps most on styles that no fold has seen, so it wins a tie.
@@ -101,6 +103,8 @@ class ProtoNN(Shapes):
     def for_final_fit(self, recipe: Recipe, allowance: float) -> Recipe:
         if self.settings.steps or recipe.solver == "ridge":
             return recipe
+        if self.rows.are_selected and recipe.variation:
+            return replace(recipe, steps=max(recipe.steps, WINDOW_STEPS))
         affordable = steps_within(allowance, recipe, partial(self.work, self.rows))
         longest = int(recipe.steps * (LONGER_WITH_WARPS if recipe.warp else LONGER))
         return replace(recipe, steps=max(min(affordable, longest), recipe.steps))
