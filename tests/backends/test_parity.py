@@ -10,6 +10,8 @@ from random_programs import hard_integers, hard_rows, random_program
 
 from backends import driver
 from protoc.boards import load_board
+from protoc.device.profile import profile
+from protoc.program.footprint import stack_bound
 from protoc.program.network import Network, used_sweeps
 from protoc.program.ops import Encode, Pool
 from protoc.program.size import table_bytes, working_ram
@@ -32,6 +34,7 @@ def assert_verifies(program, board, folder, flags=(), seed=0):
     elf = compile_firmware(program, board, folder, flags=flags)
     verdict = check_rows(elf, board, program, hard_rows(program, seed))
     assert verdict.passed, verdict.first_mismatch
+    return elf, board
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -42,9 +45,15 @@ def test_host_c_under_sanitizers(seed, tmp_path):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_avr_assembly(seed, tmp_path):
+def test_avr_assembly_and_its_stack(seed, tmp_path):
     program = random_program(seed)
-    assert_verifies(program, board_for(program, seed), tmp_path, seed=seed)
+    elf, board = assert_verifies(program, board_for(program, seed), tmp_path, seed=seed)
+
+    # `compile` reports the deepest stack on ordinary rows, or else the bound.
+    rows = hard_rows(program, seed)
+    reported = profile(elf, board, program, "model", rows[:4]).library_stack
+    strained = profile(elf, board, program, "model", rows[15::3]).library_stack
+    assert strained <= reported <= stack_bound(program)
 
 
 @pytest.mark.parametrize("seed", SEEDS[::4])
