@@ -16,16 +16,25 @@ class Cuts:
     """Where in a log each row's window lies: from `samples[firsts[row]]` on.
 
     `runs` holds the start and the end of each stretch of samples that windows were cut from.
+    `restarts` are the samples at which a chip's stream would be reset. It knows no labels, so it
+    runs on where only those change.
     """
 
     samples: np.ndarray
     runs: np.ndarray
     firsts: np.ndarray
+    restarts: tuple[int, ...] = ()
 
     @property
     def rows_by_run(self) -> list[np.ndarray]:
-        edges = np.searchsorted(self.firsts, self.runs[1:, 0])
-        return np.split(np.arange(len(self.firsts)), edges)
+        return self._split_at(self.runs[1:, 0])
+
+    @property
+    def rows_by_stream(self) -> list[np.ndarray]:
+        return self._split_at(np.array(self.restarts, int))
+
+    def _split_at(self, samples: np.ndarray) -> list[np.ndarray]:
+        return np.split(np.arange(len(self.firsts)), np.searchsorted(self.firsts, samples))
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,7 +27,9 @@ def windows_of(log: Dataset, window: Window, name: str) -> Dataset:
             f"{window.rate_hz:g} Hz. Its answers will be poor."
         )
     warnings += _saturation(log.x, window, name)
-    return cut(replace(log, warnings=(*log.warnings, *warnings)), window, runs, window.hop)
+    restarts = tuple(np.flatnonzero(_restarts(log, timing, window.length)).tolist())
+    log = replace(log, warnings=(*log.warnings, *warnings))
+    return cut(log, window, runs, window.hop, restarts)
 
 
 def timing_of(log: Dataset, name: str) -> Timing:
@@ -42,8 +44,7 @@ def unbroken_runs(
     log: Dataset, timing: Timing, length: int, name: str
 ) -> tuple[np.ndarray, list[str]]:
     """The start and end of each run of samples that can hold a window, and what to warn of."""
-    breaks = _changes(len(log), log.groups, log.recordings, log.y)
-    runs = _runs(breaks | (timing.lost > TOLERATED_LOSS * length))
+    runs = _runs(_restarts(log, timing, length) | _changes(len(log), log.y))
     sizes = np.diff(runs).ravel()
     if sizes.max() < length:
         raise InputError(
@@ -60,7 +61,9 @@ def unbroken_runs(
     return runs[sizes >= length], warnings
 
 
-def cut(log: Dataset, window: Window, runs: np.ndarray, stride: int) -> Dataset:
+def cut(
+    log: Dataset, window: Window, runs: np.ndarray, stride: int, restarts: tuple[int, ...] = ()
+) -> Dataset:
     """A row for a window every `stride` samples in each of the runs."""
     firsts = window_starts(runs, window.length, stride)
     return replace(
@@ -68,7 +71,7 @@ def cut(log: Dataset, window: Window, runs: np.ndarray, stride: int) -> Dataset:
         x=features.readings(window, log.x, firsts),
         feature_names=window.reading_names,
         window=window,
-        cuts=Cuts(log.x, runs, firsts),
+        cuts=Cuts(log.x, runs, firsts, restarts),
     )
 
 
@@ -130,6 +133,10 @@ def _stretches(start: int, end: int, wanted: int, length: int, hop: int) -> list
     count = max(min(wanted, hops // least), 1)
     starts = [start + part * hops // count * hop for part in range(count)]
     return list(zip(starts, [*starts[1:], end], strict=True))
+
+
+def _restarts(log: Dataset, timing: Timing, length: int) -> np.ndarray:
+    return _changes(len(log), log.groups, log.recordings) | (timing.lost > TOLERATED_LOSS * length)
 
 
 def _changes(count: int, *columns: np.ndarray | None) -> np.ndarray:

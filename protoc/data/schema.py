@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from protoc.data.arrays import as_rows
 from protoc.errors import InputError
 from protoc.windows import Channel, Feature, Window, features
 
@@ -57,8 +59,12 @@ class Schema:
         """A row of readings for each window of one unbroken recording."""
         if not self.window:
             raise InputError("The model was trained with no --window. Give it rows as they are.")
-        samples = self.of_file.check(np.asarray(samples, np.float32), "samples")
+        samples = self.of_file.rows(samples, "samples")
         return features.readings(self.window, samples, features.starts(self.window, len(samples)))
+
+    def rows(self, x: ArrayLike, name: str = "x") -> np.ndarray:
+        """A caller's array or DataFrame, with its columns in the model's order."""
+        return self.check(as_rows(x, self.feature_names, name), name)
 
     def check(self, x: np.ndarray, name: str) -> np.ndarray:
         if x.ndim != 2 or x.shape[1] != self.n_features:

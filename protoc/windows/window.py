@@ -1,5 +1,6 @@
 """What is computed from a window of samples. `features` defines how."""
 
+import json
 import math
 from dataclasses import dataclass
 from itertools import combinations
@@ -104,9 +105,13 @@ class Window:
 
     @property
     def identity(self) -> bytes:
-        """All that decides the readings of a window, and nothing else."""
+        """All that decides the readings of a window, and nothing else.
+
+        It is part of the hash that guards a board's learned classes, so it must never change.
+        """
         scales = [(channel.exponent, channel.offset) for channel in self.channels]
-        return repr((self.length, scales, [feature.order for feature in self.features])).encode()
+        features = [(one.statistic, one.channel, one.other) for one in self.features]
+        return json.dumps([self.length, scales, features]).encode()
 
     def name_of(self, feature: Feature) -> str:
         names = self.names

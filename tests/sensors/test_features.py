@@ -69,6 +69,11 @@ def test_each_band_hears_its_own_octave_and_cannot_overflow(band):
     assert np.abs(out).max() < 3 * 4095
 
 
+def test_the_identity_that_boards_remember_is_fixed():
+    window = Window(8, 4, (Channel("x", 2, -5, 0, 1),), (Feature("band", 0, 1),), 50.0)
+    assert window.identity == b'[8, [[2, -5]], [["band", 0, 1]]]'
+
+
 def test_smoothing_takes_the_commonest_and_then_the_latest():
     answers = np.array([1, 2, 1, 1, 2, 0, -1, -1])
     assert smooth(answers, 1).tolist() == answers.tolist()

@@ -134,6 +134,11 @@ def test_a_later_log_is_cut_as_the_chip_would_and_checked(tmp_path):
     ]
     assert "sampled at 100 Hz, and the model was trained at 50 Hz" in rows.warnings[0]
 
+    assert [len(run) for run in rows.cuts.rows_by_stream] == [6, 6, 6]
+    other.write_text("x,y,hum,label\n" + "500,500,500,idle\n" * 50 + "500,500,500,wave\n" * 50)
+    cuts = read_for_model(other, schema).cuts
+    assert (len(cuts.rows_by_run), len(cuts.rows_by_stream)) == (2, 1)
+
     for header in ("hum,Y,x\n", ""):
         other.write_text(header + "5000,5000,5000\n" * 80)
         rows = read_for_model(other, schema)
