@@ -89,6 +89,14 @@ def test_prototypes_take_the_room_that_a_narrower_projection_leaves():
     assert narrower.prototypes > 2 * first.prototypes and method.holds(narrower)
 
 
+def test_the_settings_that_are_shown_can_be_given_again():
+    method = method_for(NCM, Dataset.from_arrays(*blobs()), Target())
+    first = method.first_guess()
+    again = replace(method, settings=Settings(**method.applied(first)))
+    again.check()
+    assert again.first_guess() == first
+
+
 def test_nca_keeps_every_row_if_they_fit_and_repeats_with_its_seed():
     method = method_for(NCA, TRAIN, Target(2**20), prototypes=1200, steps=20)
     first, again, other = (

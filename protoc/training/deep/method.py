@@ -2,8 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -73,6 +74,14 @@ class Embedded(Guessing[R]):
         sizes = " → ".join(map(str, (*recipe.layers, recipe.width)))
         shape = f"{recipe.embedding} {sizes}" if recipe.layers else f"width {sizes}"
         return f"{shape}, {recipe.bits_w}-bit weights"
+
+    def applied(self, recipe: R) -> dict[str, Any]:
+        is_conv = recipe.embedding == "conv"
+        applies = dict.fromkeys(("hidden", "layers"), bool(recipe.layers))
+        applies |= {"stride": is_conv, "pooled": is_conv and self.has_signals}
+        applies |= {"relevance": not is_conv, "warp": bool(self.rows.shape)}
+        applies |= {"quarter_turns": recipe.quarter_turns}
+        return {name: value for name, value in asdict(recipe).items() if applies.get(name, True)}
 
     def moves(self, recipe: R) -> list[Move]:
         noise = (times("noise", 2, 0.02, 1.5), times("noise", 0.5, 0.02, 1.5))

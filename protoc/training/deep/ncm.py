@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -36,6 +37,12 @@ class NCM(Embedded[MeansRecipe]):
             )
         if self.settings.momentum is not None and self.smallest().means != "decay":
             raise InputError("--momentum is for means that decay. Add --means decay.")
+
+    def applied(self, recipe: MeansRecipe) -> dict[str, Any]:
+        values = super().applied(recipe)
+        if recipe.means != "decay":
+            del values["momentum"]
+        return values
 
     def table(self, recipe: MeansRecipe) -> Table:
         return Table(self.rows.n_classes, neighbors=PLANNED_VOTERS)
