@@ -5,7 +5,7 @@ rows.
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -134,7 +134,7 @@ class _Classifier(
             device=self.device,
         )
         self.classes_, self.model_, self.validation_ = classes, trained.model, trained.validation
-        self.settings_, self.warnings_ = asdict(trained.recipe), trained.warnings
+        self.settings_, self.warnings_ = trained.method.applied(trained.recipe), trained.warnings
         self._columns = [trained.model.labels.index(name) for name in names]
         self._n_features_out = trained.model.prototypes.points.shape[1]
         return self

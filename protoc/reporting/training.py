@@ -1,6 +1,5 @@
 """What `train` and `tune` print, for people and as JSON."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -39,7 +38,7 @@ def report_training(
         "budget": model.limits.budget,
         "cycles_mean": round(footprint.cycles_mean),
         "ms_max": footprint.slowest_ms,
-        "settings": asdict(trained.recipe),
+        "settings": trained.method.applied(trained.recipe),
         "warnings": list(trained.warnings),
         **row_fields,
     }
@@ -92,7 +91,7 @@ def report_front(tuned: "Tuned") -> tuple[dict[str, Any], Table]:
                 "accuracy": one.accuracy,
                 "model_bytes": one.model_bytes,
                 "cycles_mean": one.cycles_mean,
-                "settings": asdict(recipe),
+                "settings": tuned.methods[one.method].applied(recipe),
             }
         )
     counts = {"trials": tuned.trials, "new_trials": tuned.new_trials}

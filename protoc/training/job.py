@@ -1,6 +1,6 @@
 """What `train` and `tune` share: a method held to the target, and its final fit."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -100,7 +100,7 @@ class Job:
             best = best if keeps_trial else judge.try_recipe(self.method, recipe)
             rivals = [best.right]
         validation = judge.validation(best, rivals)
-        notes = {"method": self.method.name, "seed": self.seed, **asdict(recipe)}
+        notes = {"method": self.method.name, "seed": self.seed, **self.method.applied(recipe)}
         notes["validation_accuracy"] = validation.accuracy
         model = replace(model, notes=notes, calibration=self._calibration(model, best))
         task = self.task

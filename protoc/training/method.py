@@ -7,7 +7,7 @@ and the limits are the same for all methods, and see a recipe only through this 
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
@@ -70,6 +70,10 @@ class Method(ABC, Generic[R]):
     def check(self) -> None:
         """Raises InputError for settings that rule each other out, or that the rows do."""
         return
+
+    def applied(self, recipe: R) -> dict[str, Any]:
+        """The fields of the recipe that have an effect, as they are shown to the user."""
+        return asdict(recipe)
 
     def fill(self, recipe: R) -> R | None:
         """`recipe` with the fixed settings, and cut to the room. None if it cannot be."""

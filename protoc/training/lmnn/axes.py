@@ -35,8 +35,8 @@ def lmnn_axes(rows: Rows, width: int, relevance: float, how: Learning = USUAL) -
         if how.features:
             axes[:, np.setdiff1d(np.arange(rows.n_features), how.features)] = 0
         x = (rows.standardized(chosen, relevance) @ axes.T).cpu().numpy()
-        settings = {"targets": how.targets, "push": how.push, "passes": how.passes}
-        metric = shared_metric(x, rows.classes[chosen], min(width, len(axes)), **settings)
+        problem = x, rows.classes[chosen], min(width, len(axes))
+        metric = shared_metric(*problem, targets=how.targets, push=how.push, passes=how.passes)
         spreads, turn = np.linalg.eigh(np.atleast_2d(np.cov(metric @ x.T, ddof=0)))
         metric = turn.T[::-1] @ metric / (np.sqrt(spreads.sum()) or 1)
         rows.memo[key] = rows.tensor(metric) @ axes

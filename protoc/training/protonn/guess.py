@@ -20,7 +20,7 @@ FINE_PROTOTYPES_FROM = 400
 WIDTH_FACTORS = {"joint": 1, "ridge": 1.35, "alternating": 2}
 FIRST_WARP, FIRST_RELEVANCE = 0.06, 0.5
 # Windows overlap, and a log has few people in it, so its rows say less than their number suggests.
-WINDOW_NOISE = 0.45
+WINDOW_NOISE, WINDOW_ROOM = 0.45, 2.7
 
 
 def first_guess(shapes: Shapes, solver: str) -> Recipe | None:
@@ -48,7 +48,9 @@ def rival_guess(shapes: Shapes) -> Recipe | None:
 def _recipe_for(size: float, shapes: Shapes, solver: str) -> Recipe:
     """A recipe whose W suits a model of `size` bytes."""
     rows, live = shapes.rows, _live_features(shapes.rows)
-    width = shapes.settings.width or _width(size, live, solver)
+    # Selected features all matter, and their few prototypes leave the bytes for a wider W.
+    roomier = WINDOW_ROOM if rows.are_selected else 1
+    width = shapes.settings.width or _width(roomier * size, live, solver)
     recipe = Recipe(solver, width, shapes.ample_prototypes(solver), rows.n_features)
     if solver == "alternating":
         return replace(recipe, prototypes=min(recipe.prototypes, 10 * rows.n_classes))

@@ -37,7 +37,9 @@ class Shapes(Projected[Recipe]):
         n_rows, n_classes = len(self.rows), self.rows.n_classes
         if solver == "ridge":
             return max(min(n_rows, 200), n_classes)
-        return max(min(n_rows // 8, 90 * n_classes), min(8 * n_classes, n_rows // 2), n_classes)
+        # Windows overlap, so they are far fewer examples than rows.
+        most = 16 if self.rows.are_selected else 90
+        return max(min(n_rows // 8, most * n_classes), min(8 * n_classes, n_rows // 2), n_classes)
 
     def wanted_prototypes(self, recipe: Recipe) -> int:
         return self.ample_prototypes(recipe.solver)
