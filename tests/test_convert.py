@@ -51,7 +51,7 @@ def test_centroids_keep_only_the_directions_that_tell_them_apart():
     source = NearestCentroid().fit(x + np.eye(len(x), 64), y)
     model = protoc.convert(source, x, y)
     assert model.transform(others).shape[1] == 9
-    assert np.mean(model.predict(others) == source.predict(others).astype(str)) > 0.995
+    assert np.mean(model.predict(others) == source.predict(others)) > 0.995
 
 
 def test_a_data_frame_names_the_features_and_must_keep_their_order():
@@ -87,11 +87,19 @@ def test_an_unfitted_estimator_and_the_wrong_rows_are_explained():
         protoc.convert(NearestCentroid().fit(WINE, GRAPES), WINE[:, 1:])
 
 
+def test_rows_that_miss_a_class_and_strange_labels_are_refused():
+    source = KNeighborsClassifier(1).fit(WINE, GRAPES)
+    with pytest.raises(protoc.ProtocError, match='no row of the class "barbera"'):
+        protoc.convert(source, WINE[:50])
+    with pytest.raises(protoc.ProtocError, match='label "0", which the estimator lacks'):
+        protoc.convert(source, WINE, np.zeros(len(WINE)))
+
+
 def test_a_source_that_answers_otherwise_fails_the_check():
     source = NearestCentroid().fit(WINE, GRAPES)
     source.predict = lambda x: np.full(len(x), "barolo")
     with pytest.raises(protoc.ProtocError, match="answers as its source does on only"):
-        protoc.convert(source, WINE)
+        protoc.convert(source, WINE, GRAPES)
 
 
 NETWORKS = {
@@ -167,5 +175,9 @@ def test_inspect_lists_a_networks_layers(tmp_path):
     network = nn.Sequential(nn.Conv2d(1, 4, 3), nn.MaxPool2d(2), nn.Flatten(), nn.Linear(36, 8))
     protoc.convert(network, x.reshape(-1, 1, 8, 8), y).save(tmp_path / "model.pt")
     said = succeed("inspect", tmp_path / "model.pt")
-    assert said["layers"] == ["conv 3x3 to 6x6x4", "max pool 2x2 to 3x3x4", "linear to 8"]
+    assert said["layers"] == [
+        "8 x 8 x 1 to 6 x 6 x 4, by 3 x 3 filters of 8 bits.",
+        "6 x 6 x 4 to 3 x 3 x 4, by the greatest of each 2 x 2.",
+        "36 inputs to 8, with weights of 8 bits.",
+    ]
     assert said["nonzeros"]["w"] == 4 * 9 + 36 * 8

@@ -105,6 +105,8 @@ def test_unlabelled_rows_are_found_by_their_numbers(eight_digits, tmp_path):
     build = protoc.compile(model, "generic", tmp_path / "build")
     assert np.array_equal(build.nearest(X[:300]).rows[:, 0], np.arange(300))
     assert np.mean(build.nearest(OTHERS).rows == rows[:, :1]) > 0.9
+    packed = protoc.compile(model, "generic", tmp_path / "build", budget="2kB")
+    assert packed.manifest["nearest_agreement"] < build.manifest["nearest_agreement"] - 0.05
 
 
 def test_labelled_rows_keep_their_numbers_though_the_chip_sorts_them(eight_digits, tmp_path):

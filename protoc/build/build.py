@@ -15,6 +15,7 @@ from protoc.build import stored
 from protoc.build.lessons import Lessons, kept_lessons
 from protoc.build.simulation import Simulation
 from protoc.data import Dataset, read_for_model
+from protoc.data.arrays import typed
 from protoc.errors import InputError
 from protoc.model.neighbors import Neighbors, checked_count
 from protoc.program import answers, simulator
@@ -63,9 +64,8 @@ class Build:
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         """The label that the chip gives for each row of raw readings, or "" for unknown."""
-        rows = self._content.schema.check(np.asarray(x, np.float32), "x")
-        classes = answers.predict(self.program, rows, self._lessons.means())
-        return np.array([*self.labels, ""])[classes]
+        rows = self._content.schema.rows(x)
+        return self._labelled(answers.predict(self.program, rows, self._lessons.means()))
 
     def windows(self, samples: np.ndarray) -> np.ndarray:
         """A row of readings for each window of one recording, which has a row for each sample."""
@@ -73,16 +73,17 @@ class Build:
 
     def predict_stream(self, samples: np.ndarray, *, smooth: int = 1) -> np.ndarray:
         """The labels that `model_push` gives for one recording, smoothed over that many windows."""
-        return smoothing.smooth(self.predict(self.windows(samples)), smooth)
+        classes = answers.predict(self.program, self.windows(samples), self._lessons.means())
+        return self._labelled(smoothing.smooth(classes, smooth))
 
     def classify(self, x: np.ndarray) -> answers.Answers:
         """What `model_classify` gives for each row: its class, confidence, distance and doubt."""
-        rows = self._content.schema.check(np.asarray(x, np.float32), "x")
+        rows = self._content.schema.rows(x)
         return answers.classify(self.program, rows, self._lessons.means())
 
     def nearest(self, x: np.ndarray, count: int = 1) -> Neighbors:
         """What `model_nearest` gives for each row of raw readings."""
-        rows = self._content.schema.check(np.asarray(x, np.float32), "x")
+        rows = self._content.schema.rows(x)
         count = checked_count(count, self.program.search.rows)
         return Neighbors(*simulator.retrieve(self.program, rows, count))
 
@@ -197,6 +198,10 @@ class Build:
     @property
     def _lessons(self) -> Lessons:
         return kept_lessons(self.folder, self.program)
+
+    def _labelled(self, classes: np.ndarray) -> np.ndarray:
+        unknown = [""] if self.program.decision.unknown else []
+        return typed([*self.labels, *unknown], self._content.label_type)[classes]
 
     def _simulate(self, rows: Dataset) -> Simulation:
         truth = self._truth(rows)

@@ -22,6 +22,7 @@ from protoc.program import Program
 from protoc.program.size import model_bytes
 from protoc.quantizer import Quantized, pack_down, quantize
 from protoc.quantizer.decide import decide
+from protoc.quantizer.quantize import nearest_agreement
 
 
 class Fitted(Protocol):
@@ -56,11 +57,7 @@ def compile(
     classes the board can learn, and `eeprom` where it keeps them, such as "512:1024".
     `force` replaces files that protoc did not write.
     """
-    if not isinstance(model := getattr(model, "model_", model), Model):
-        raise InputError(
-            f"A {type(model).__name__} cannot be compiled. Give a Model, from protoc.load or "
-            "protoc.convert, or one of protoc's estimators after its fit."
-        )
+    model = _model_of(model)
     if output is not None and library is not None:
         raise InputError("-o and --library are two kinds of output. Give one of them.")
     if not (board := board or model.limits.board):
@@ -105,6 +102,24 @@ def compile(
     return Build.open(destination)
 
 
+def _model_of(source: Any) -> Model:
+    """Looks inside a fitted estimator, a search over one, and a Pipeline of nothing else."""
+    source = getattr(source, "best_estimator_", source)
+    steps = getattr(source, "named_steps", {"": source}).values()
+    *before, last = [step for step in steps if step not in (None, "passthrough")] or [None]
+    if not isinstance(model := getattr(last, "model_", last), Model):
+        raise InputError(
+            f"A {type(source).__name__} cannot be compiled. Give a Model, from protoc.load or "
+            "protoc.convert, or one of protoc's estimators after its fit."
+        )
+    if before:
+        raise InputError(
+            f"The chip would not run the Pipeline's {type(before[0]).__name__}. Fit the "
+            f"{type(last).__name__} alone, on raw readings: it scales them itself."
+        )
+    return model
+
+
 def _build_and_measure(
     model: Model, program: Program, board: Board, name: str, project: dict[str, str]
 ) -> tuple[Costs, dict[str, bytes]]:
@@ -135,6 +150,7 @@ def _describe(
         "integer_accuracy": quantized.integer_accuracy,
         "accuracy_rows": len(model.sample.x),
         "accuracy_held_out": bool(model.sample.held_out.all()),
+        "nearest_agreement": nearest_agreement(model, program),
         "widened": quantized.widened,
         "packed": quantized.packed and asdict(quantized.packed),
         "budget": budget,

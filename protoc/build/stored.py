@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from protoc import records
+from protoc.data.arrays import TEXT
 from protoc.data.schema import RECORDS, LabelColumn, Schema
 from protoc.emitter.text import check_name
 from protoc.errors import InputError
@@ -33,12 +34,15 @@ class Stored:
     name: str
     sample: Sample
     label_column: LabelColumn | None = None
+    label_type: str = TEXT
 
     @classmethod
     def of(cls, model: Model, program: Program, board: str, name: str) -> "Stored":
         held_out = int(model.sample.held_out.sum())
         rows = min(held_out, CHECK_ROWS) if held_out >= ENOUGH_HELD_OUT else CHECK_ROWS
-        return cls(program, board, name, model.sample.head(rows), model.label_column)
+        return cls(
+            program, board, name, model.sample.head(rows), model.label_column, model.label_type
+        )
 
     @property
     def schema(self) -> Schema:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from protoc.data import Dataset
+from protoc.data.arrays import label_type
 from protoc.data.batches import in_batches
 from protoc.errors import CheckFailed, InputError
 from protoc.model.model import Model
@@ -33,6 +34,7 @@ def convert(source: Any, x: ArrayLike, y: ArrayLike | None = None) -> Model:
         from protoc.importers.torch_network import import_network
 
         model, expected = import_network(source, data, rows.shape[1:] or (1,))
+        model = replace(model, label_type=label_type(_as_array(y)))
     elif "sklearn" in families:
         from protoc.importers.scikit_learn import import_estimator
 

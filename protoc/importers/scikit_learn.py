@@ -14,6 +14,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 from protoc.data import Dataset
+from protoc.data.arrays import label_type
 from protoc.errors import InputError
 from protoc.importers.ranges import fit_scaling, on_levels
 from protoc.model.layers import Linear
@@ -35,10 +36,10 @@ MAX_NEIGHBORS = 255
 
 def import_estimator(source: Any, data: Dataset) -> tuple[Model, np.ndarray]:
     """The model, and the class that its source gives each row of the model's sample."""
-    *transformers, classifier = _steps(source)
+    *transformers, classifier = _steps(getattr(source, "best_estimator_", source))
+    _check_step(classifier, CLASSIFIERS)
     for step in transformers:
         _check_step(step, TRANSFORMERS)
-    _check_step(classifier, CLASSIFIERS)
     n_features = (*transformers, classifier)[0].n_features_in_
     if data.x.shape[1] != n_features:
         raise InputError(
@@ -54,12 +55,16 @@ def import_estimator(source: Any, data: Dataset) -> tuple[Model, np.ndarray]:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # of column names
             return np.searchsorted(classifier.classes_, source.predict(x.astype(np.float64)))
 
-    classes = answers(data.x) if data.y is None else data.classes(labels)
+    given = answers(data.x)
+    classes = given if data.y is None else data.classes(labels)
+    _check_rows(data, labels, classes, given)
     sample, scaling = Sample.draw(data.x, classes, held_out=False), fit_scaling(data.x)
     stages = scaling, (on_levels(layer, scaling),), Prototypes(points), vote
     method = "ncm" if isinstance(classifier, NearestCentroid) else "knn"
     notes = {"method": method, "imported_from": "scikit-learn"}
-    return Model(*stages, labels, data.feature_names, sample, notes=notes), answers(sample.x)
+    kind = label_type(classifier.classes_)
+    model = Model(*stages, labels, data.feature_names, sample, notes=notes, label_type=kind)
+    return model, answers(sample.x)
 
 
 def _steps(source: Any) -> Iterator[Any]:
@@ -72,6 +77,11 @@ def _steps(source: Any) -> Iterator[Any]:
 
 def _check_step(step: Any, kinds: tuple[type, ...]) -> None:
     name = type(step).__name__
+    if hasattr(step, "model_"):
+        raise InputError(
+            f"protoc's {name} scales the readings itself. Fit it on raw readings, with no steps "
+            "before it, and give it to protoc.compile."
+        )
     # A subclass may compute anything, so it is not taken for its parent.
     if type(step) not in kinds:
         known = ", ".join(kind.__name__ for kind in kinds)
@@ -83,6 +93,22 @@ def _check_step(step: Any, kinds: tuple[type, ...]) -> None:
         raise InputError(f"The {name} has not been fitted. Call its fit method first.") from None
     if isinstance(step, MinMaxScaler) and step.clip:
         raise _unsupported(step, "clip", "False")
+
+
+def _check_rows(
+    data: Dataset, labels: tuple[str, ...], classes: np.ndarray, answers: np.ndarray
+) -> None:
+    if data.y is not None and classes.min() < 0:
+        raise InputError(
+            f'y has the label "{data.y[classes.argmin()]}", which the estimator lacks. '
+            "Give the labels that it was fitted on, or none."
+        )
+    # Readings beyond the range of these rows are clipped, which could wipe out a whole class.
+    if missing := sorted(set(range(len(labels))) - {*classes.tolist(), *answers.tolist()}):
+        raise InputError(
+            f'x has no row of the class "{labels[missing[0]]}", so the range of its readings is '
+            "not known. Give x and y with rows of every class, such as those that were fitted."
+        )
 
 
 def _stored_points(classifier: Any) -> tuple[np.ndarray, Vote]:

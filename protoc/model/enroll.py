@@ -51,7 +51,7 @@ def enroll(
     limits = replace(model.limits, budget=model.limits.budget + growth)
     notes = {key: value for key, value in model.notes.items() if key != "validation_accuracy"}
     notes["enrolled_rows"] = len(data)
-    return replace(enrolled, limits=limits, notes=notes, calibration=None)
+    return replace(enrolled, limits=limits, notes=notes)
 
 
 def _with_every_row(model: Model, data: Dataset) -> Model:
@@ -61,7 +61,8 @@ def _with_every_row(model: Model, data: Dataset) -> Model:
         )
     if data.y is None:
         data = replace(data, y=np.full(len(data), UNLABELLED))
-    prototypes = Prototypes(model.transform(data.x), row_numbers=np.arange(len(data)))
+    numbers = data.cuts.firsts if data.cuts else np.arange(len(data))
+    prototypes = Prototypes(model.transform(data.x), row_numbers=numbers)
     return _afresh(model, data, prototypes, data.classes(data.labels()))
 
 
@@ -78,13 +79,14 @@ def _afresh(model: Model, data: Dataset, prototypes: Prototypes, ballots: np.nda
         prototypes=prototypes,
         vote=Vote(ballots, 0.0, neighbors=1),
         metrics=None,
+        calibration=None,
         labels=labels,
         sample=_sample(model, np.full(len(model.sample.x), -1), data, labels),
     )
 
 
 def _with_more(model: Model, data: Dataset, per_class: int) -> Model:
-    """Classes keep their indices, and new ones follow them."""
+    """Classes keep their indices, and new ones follow them. The old ones' calibration stands."""
     labels = tuple(dict.fromkeys((*model.labels, *data.labels())))
     classes = data.classes(labels)
     points, ballots = _summarised(model.transform(data.x), classes, per_class)
@@ -114,7 +116,8 @@ def _with_class_ballots(model: Model) -> Model:
     x = model.sample.x
     per_class = max(len(model.prototypes.points) // len(model.labels), 1)
     points, ballots = _summarised(model.transform(x), model.scores(x).argmax(axis=1), per_class)
-    return replace(model, prototypes=Prototypes(points), vote=Vote(ballots, 0.0, neighbors=1))
+    vote = Vote(ballots, 0.0, neighbors=1)
+    return replace(model, prototypes=Prototypes(points), vote=vote, calibration=None)
 
 
 def _summarised(

@@ -1,11 +1,12 @@
 """The float model: what every trainer and importer produces."""
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from protoc.data.arrays import TEXT, typed
 from protoc.data.batches import in_batches
 from protoc.data.dataset import Dataset
 from protoc.data.schema import LabelColumn, Schema
@@ -39,11 +40,13 @@ class Model:
     feature_names: tuple[str, ...] | None
     sample: Sample
     limits: Limits = field(default_factory=Limits)
+    _: KW_ONLY
     notes: dict[str, Any] = field(default_factory=dict)
     label_column: LabelColumn | None = None
     metrics: np.ndarray | None = None
     window: Window | None = None
     calibration: Calibration | None = None
+    label_type: str = TEXT
 
     @property
     def n_features(self) -> int:
@@ -61,8 +64,7 @@ class Model:
 
     def transform(self, x: np.ndarray) -> np.ndarray:
         """The embedding of each row of raw readings."""
-        rows = Schema(self.n_features, window=self.window).check(np.asarray(x, np.float32), "x")
-        return in_batches(self._embed, rows)
+        return in_batches(self._embed, self._rows(x))
 
     def scores(self, x: np.ndarray) -> np.ndarray:
         """A score for each row and class."""
@@ -76,7 +78,7 @@ class Model:
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         """Each row's label."""
-        return np.array(self.labels)[self.scores(x).argmax(axis=1)]
+        return typed(self.labels, self.label_type)[self.scores(x).argmax(axis=1)]
 
     def nearest(self, x: np.ndarray, count: int = 1) -> Neighbors:
         """For each row of raw readings, the `count` nearest prototypes."""
@@ -108,7 +110,7 @@ class Model:
         """
         from protoc.model.enroll import enroll
 
-        data = Dataset.from_arrays(np.asarray(x), None if y is None else np.asarray(y))
+        data = Dataset.from_arrays(self._rows(x), None if y is None else np.asarray(y))
         return enroll(self, data, only=only, per_class=per_class, retrieval=retrieval)
 
     def save(self, path: str | Path) -> None:
@@ -116,6 +118,9 @@ class Model:
         from protoc.model.file import save
 
         save(self, Path(path))
+
+    def _rows(self, x: np.ndarray) -> np.ndarray:
+        return Schema(self.n_features, self.feature_names, window=self.window).rows(x)
 
     def _embed(self, x: np.ndarray) -> np.ndarray:
         x = self.scaling(x)

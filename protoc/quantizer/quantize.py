@@ -13,7 +13,7 @@ from protoc.program.ops import UINT16_TOP
 from protoc.program.size import model_bytes
 from protoc.program.validate import InvalidProgram, validate
 from protoc.quantizer.arrange import arrange, overrun
-from protoc.quantizer.lower import lower, widenable
+from protoc.quantizer.lower import PROBE_ROWS, lower, probe_rows, widenable
 
 # The accuracy that rounding may cost before something is widened.
 TOLERATED_LOSS = 0.005
@@ -67,6 +67,15 @@ def quantize(model: Model, limits: Limits | None = None) -> Quantized:
             if overrun(program, sample.x, limits) <= 1:
                 best = measured(program, widened)
     return best
+
+
+def nearest_agreement(model: Model, program: Program) -> float | None:
+    """For a model that is searched by row: how often the chip finds the row that it finds."""
+    if model.prototypes.row_numbers is None or program.search.row_numbers is None:
+        return None
+    # The sample's own rows are among those stored, and would only find themselves.
+    x = probe_rows(model.sample.x, PROBE_ROWS // 4).astype(np.float32)
+    return float(np.mean(simulator.retrieve(program, x, 1)[0] == model.nearest(x).rows))
 
 
 def _narrowest(model: Model, limits: Limits) -> Program:

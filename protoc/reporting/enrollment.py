@@ -21,7 +21,8 @@ def enrollment_fields(before: Model, after: Model, data: Dataset) -> dict[str, A
     def accuracy(model: Model) -> float | None:
         if not untouched.any():
             return None
-        return float(np.mean(model.predict(before.sample.x[untouched]) == names[untouched]))
+        answers = model.scores(before.sample.x[untouched]).argmax(axis=1)
+        return float(np.mean(np.array(model.labels)[answers] == names[untouched]))
 
     return {
         "rows": len(data),
@@ -31,6 +32,7 @@ def enrollment_fields(before: Model, after: Model, data: Dataset) -> dict[str, A
         "dropped": [label for label in before.labels if label not in after.labels],
         "prototypes": len(after.prototypes.points),
         "has_row_numbers": after.prototypes.row_numbers is not None,
+        "has_window": after.window is not None,
         "model_bytes": model_bytes(smallest(lower(after))),
         "budget": after.limits.budget,
         "budget_before": before.limits.budget,
@@ -46,7 +48,11 @@ def describe_enrollment(fields: dict[str, Any]) -> list[str]:
         f"{change.capitalize()}: {some(fields[change])}" for change in changes if fields[change]
     ]
     if fields["has_row_numbers"]:
-        lines.append(f"Stored {fields['rows']:,} rows. model_nearest numbers them from 0.")
+        lines.append(
+            f"Stored {fields['rows']:,} windows, each numbered by its first row, from 0."
+            if fields["has_window"]
+            else f"Stored {fields['rows']:,} rows, numbered from 0."
+        )
     if (accuracy := fields["other_classes_accuracy"]) is not None:
         lines.append(
             f"The other classes go from {fields['other_classes_accuracy_before']:.2%} to "

@@ -7,14 +7,16 @@ from rich.console import RenderableType
 from rich.table import Table
 
 from protoc.build import Build
+from protoc.emitter.network import describe_layer
 from protoc.model import layers
 from protoc.model.model import Model
 from protoc.program import Program
-from protoc.program.ops import Blend, Conv, Layer, Linear, Pool, Search
+from protoc.program.ops import Blend, Linear, Search
 from protoc.program.size import model_bytes, working_ram
 from protoc.program.tables import tables
 from protoc.quantizer.arrange import smallest
 from protoc.quantizer.lower import lower
+from protoc.reporting.teaching import describe_decision
 
 
 def model_fields(model: Model) -> dict[str, Any]:
@@ -54,7 +56,9 @@ def describe_inspection(fields: dict[str, Any]) -> list[RenderableType]:
         f"Labels: {some(fields['labels'])}",
     ]
     if len(fields["layers"]) > 1:
-        lines.append(f"Layers: {'; '.join(fields['layers'])}")
+        lines += [f"Layer {at + 1}: {layer}" for at, layer in enumerate(fields["layers"])]
+    if window := fields["window"]:
+        lines.append(f"Window: {window['length']} samples, every {window['hop']}.")
     if fields["feature_names"]:
         lines.append(f"Features: {some(fields['feature_names'])}")
     if counts := fields.get("nonzeros"):
@@ -64,6 +68,8 @@ def describe_inspection(fields: dict[str, Any]) -> list[RenderableType]:
         if value is not None:
             text = f"{value:.4g}" if isinstance(value, float) else value
             lines.append(f"{key.replace('_', ' ').capitalize()}: {text}")
+    if fields["kind"] == "build":
+        lines += describe_decision(fields)
     return [*lines, "", table]
 
 
@@ -72,7 +78,8 @@ def _program_fields(program: Program) -> dict[str, Any]:
         "n_features": program.n_features,
         "feature_names": program.feature_names,
         "labels": program.labels,
-        "layers": [_layer(layer) for layer in program.layers],
+        "layers": [describe_layer(layer) for layer in program.layers],
+        "window": program.window and program.window.fields(),
         "width": program.search.width,
         "prototypes": program.search.rows,
         "tables": [
@@ -82,14 +89,6 @@ def _program_fields(program: Program) -> dict[str, Any]:
         "working_ram_bytes": working_ram(program),
         "model_bytes": model_bytes(program),
     }
-
-
-def _layer(op: Layer) -> str:
-    if isinstance(op, Conv | Pool):
-        kind = "conv" if isinstance(op, Conv) else "mean pool" if op.mean else "max pool"
-        size, output = op.patches.size, (*op.patches.grid, op.outputs // op.patches.count)
-        return f"{kind} {size[0]}x{size[1]} to {'x'.join(map(str, output))}"
-    return f"linear to {op.outputs}" if isinstance(op, Linear) else "unit length"
 
 
 def _format(role: str, op: object) -> str:

@@ -26,7 +26,7 @@ class Breakdown:
 
 
 def flash(program: Program, board: Board, manifest: dict[str, Any]) -> Breakdown:
-    parts = {table.name.replace("_", " "): table.size for table in tables(program)}
+    parts = {table.name: table.size for table in tables(program)}
     if manifest.get("flash_bytes"):
         parts["code"] = max(manifest["flash_bytes"] - sum(parts.values()), 0)
     return Breakdown(parts, board.flash_bytes or None)
