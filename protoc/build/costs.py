@@ -17,6 +17,8 @@ from protoc.program.stream import SMOOTHING_CYCLES, Stream
 MODELLED_ROWS, TIMED_ROWS = 1000, 32
 # The deepest that the verification firmware's own calls and interrupts go.
 FIRMWARE_STACK = 120
+# What `train` leaves for a sketch by default.
+_USUAL_FLASH, _USUAL_RAM = 4096, 400
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,19 +44,31 @@ class Costs:
     max_unqueued_rate_hz: int | None = None
 
 
+def how_to_make_room(program: Program, board: Board) -> str:
+    decision, training = program.decision, f"with --board {board.option}"
+    if not decision.overrules:
+        return f"Train {training}"
+    flash, ram = decision.code_bound, decision.ram_bound(program.width)
+    return (
+        f"--unknown and --learn add up to {flash:,} B of flash and {ram} B of RAM. "
+        f"Train {training} --reserve-flash {_USUAL_FLASH + flash} --reserve-ram {_USUAL_RAM + ram}"
+    )
+
+
 def check_room(program: Program, board: Board) -> None:
     """Refuses, before any build, a program whose tables or working RAM alone are too much."""
     ram = working_ram(program) + footprint.input_bytes(program)
-    _check(board, "over", table_bytes(program), ram)
+    _check(board, "over", table_bytes(program), ram, how_to_make_room(program, board))
 
 
-def check_fit(costs: Costs, board: Board) -> None:
+def check_fit(costs: Costs, board: Board, program: Program | None = None) -> None:
     """The linker and simavr refuse what does not fit, but either may have been left out."""
     ram = costs.firmware_ram_bytes or costs.ram_bytes + costs.input_bytes
-    _check(board, "up to", costs.flash_bytes, ram)
+    cure = how_to_make_room(program, board) if program else f"Train with --board {board.option}"
+    _check(board, "up to", costs.flash_bytes, ram, cure)
 
 
-def _check(board: Board, about: str, flash: int, ram: int) -> None:
+def _check(board: Board, about: str, flash: int, ram: int, cure: str) -> None:
     for memory, needed, present in (
         ("flash", flash, board.flash_bytes),
         ("RAM", ram, board.ram_bytes),
@@ -62,8 +76,8 @@ def _check(board: Board, about: str, flash: int, ram: int) -> None:
         if needed > present:
             raise CheckFailed(
                 f"The model needs {about} {needed:,} B of {memory} and the {board.title} has "
-                f"{present:,}. Train with --board {board.option}, compile with a smaller --budget, "
-                "or choose a larger board."
+                f"{present:,}. {cure}, compile with a smaller "
+                "--budget, or choose a larger board."
             )
 
 

@@ -71,6 +71,21 @@ class Lessons:
         are_renamed = bool(kept and wanted and kept != wanted)
         return bool(shapes) and (shapes != {row_shape(self.program)} or are_renamed)
 
+    @property
+    def warnings(self) -> list[str]:
+        """About the classes that the program cannot use as they are."""
+        labels, kept = self.labels, self.by_label
+        unfit = [label for label in kept if kept[label].rows and not len(self.rows(label))]
+        homeless = [label for label in kept if label not in labels]
+        if unfit:
+            count, cure = len(unfit), "Their rows lack inputs that it takes: teach them anew."
+        elif len(kept) > self.program.decision.slots:
+            count = len(kept) - min(len(kept) - len(homeless), self.program.decision.slots)
+            cure = f"Compile with --learn {len(kept)}, and run `protoc teach --again`."
+        else:
+            count, cure = len(homeless), "`protoc teach --again` gives them slots."
+        return [f"{FILE_NAME} has {count} classes that this build cannot use. {cure}"] * bool(count)
+
     def examples(self) -> Iterator[tuple[np.ndarray, int]]:
         """The readings of each kept row that has a class in the program, with that class."""
         for index, label in enumerate(self.labels):

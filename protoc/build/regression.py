@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +12,7 @@ from protoc.build import folder as folders
 from protoc.build import stored
 from protoc.errors import CheckFailed, InputError
 from protoc.files import read_bytes
+from protoc.limits import parse_share
 from protoc.program import Program
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def check_predictions(
     result: "Simulation", expect: str | Path | None, min_accuracy: str | float | None
 ) -> dict[str, Any]:
     """The result's fields with the checks', or CheckFailed with them. Rows are counted from 1."""
-    least = None if min_accuracy is None else _parse_share(min_accuracy)
+    least = None if min_accuracy is None else parse_share(min_accuracy, "--min-accuracy", 95)
     fields = result.fields()
     fields |= {"min_accuracy": least, "changed_rows": None, "wrong_rows": None}
     labels = [result.labels[i] if 0 <= i < len(result.labels) else "" for i in result.classes]
@@ -66,7 +66,7 @@ def check_predictions(
     if least is not None:
         if result.accuracy is None:
             raise InputError("--min-accuracy needs rows with labels. Name their column: --label.")
-        fields["wrong_rows"] = (np.flatnonzero(result.classes != result.truth) + 1).tolist()
+        fields["wrong_rows"] = (np.flatnonzero(~result.right) + 1).tolist()
         if result.accuracy < least:
             faults.append(
                 f"The accuracy is {result.accuracy:.2%}, below {least:.2%}. "
@@ -84,19 +84,6 @@ def _holds(path: Path, program: Program) -> bool:
         return stored.load(path).program.hash == program.hash
     except InputError:
         return False
-
-
-def _parse_share(given: str | float) -> float:
-    text = str(given).strip()
-    try:
-        share = float(text.removesuffix("%"))
-    except ValueError:
-        share = math.nan
-    if text.endswith("%") or share > 1:
-        share = round(share / 100, 12)  # so that 95.1% is the same float as 951 / 1000
-    if not 0 <= share <= 1:
-        raise InputError(f'--min-accuracy cannot be "{given}". Write it as 95% or as 0.95.')
-    return share
 
 
 def _read_labels(path: Path, n_rows: int) -> list[str]:

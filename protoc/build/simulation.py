@@ -10,14 +10,34 @@ import numpy as np
 
 from protoc.build.regression import check_predictions
 from protoc.files import write_atomically
+from protoc.program.answers import Answers
 from protoc.program.decision import UNKNOWN
+
+
+@dataclass(frozen=True, eq=False)
+class Classification:
+    """For each row, what `model_classify` gives. Unknown has the label "" and the index −1."""
+
+    labels: np.ndarray
+    indices: np.ndarray
+    # The likeliest class, even where the answer is unknown.
+    best_indices: np.ndarray
+    confidences: np.ndarray
+    distances: np.ndarray
+    doubts: np.ndarray
+
+    @classmethod
+    def of(cls, found: Answers, labels: tuple[str, ...]) -> "Classification":
+        named = np.array([*labels, ""])[found.classes]
+        measures = found.confidences, found.distances, found.doubts
+        return cls(named, found.classes, found.guesses, *measures)
 
 
 @dataclass(frozen=True, eq=False)
 class Simulation:
     """`truth` holds each row's own class, or −1 for a label that the model lacks.
 
-    That is UNKNOWN too, which is the right answer for such a row. `labels` include those taught.
+    Such a row counts as wrong, even if it is answered unknown. `labels` include those taught.
     """
 
     labels: tuple[str, ...]
@@ -29,8 +49,13 @@ class Simulation:
     last_rows: np.ndarray | None = None
 
     @property
+    def right(self) -> np.ndarray:
+        assert self.truth is not None
+        return (self.classes == self.truth) & (self.truth >= 0)
+
+    @property
     def accuracy(self) -> float | None:
-        return None if self.truth is None else float(np.mean(self.classes == self.truth))
+        return None if self.truth is None else float(self.right.mean())
 
     @property
     def balanced_accuracy(self) -> float | None:
@@ -38,12 +63,26 @@ class Simulation:
         if self.truth is None:
             return None
         _, groups = np.unique(self.truth, return_inverse=True)
-        return float(np.mean(np.bincount(groups, self.classes == self.truth) / np.bincount(groups)))
+        return float(np.mean(np.bincount(groups, self.right) / np.bincount(groups)))
 
     @property
     def unknown(self) -> float:
         """The share of rows that were answered MODEL_UNKNOWN."""
         return float(np.mean(self.classes == UNKNOWN))
+
+    @property
+    def by_kind(self) -> dict[str, float | None]:
+        """Shares among the rows whose label the model has, and among the strangers."""
+
+        def share(hits: np.ndarray, among: np.ndarray) -> float | None:
+            return float(hits[among].mean()) if among.any() else None
+
+        truth = np.full(len(self.classes), np.nan) if self.truth is None else self.truth
+        return {
+            "known_accuracy": share(self.classes == truth, truth >= 0),
+            "known_rejected": share(self.classes == UNKNOWN, truth >= 0),
+            "strangers_rejected": share(self.classes == UNKNOWN, truth < 0),
+        }
 
     def fields(self) -> dict[str, Any]:
         return {
@@ -51,6 +90,7 @@ class Simulation:
             "accuracy": self.accuracy,
             "balanced_accuracy": self.balanced_accuracy,
             "unknown": self.unknown,
+            **self.by_kind,
             "held_out": self.held_out,
             "warnings": self.warnings,
         }

@@ -110,9 +110,9 @@ class Teacher:
         y: np.ndarray | Sequence[str] | None = None,
         *,
         label: str | None = None,
-        rows: int | None = None,
+        per_class: int | None = None,
     ) -> None:
-        """Teach a data file, or raw rows and their labels `y`: at most `rows` of each class.
+        """Teach a data file, or raw rows and their labels `y`: at most `per_class` of each.
 
         A built-in class's label adapts that class, and any other label is a new class. For a
         stream, the file is a log, and each raw row a window of samples by channels.
@@ -127,7 +127,7 @@ class Teacher:
             )
         self._notes += given.warnings
         self._lessons = replace(Lessons.none(self._program), by_label=self._lessons.by_label)
-        self._teach({name: raw[given.y == name][:rows] for name in given.labels()})
+        self._teach({name: raw[given.y == name][:per_class] for name in given.labels()})
 
     def forget(self, label: str) -> None:
         """Take one class from the board and from the lessons."""

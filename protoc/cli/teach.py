@@ -17,7 +17,7 @@ def teach(
         Path | None, typer.Argument(help="Labelled rows to teach. Without, it lists the classes.")
     ] = None,
     port: Port = None,
-    rows: Annotated[
+    per_class: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Teach at most N rows of each class.")
     ] = None,
     label: Label = None,
@@ -60,7 +60,7 @@ def teach(
     with progress("Teaching") as on_progress, opened.teacher(port=port, offline=offline) as teacher:
         teacher.on_progress = on_progress
         if data:
-            teacher.teach(data, label=label, rows=rows)
+            teacher.teach(data, label=label, per_class=per_class)
         elif forget is not None:
             teacher.forget(forget)
         elif forget_all:

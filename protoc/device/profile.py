@@ -1,14 +1,18 @@
 """Exact cycles and stack depths, counted from outside while simavr runs the firmware."""
 
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from protoc.boards import Board
+from protoc.device.eeprom import to_record
 from protoc.device.elf import addresses
 from protoc.device.link import Link
-from protoc.device.memory import BoardMemory
+from protoc.device.memory import BoardMemory, SimulatedMemory
 from protoc.device.remote import RemoteModel
 from protoc.device.streams import time_pushes
 from protoc.device.virtual import EXIT_STACK_OVERFLOW, VirtualBoard
@@ -43,22 +47,31 @@ class Profile:
 
 
 def profile(elf: Path, board: Board, program: Program, name: str, rows: np.ndarray) -> Profile:
-    """Runs raw `rows` through the verification firmware in `elf`, whose library is `name`."""
+    """Runs raw `rows` through the verification firmware in `elf`, whose library is `name`.
+
+    A model that learns is timed as it is at its slowest: with a class in every slot.
+    """
     symbols = addresses(elf)
     decision = program.decision
     functions = _FUNCTIONS + _LEARNING * bool(decision.learning)
     functions += _STREAMING * bool(program.window)
     watched = [symbols[f"{name}_{function}"] for function in functions]
     # The stack pointer rests one below the last byte pushed.
-    with VirtualBoard(board, elf, stack_limit=symbols["_end"] - 1, watched=watched) as chip:
+    limit = symbols["_end"] - 1
+    with (
+        _every_slot_in_use(program, board, rows) as eeprom,
+        VirtualBoard(board, elf, stack_limit=limit, watched=watched, eeprom=eeprom) as chip,
+    ):
         try:
             # No request may be repeated, or its calls would be counted twice.
             with Link(chip.port, board.baud, is_direct=True) as link:
                 model = RemoteModel(link, program.hash, is_timed=False)
+                memory = BoardMemory(model, program) if decision.learning else None
                 reports = np.array([_measure(chip, model, row) for row in rows])
                 pushes = _time_pushes(chip, model, program, functions) if program.window else None
-                if decision.learning:
-                    _exercise_learning(model, program, rows[0])
+                if memory:  # for the stack that these take
+                    memory.learn(rows[0], len(program.labels))
+                    memory.forget_all()
                 deepest = chip.read_profile()
         except ToolError as error:
             status = chip.wait(seconds=1)
@@ -88,13 +101,20 @@ def _time_pushes(
     return time_pushes(model, program, read_cycles)
 
 
-def _exercise_learning(model: RemoteModel, program: Program, row: np.ndarray) -> None:
-    """Takes each call down its deepest path."""
-    memory = BoardMemory(model, program)
-    memory.learn(row, 0)
-    memory.learn(row, 0)
-    model.classify(row)
-    memory.forget_all()
+@contextmanager
+def _every_slot_in_use(program: Program, board: Board, rows: np.ndarray) -> Iterator[Path | None]:
+    """An image of the EEPROM. Teaching the simulated board would take far longer."""
+    if not (learning := program.decision.learning):
+        yield None
+        return
+    memory = SimulatedMemory(program)
+    for slot in range(learning.slots):
+        memory.learn(rows[slot % len(rows)], len(program.labels) + slot)
+    pages = b"".join(to_record(program, *each).to_bytes() for each in memory.means.items())
+    with tempfile.TemporaryDirectory(prefix="protoc-") as folder:
+        image = Path(folder, "eeprom")
+        image.write_bytes((b"\xff" * learning.start + pages).ljust(board.eeprom_bytes, b"\xff"))
+        yield image
 
 
 def _measure(chip: VirtualBoard, model: RemoteModel, row: np.ndarray) -> list[int]:

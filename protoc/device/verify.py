@@ -159,7 +159,7 @@ def compare(
         n_matches=len(x) - len(mismatches),
         n_integer_rows=len(integer_rows),
         first_mismatch=mismatches[0] if mismatches else in_signals,
-        accuracy=None if classes is None else float(np.mean(np.array(indices) == classes)),
+        accuracy=None if classes is None else float(np.mean((indices == classes) & (classes >= 0))),
         cycles_mean=float(np.mean(timed)) if timed else None,
         cycles_max=max(timed, default=None),
         n_repeats=model.link.n_repeats,

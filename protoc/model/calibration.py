@@ -43,6 +43,18 @@ class Calibration:
     right: np.ndarray
     mean_scale: float
     training_rows: int = 0
+    # Where the rows are windows that overlap: how many separate ones they are worth.
+    independent_rows: int | None = None
+
+    @property
+    def is_held_out(self) -> bool:
+        return self.training_rows < len(self.right)
+
+    @property
+    def n_rows(self) -> int:
+        """How many rows this rests on."""
+        rows = len(self.right) - self.training_rows * self.is_held_out
+        return min(rows, self.independent_rows or rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +73,39 @@ class _Outcome:
 def calibrate_on_rows(model: "Model", x: np.ndarray, classes: np.ndarray) -> Calibration:
     """From raw rows that the model did not train on."""
     return _pooled([_outcome(model, x[:MAX_ROWS], classes[:MAX_ROWS])], len(model.labels))
+
+
+def calibrate_on_training_rows(model: "Model") -> Calibration | None:
+    """From the model's sample, for want of better rows.
+
+    A row that is a prototype itself is judged without that one, and so needs another of its class.
+    """
+    sample, owners = model.sample, _owners(model)
+    nearest = in_batches(
+        lambda points: model.distances(points).min(axis=1), model.transform(sample.x)
+    )
+    has_others = np.isin(sample.classes, np.flatnonzero(np.bincount(owners) > 1))
+    rows = (sample.classes >= 0) & (has_others | (nearest > _touching(model)))
+    if not rows.any():
+        return None
+    outcome = _outcome(model, sample.x[rows], sample.classes[rows], leave_out=True)
+    return replace(_pooled([outcome], len(model.labels)), training_rows=int(rows.sum()))
+
+
+def carry_over(before: "Model", after: "Model") -> Calibration | None:
+    """A calibration for a model that was cut down from another, and has the same sample.
+
+    After small cuts the earlier one still holds. After deep ones it flatters the model even more
+    than its own training rows do.
+    """
+    held, old, new = before.calibration, *map(calibrate_on_training_rows, (before, after))
+    if not (held and old and new):
+        return None
+    if np.quantile(new.doubts, 0.95) > np.quantile(held.doubts, 0.95):
+        return new
+    unit = new.distances.mean() / (old.distances.mean() or 1)
+    scale = held.mean_scale * new.mean_scale / old.mean_scale
+    return replace(held, distances=held.distances * unit, mean_scale=scale)
 
 
 def calibrate_on_folds(
@@ -99,9 +144,11 @@ def calibrate_on_folds(
     )
 
 
-def _outcome(model: "Model", x: np.ndarray, classes: np.ndarray) -> _Outcome:
+def _outcome(
+    model: "Model", x: np.ndarray, classes: np.ndarray, leave_out: bool = False
+) -> _Outcome:
     points = model.transform(x)
-    winners, nearest, doubts = _verdicts(model, points)
+    winners, nearest, doubts = _verdicts(model, points, leave_out=leave_out)
     right, few = winners == classes, slice(_REHEARSED_ROWS)
     rehearsed = _rehearse(model, points[few], classes[few], (right * _bar(nearest, doubts))[few])
     yardstick = nearest.mean() + 0.002 * model.distances(points[:100]).mean()
@@ -117,18 +164,24 @@ def _pooled(outcomes: list[_Outcome], n_classes: int) -> Calibration:
     return Calibration(doubts, distances, joined("right"), scale)
 
 
-def _verdicts(model: "Model", points: np.ndarray, without: np.ndarray | None = None) -> np.ndarray:
+def _verdicts(
+    model: "Model", points: np.ndarray, without: np.ndarray | None = None, leave_out: bool = False
+) -> np.ndarray:
     """Each point's winner, least distance and doubt, as `program.answers` defines them.
 
     `without` names a class for each point, whose prototypes are taken to be absent.
+    `leave_out` takes away one prototype that is the point itself.
     """
     ballots, n_classes = model.vote.ballots, len(model.labels)
-    owners = ballots if ballots.ndim == 1 else ballots.argmax(axis=1)
+    owners, touching = _owners(model), _touching(model) if leave_out else -1
 
     def judge(rows: np.ndarray) -> np.ndarray:
         distances = model.distances(points[rows])
+        absent = 1e3 * distances.max()
+        itself = np.flatnonzero(distances.min(axis=1) <= touching)
+        distances[itself, distances[itself].argmin(axis=1)] = absent
         if without is not None:
-            distances = np.where(owners == without[rows, None], 1e3 * distances.max(), distances)
+            distances = np.where(owners == without[rows, None], absent, distances)
         scores, least = model.vote(distances, n_classes), distances.min(axis=1)
         winners = scores.argmax(axis=1)
         if ballots.ndim == 1:
@@ -142,6 +195,16 @@ def _verdicts(model: "Model", points: np.ndarray, without: np.ndarray | None = N
         return np.column_stack([winners, least, np.minimum(np.floor(256 * share), 255)])
 
     return in_batches(judge, np.arange(len(points))).T
+
+
+def _owners(model: "Model") -> np.ndarray:
+    ballots = model.vote.ballots
+    return ballots if ballots.ndim == 1 else ballots.argmax(axis=1)
+
+
+def _touching(model: "Model") -> float:
+    """The squared distance within which a point is a prototype, but for rounding."""
+    return 1e-8 * float(model.prototypes.points.var(axis=0).sum()) + 1e-12
 
 
 def _bar(nearest: np.ndarray, doubts: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""What "unknown" and learning add to a prediction on the AVR, with no class learned yet."""
+"""What "unknown" and learning add to a prediction on the AVR, with every slot in use."""
 
 from dataclasses import replace
 
@@ -9,11 +9,15 @@ from protoc.program.ops import BYTE_TOP, Falloff, Tally
 from protoc.program.program import Program
 
 # Finding the rival's class, the ratios and the tests.
-JUDGING = 2600
+JUDGING = 800
+# Reading and measuring the learned means: once, for each, and for each of their coordinates.
+CHALLENGE, MEAN, COORDINATE = 600, 210, 44
 
 
 def judging_cycles(program: Program) -> int:
-    return JUDGING * program.decision.overrules
+    decision = program.decision
+    means = CHALLENGE + decision.slots * (MEAN + COORDINATE * program.width)
+    return JUDGING * decision.overrules + means * bool(decision.learning)
 
 
 def as_searched(program: Program, vote: Tally) -> Tally:

@@ -1,6 +1,5 @@
 """The specification of learning: a running mean of embedded points for each class taught."""
 
-import json
 import zlib
 from dataclasses import dataclass
 from enum import IntEnum
@@ -9,14 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from protoc import records
 from protoc.program import simulator
-from protoc.program.ops import Linear, UnitLength
+from protoc.program.ops import Conv, Encode, Layer, Linear, UnitLength
 from protoc.program.program import Program
 
 MAX_COUNT = 255
-# Fields of an op that change its bytes or its cycles, and no point.
-_ARRANGEMENT = ("layout",)
 
 
 class Status(IntEnum):
@@ -84,15 +80,25 @@ def learn(program: Program, means: Means, raw: np.ndarray, index: int) -> Status
 
 @lru_cache(maxsize=4)
 def embedding_hash(program: Program) -> int:
-    """32 bits that change only when readings can give another point."""
+    """32 bits that change only when readings can give another point.
 
-    def essence(part: Any) -> Any:
-        if isinstance(part, dict):
-            return {key: essence(item) for key, item in part.items() if key not in _ARRANGEMENT}
-        return [essence(item) for item in part] if isinstance(part, list) else part
-
-    description, arrays = records.flatten((program.encode, program.layers))
-    crc = zlib.crc32(json.dumps(essence(description), sort_keys=True).encode())
-    for name in sorted(arrays):
-        crc = zlib.crc32(arrays[name].astype("<i8").tobytes(), crc)
+    Boards in the field hold it, so what goes into it must stay the same in every release.
+    """
+    parts = [part for op in (program.encode, *program.layers) for part in _numbers(op)]
+    crc = zlib.crc32(b"".join(np.asarray(part, "<i8").tobytes() for part in parts))
     return zlib.crc32(program.window.identity, crc) if program.window else crc
+
+
+def _numbers(op: Encode | Layer) -> list[Any]:
+    """A number for the kind of op, then all that decides its results."""
+    if isinstance(op, Encode):
+        return [1, op.top, op.exponents, op.offsets, op.logarithmic]
+    if isinstance(op, Linear):
+        values = op.matrix.values
+        return [2, values.shape, values, op.bias, op.multipliers, op.shift, op.low, op.high]
+    if isinstance(op, UnitLength):
+        return [3, op.radius, op.origin, op.shift, op.low, op.high]
+    geometry = [op.patches.shape, op.patches.size, op.patches.stride, op.patches.padding]
+    if isinstance(op, Conv):
+        return [4, *geometry, op.fill, *_numbers(op.filters)]
+    return [5, *geometry, op.mean]

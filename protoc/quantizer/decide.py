@@ -8,7 +8,8 @@ import numpy as np
 
 from protoc.boards import Board
 from protoc.errors import InputError
-from protoc.model.calibration import Calibration, calibrate_on_rows
+from protoc.limits import parse_share
+from protoc.model.calibration import Calibration, calibrate_on_rows, calibrate_on_training_rows
 from protoc.model.model import Model
 from protoc.program import Program, simulator
 from protoc.program.answers import weighted_doubt
@@ -73,17 +74,17 @@ def decide(
     eeprom: str | None = None,
 ) -> Decided:
     model, program = quantized.model, quantized.program
-    share = None if unknown is None else _parse_share(unknown)
+    share = None if unknown is None else parse_share(unknown, "--unknown", 5, most=0.5)
     learning = place_learning(learn, eeprom, program.width, board)
-    calibration, held_out = _calibration(model)
-    decision = Decision(_confidence(calibration))
+    calibration = _calibration(model)
+    decision = Decision(_confidence(calibration)) if calibration else Decision()
     if share is not None:
         decision = replace(decision, unknown=_thresholds(program, calibration, share))
     if learning:
-        scale = _mean_scale(model, program, calibration)
+        scale = _mean_scale(model, program, calibration.mean_scale if calibration else 1)
         decision = replace(decision, learning=replace(learning, scale=scale))
-    rows = len(calibration.right) - calibration.training_rows
-    return Decided(replace(program, decision=decision), share, rows, held_out)
+    basis = (calibration.n_rows, calibration.is_held_out) if calibration else (0, False)
+    return Decided(replace(program, decision=decision), share, *basis)
 
 
 def calibration_warnings(facts: dict[str, Any]) -> list[str]:
@@ -95,42 +96,27 @@ def calibration_warnings(facts: dict[str, Any]) -> list[str]:
         return [
             "The model has too few rows that it did not train on, so --unknown was set on training "
             f"rows. Expect it to reject more than {100 * share:g}% of known inputs. Check that "
-            "with `protoc simulate` on other rows, or make the model with `protoc train`."
+            "with `protoc simulate` on other rows, and lower --unknown if it does."
         ]
     if share * rows >= ENOUGH_REJECTED:
         return []
     margin = 2 * math.sqrt(share * (1 - share) / rows)
     return [
-        f"{rows:,} held-out rows are too few to set --unknown well: expect it to reject "
-        f"{max(share - margin, 0):.1%} to {max(share + margin, 3 / rows):.1%} of known inputs. "
-        f"It takes about {ENOUGH_REJECTED / share:,.0f}."
+        f"{rows:,} independent held-out rows are too few to set --unknown well: expect it to "
+        f"reject {max(share - margin, 0):.1%} to {max(share + margin, 3 / rows):.1%} of known "
+        f"inputs. It takes about {ENOUGH_REJECTED / share:,.0f}."
     ]
 
 
-def _parse_share(given: str | float) -> float:
-    text = str(given).strip()
-    try:
-        share = float(text.removesuffix("%"))
-    except ValueError:
-        share = math.nan
-    if text.endswith("%") or share >= 1:
-        share /= 100
-    if not 0 <= share <= 0.5:
-        raise InputError(
-            f'--unknown cannot be "{given}". Give the share of known inputs that may be '
-            "rejected, from 0% to 50%, such as 5%."
-        )
-    return share
-
-
-def _calibration(model: Model) -> tuple[Calibration, bool]:
-    """The model's own, else one from its sample; and whether the rows were held out."""
+def _calibration(model: Model) -> Calibration | None:
+    """The model's own, else one from its sample. None if no row of that can tell anything."""
     if model.calibration:
-        return model.calibration, True
+        return model.calibration
     sample = model.sample
-    held_out = sample.held_out.sum() >= min(FEWEST_HELD_OUT, len(sample.x))
-    rows = sample.held_out.astype(bool) if held_out else slice(None)
-    return calibrate_on_rows(model, sample.x[rows], sample.classes[rows]), bool(held_out)
+    if sample.held_out.sum() >= min(FEWEST_HELD_OUT, len(sample.x)):
+        rows = sample.held_out.astype(bool)
+        return calibrate_on_rows(model, sample.x[rows], sample.classes[rows])
+    return calibrate_on_training_rows(model)
 
 
 def _confidence(calibration: Calibration) -> tuple[int, ...]:
@@ -160,16 +146,25 @@ def _logistic_curve(hits: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return curve
 
 
-def _thresholds(program: Program, calibration: Calibration, share: float) -> Thresholds:
+def _thresholds(program: Program, calibration: Calibration | None, share: float) -> Thresholds:
     farthest = program.search.farthest
     if not share:
         return Thresholds(farthest, 255)
-    distances = calibration.distances.astype(np.float64) / program.search.unit**2
+    if not calibration:
+        raise InputError(
+            "--unknown needs to see how the rows of a class vary, and this model has one row of "
+            "each. Give it two or more, or use --unknown 0% and set model_thresholds in the sketch."
+        )
+    # Rounding a point and a prototype adds a sixth to the squared distance in each dimension.
+    distances = calibration.distances / np.float64(program.search.unit**2) + program.width / 6
     distances = np.minimum(distances, farthest).astype(np.int64)
+    part = DISTANCE_PART if len(program.labels) > 1 else 1  # One class has no rival.
     # What is too far to measure is always unknown.
-    too_far = min(int(_exceeded_by(distances, share * DISTANCE_PART)), farthest - 1)
+    too_far = min(int(_exceeded_by(distances, share * part)), farthest - 1)
     doubts = weighted_doubt(calibration.doubts.astype(np.int64), distances, too_far)
     doubts[distances > too_far] = 256
+    if part == 1:
+        return Thresholds(too_far, 255)
     misses = [abs(np.mean(doubts > limit) - share) for limit in range(256)]
     # Of limits that do equally well, the most lenient.
     return Thresholds(too_far, 255 - int(np.argmin(misses[::-1])))
@@ -181,10 +176,10 @@ def _exceeded_by(values: np.ndarray, share: float) -> float:
     return float(np.quantile(values, 1 - share, method="weibull")) * shortfall**0.2
 
 
-def _mean_scale(model: Model, program: Program, calibration: Calibration) -> int:
+def _mean_scale(model: Model, program: Program, float_scale: float) -> int:
     """Class metrics may have scaled the prototypes' distances otherwise than the points'."""
     rows = model.sample.x[:_MEASURED_ROWS]
     spread = model.transform(rows).var(axis=0).sum()
     point_unit = simulator.trace(program, rows).points.var(axis=0).sum() / (spread or 1)
-    scale = calibration.mean_scale / (point_unit * program.search.unit**2 or 1)
+    scale = float_scale / (point_unit * program.search.unit**2 or 1)
     return int(np.clip(round(scale * UNIT_SCALE), UNIT_SCALE >> 6, MAX_SCALE))

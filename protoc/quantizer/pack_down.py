@@ -7,6 +7,7 @@ import numpy as np
 from protoc.data.batches import in_batches
 from protoc.errors import CheckFailed
 from protoc.limits import Limits
+from protoc.model.calibration import carry_over
 from protoc.model.model import Model
 from protoc.program.size import model_bytes
 from protoc.quantizer.arrange import smallest
@@ -65,7 +66,7 @@ def pack_down(model: Model, limits: Limits) -> Quantized:
     packed = next(option.model for option in likely if _size(option.model) <= limits.budget)
     accuracy = float(np.mean(model.scores(sample.x).argmax(axis=1) == sample.classes))
     before = Packed(original_size, accuracy, _changes(reorient(model), packed))
-    packed = replace(packed, calibration=None)  # It described the model before the cuts.
+    packed = replace(packed, calibration=carry_over(model, packed))
     return replace(quantize(packed, limits), packed=before)
 
 

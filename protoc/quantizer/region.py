@@ -1,5 +1,7 @@
 """Places the learned classes in a board's EEPROM."""
 
+from numbers import Integral
+
 from protoc.boards import Board
 from protoc.errors import CheckFailed, InputError
 from protoc.program.decision import (
@@ -25,7 +27,7 @@ def place_learning(
         if region is not None:
             raise InputError("--eeprom places the learned classes. Give --learn SLOTS as well.")
         return None
-    if not isinstance(slots, int) or not 1 <= slots < MAX_PAGES:
+    if not isinstance(slots, Integral) or not 1 <= slots < MAX_PAGES:
         raise InputError(f"--learn cannot be {slots}. Give 1 to {MAX_PAGES - 1} slots.")
     size = min(board.eeprom_bytes, MAX_STORAGE) if board.is_avr else MAX_STORAGE
     size -= size % STORAGE_BLOCK
@@ -34,7 +36,7 @@ def place_learning(
     else:
         start, end = _parse_region(region, size)
 
-    learning = Learning(slots, UNIT_SCALE, start, end)
+    learning = Learning(int(slots), UNIT_SCALE, start, end)
     if (most := learning.pages(width) - 1) < slots:
         needed = -(-(slots + 1) * record_bytes(width) // STORAGE_BLOCK) * STORAGE_BLOCK
         cures = [f"--learn {most}"] * (most > 0)

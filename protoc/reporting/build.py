@@ -7,6 +7,9 @@ from rich.table import Table
 
 from protoc.boards import Board
 from protoc.build import Build
+from protoc.build.costs import how_to_make_room
+from protoc.build.lessons import kept_lessons
+from protoc.errors import InputError
 from protoc.program.footprint import SKETCH_FLASH, SKETCH_RAM
 from protoc.quantizer.decide import calibration_warnings
 from protoc.quantizer.quantize import TOLERATED_LOSS
@@ -48,6 +51,7 @@ def describe_build(build: Build) -> list[RenderableType]:
 
 def build_warnings(build: Build) -> list[str]:
     facts, board, warnings = build.manifest, build.board, calibration_warnings(build.manifest)
+    warnings += _lesson_warnings(build)
     loss = facts["float_accuracy"] - facts["integer_accuracy"]
     if loss > TOLERATED_LOSS + 1e-9:
         warnings.append(
@@ -62,23 +66,33 @@ def build_warnings(build: Build) -> list[str]:
     if not board.is_avr:
         return warnings
     flash, ram = _left(facts, board)
+    cure = f"{how_to_make_room(build.program, board)}."
     usb_flash = board.flash_bytes - board.spare_flash_bytes
     if flash < SKETCH_FLASH + usb_flash or ram < SKETCH_RAM:
-        warnings.append(
-            f"Too little is left for a sketch that uses Serial. Train with --board {board.option}."
-        )
+        warnings.append(f"Too little is left for a sketch that uses Serial. {cure}")
     elif flash < EXAMPLE_FLASH + usb_flash:
         warnings.append(
             f"The Serial Monitor example needs about {EXAMPLE_FLASH + usb_flash:,} B of flash "
-            f"beside the library, and may not fit. Train with --board {board.option}."
+            f"beside the library, and may not fit. {cure}"
         )
     slowest = _ms(facts["cycles_max"] + facts["encode_cycles"], board)
     if facts["max_ms"] and slowest > facts["max_ms"]:
+        cure = f"Train again with --board {board.option}."
+        if build.program.decision.overrules:
+            lower = 0.9 * facts["max_ms"] ** 2 / slowest
+            cure = f"--unknown and --learn make it search longer: train with --max-ms {lower:.2g}."
         warnings.append(
             f"The slowest row takes {slowest:.2f} ms on this board, and the model was trained for "
-            f"{facts['max_ms']:g}. Train again with --board {board.option}."
+            f"{facts['max_ms']:g}. {cure}"
         )
     return warnings + rate_warnings(facts, board)
+
+
+def _lesson_warnings(build: Build) -> list[str]:
+    try:
+        return kept_lessons(build.folder, build.program).warnings
+    except InputError as error:
+        return [str(error)]
 
 
 def _memory(facts: dict[str, Any], board: Board) -> Table:
@@ -105,7 +119,7 @@ def _time(facts: dict[str, Any], board: Board) -> list[str]:
     mean, most, encoding = facts["cycles_mean"], facts["cycles_max"], facts["encode_cycles"]
     encode = [f"  encode   {_ms(encoding, board):.2f} ms for all the features, from floats"]
     return [
-        f"Time on the {board.title}, {how}:",
+        f"Time on the {board.title}, {how}{', with every slot in use' * bool(facts['learning'])}:",
         f"  predict  {_ms(mean, board):.2f} ms on average ({mean:,} cycles), "
         f"{_ms(most, board):.2f} ms for the slowest row",
         *(describe_pushes(facts, board) if facts["window"] else encode),

@@ -15,6 +15,12 @@ def describe_simulation(result: Simulation, output: Path | None) -> list[str]:
         )
     if result.unknown:
         lines.append(f"Answered unknown: {result.unknown:.2%}.")
+        if None not in (shares := result.by_kind).values():
+            lines.append(
+                f"Of the {rows} with a label that the model has, {shares['known_accuracy']:.2%} "
+                f"are right and {shares['known_rejected']:.2%} unknown. Of the others, "
+                f"{shares['strangers_rejected']:.2%} are unknown."
+            )
     if output:
         lines.append(f"Wrote {output}.")
     elif result.accuracy is None:

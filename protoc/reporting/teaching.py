@@ -35,6 +35,12 @@ def describe_teaching(teacher: "Teacher", backup: Path | None) -> list[Renderabl
 def describe_decision(facts: dict[str, Any]) -> list[str]:
     """From the fields of a manifest."""
     lines = []
+    if not facts["calibration_held_out"]:
+        lines.append(
+            "Confidence: set on training rows, so expect it to be too high."
+            if facts["calibration_rows"]
+            else "Confidence: not calibrated, for want of rows."
+        )
     if unknown := facts["unknown"]:
         rows = "held-out" if facts["calibration_held_out"] else "training"
         lines.append(

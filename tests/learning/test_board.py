@@ -12,10 +12,12 @@ from protoc.device.eeprom import LIVE
 from protoc.device.frames import Command
 from protoc.device.link import Link
 from protoc.device.memory import BoardMemory, SimulatedMemory
+from protoc.device.profile import profile
 from protoc.device.remote import RemoteModel
 from protoc.device.verify import compare
 from protoc.device.virtual import EXIT_POWER_CUT, VirtualBoard
 from protoc.errors import ToolError
+from protoc.program.cycles import predict_cycles
 from protoc.program.means import Status
 
 PROGRAM = learner()
@@ -78,6 +80,13 @@ def test_a_cut_at_every_write(elf, tmp_path, name):
             assert compare(model, UNO, PROGRAM, ROWS[4:6] + 0.25).passed
             seen.append(memory.means)
     assert before in seen and after in seen
+
+
+def test_times_are_those_of_full_slots_without_the_loading(elf, tmp_path):
+    measured = profile(elf, UNO, PROGRAM, "model", ROWS[:3]).predict
+    assert measured == pytest.approx(predict_cycles(PROGRAM, ROWS[:3]), rel=0.15)
+    with powered(elf, tmp_path / "eeprom") as (_, model, _):
+        assert 3 * 300 < measured[0] - model.classify(ROWS[0]).cycles < 3 * 1000
 
 
 def test_a_repeated_request_learns_once(elf, tmp_path):

@@ -9,13 +9,15 @@ from models import clustered_model
 
 from protoc.boards import load_board
 from protoc.errors import CheckFailed, InputError
+from protoc.limits import Limits
 from protoc.model.calibration import calibrate_on_folds, calibrate_on_rows
 from protoc.model.layers import Linear
-from protoc.model.parts import Vote
+from protoc.model.parts import Prototypes, Vote
 from protoc.model.sample import Sample
 from protoc.program import answers, means
 from protoc.program.decision import UNKNOWN
-from protoc.quantizer import quantize
+from protoc.program.size import model_bytes
+from protoc.quantizer import pack_down, quantize
 from protoc.quantizer.decide import calibration_warnings, decide
 
 UNO = load_board("uno")
@@ -83,12 +85,37 @@ def test_too_few_rows_are_said_to_be():
         [text] = calibration_warnings(decide(quantized, UNO, unknown="5%").fields())
         return text
 
-    assert "200 held-out rows are too few" in warning(calibrated(count=200))
+    assert "200 independent held-out rows are too few" in warning(calibrated(count=200))
     assert "1.9% to 8.1%" in warning(calibrated(count=200))
     plain = replace(calibrated(), model=fitted("tally", 0))
     assert "set on training rows" in warning(plain)
     imported = replace(plain.model, sample=Sample.draw(*rows(300, 5), held_out=True))
-    assert "300 held-out rows" in warning(replace(plain, model=imported))
+    assert "300 independent" in warning(replace(plain, model=imported))
+    overlapping = replace(calibrated().model.calibration, independent_rows=112)
+    assert "112 ind" in warning(replace(plain, model=replace(plain.model, calibration=overlapping)))
+
+
+def test_rows_that_are_prototypes_are_judged_without_themselves():
+    base, (x, y) = fitted("tally", 0), rows(600, 6)
+    stored = replace(base, prototypes=Prototypes(base.transform(x)), vote=Vote(y, 0, neighbors=3))
+    neighbors = replace(stored, sample=Sample.draw(x, y, held_out=False))
+    for model in (neighbors, base.enroll(x, retrieval=True)):
+        program = decide(quantize(model), UNO, unknown="5%").program
+        assert 0.02 < np.mean(answers.predict(program, rows(2000, 3)[0]) == UNKNOWN) < 0.09
+
+    one_shot = quantize(base.enroll(x[:2], ["a", "b"], only=True))
+    assert decide(one_shot, UNO, learn=1).calibration_rows == 0
+    with pytest.raises(InputError, match="one row of each"):
+        decide(one_shot, UNO, unknown="5%")
+
+
+def test_packing_down_keeps_the_share_of_unknown():
+    model = calibrated().model
+    model = replace(model, sample=model.sample.head(500))
+    packed = pack_down(model, Limits(model_bytes(calibrated().program) * 4 // 5))
+    program = decide(packed, UNO, unknown="5%").program
+    assert packed.packed and packed.model.calibration
+    assert 0.03 < np.mean(answers.predict(program, rows(4000, 3)[0]) == UNKNOWN) < 0.07
 
 
 def test_rows_that_tell_nothing_still_give_a_valid_decision():
@@ -105,10 +132,11 @@ def test_rows_that_tell_nothing_still_give_a_valid_decision():
 @pytest.mark.parametrize(
     ("options", "error", "words"),
     [
-        ({"unknown": "many"}, InputError, "such as 5%"),
+        ({"unknown": "many"}, InputError, "written as 5%"),
+        ({"unknown": 1}, InputError, "as 0.05"),
         ({"unknown": "95%"}, InputError, "0% to 50%"),
         ({"learn": -1}, InputError, "1 to 254"),
-        ({"learn": 26}, CheckFailed, "--learn 25 or --eeprom 0:928"),
+        ({"learn": np.int64(26)}, CheckFailed, "--learn 25 or --eeprom 0:928"),
         ({"learn": 99}, CheckFailed, "a board with more EEPROM"),
         ({"eeprom": "0:512"}, InputError, "--learn SLOTS as well"),
         ({"learn": 1, "eeprom": "10:512"}, InputError, "multiples of 32"),

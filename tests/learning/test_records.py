@@ -8,12 +8,15 @@ import numpy as np
 import pytest
 from backends.driver import write_library
 from device.support import UNO, make_rows
+from sensors.support import make_window
 
 from learning.support import Library, learner, means_in
 from protoc.device.eeprom import LIVE, MAGIC, to_record
+from protoc.model.patches import Patches
 from protoc.program import answers
 from protoc.program.decision import Decision
 from protoc.program.means import Mean, Status, embedding_hash
+from protoc.program.ops import Conv, Pool, UnitLength
 
 PROGRAM = learner()
 ROWS = make_rows(PROGRAM)
@@ -169,6 +172,15 @@ def test_the_hash_covers_the_encoding_and_the_embedding_alone():
         {"encode": replace(encode, offsets=encode.offsets + 1)},
     ):
         assert embedding_hash(replace(PROGRAM, **change)) != embedding_hash(PROGRAM)
+
+
+def test_the_hash_of_every_kind_of_op_is_that_of_the_first_release():
+    [layer] = PROGRAM.layers
+    patches = Patches((4, 4, 1), (2, 2), (2, 1), (1, 0))
+    layers = Conv(patches, layer, 7), Pool(patches, True), UnitLength(4, 500, 64, 3, 0, 127)
+    changes = {}, {"layers": layers}, {"window": make_window(40, 20)}
+    hashes = [embedding_hash(replace(PROGRAM, **change)) for change in changes]
+    assert hashes == [0x5D3D429E, 0x4D9F9A17, 0x69609D93]
 
 
 def test_an_image_of_format_1_is_still_read(library):

@@ -15,12 +15,14 @@ from sensors.support import make_window, stream_program, write_log
 
 from learning.support import learner
 from protoc import Build, compile
+from protoc.build.costs import how_to_make_room
 from protoc.build.lessons import kept_lessons
 from protoc.build.teacher import connect
 from protoc.data import Schema, read_for_model
 from protoc.device.link import Link
 from protoc.device.memory import SimulatedMemory
 from protoc.device.virtual import VirtualBoard
+from protoc.limits import Limits
 from protoc.model.scaling import Scaling
 from protoc.program.means import embedding_hash
 
@@ -147,6 +149,15 @@ def test_simulate_uses_the_lessons_and_leaves_unknown_labels_empty(folder, model
     assert share == np.mean([line == ",-1" for line in lines]) > 0.02
     assert share == np.mean(build.predict(test_x) == "")
 
+    found = build.classify(test_x)
+    assert (found.labels == build.predict(test_x)).all() and (found.best_indices >= 0).all()
+
+    # Unknown is never right, or rejecting everything would pass with misspelt labels.
+    write_csv(folder / "strange.csv", test_x, test_y + 20)
+    fields = succeed("simulate", "build", "strange.csv")
+    assert (fields["accuracy"], fields["known_accuracy"]) == (0, None)
+    assert (fields["strangers_rejected"], fields["learned_classes"]) == (share, 2)
+
     with pytest.warns(UserWarning, match="255, so 5 of its rows were left out"):
         adapted, *_ = build.teach(x[:260], np.zeros(260, int), offline=True)
     assert (adapted.built_in, adapted.index, adapted.examples) == (True, 0, 255)
@@ -163,6 +174,17 @@ def test_kept_rows_follow_their_columns_into_a_retrained_model(folder, model):
 
     compile(replace(model, feature_names=("new", *model.feature_names[1:])), "generic", learn=2)
     protoc("teach", "build", "--again", "--offline").assert_failed(2, "lack columns")
+
+
+def test_compile_says_what_it_cannot_use_and_what_the_options_cost(folder, model):
+    compile(model, "generic", learn=2).teach("new.csv", offline=True)
+    replace(model, limits=Limits(max_ms=0.5)).save("model.pt")
+    made = succeed("compile", "model.pt", "--board", "uno", "--learn", 1, "--no-build")
+    dropped, slow = made["warnings"]
+    assert "cannot use" in dropped and "--learn 2" in dropped
+    assert "--learn make it search longer: train with --max-ms 0." in slow
+    assert dropped in succeed("simulate", "build", "new.csv")["warnings"]
+    assert "--reserve-flash 8596" in how_to_make_room(Build.open("build").program, UNO)
 
 
 def test_a_stream_keeps_raw_windows_so_that_other_features_can_be_taught_from_them(tmp_path):
