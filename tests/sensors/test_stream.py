@@ -29,8 +29,8 @@ WINDOWS = {
     "replaying": make_window(16, 3),
     "with pauses": make_window(7, 19, 1),
     "shortest": make_window(2, 2, 2),
-    "longest at 12 bits": make_window(256, 256),
-    "longest": make_window(4096, 4096, 2, keep=lambda f: f.other in (0, 1)),
+    "longest at 12 bits": make_window(256, 256, 2),
+    "longest": make_window(4096, 4096, 2, without=["band"]),
     "raw": make_window(12, 5, is_raw=True),
     "raw, with pauses": make_window(4, 6, 2, is_raw=True),
 }
@@ -65,6 +65,7 @@ def test_host_c_gives_every_feature_exactly(name, tmp_path):
     sources = [DRIVER, tmp_path / "model_stream.c", tmp_path / "model_tables.c"]
     sanitize = ["-fsanitize=undefined,address", "-fno-sanitize-recover=all"]
     run(["gcc", "-std=c99", *STRICT, *sanitize, f"-I{tmp_path}", *sources, "-o", binary])
+    run(["clang", "-std=c99", *STRICT, "-fsyntax-only", sources[1]])
 
     floats = hard_signal(window)
     integers = np.concatenate([signals.as_integers(floats), floats.view(np.int32)])
