@@ -30,6 +30,14 @@ def check_output(output: Path, inputs: Iterable[Path | None]) -> None:
         )
 
 
+def check_version(path: Path, found: object, known: int) -> None:
+    if found != known:
+        raise InputError(
+            f"{path} has format version {found}, and this protoc reads version {known}. "
+            "Upgrade protoc."
+        )
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """Whatever interrupts this leaves the old file or the new one, whole."""
     with explained(path, "write"):

@@ -5,6 +5,7 @@ default is left out: adding a field to a class changes no existing file, and no 
 """
 
 import dataclasses
+import zlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -52,6 +53,14 @@ def rebuild(description: Any, arrays: Mapping[str, np.ndarray], kinds: Iterable[
         return classes[value["kind"]](**fields)
 
     return build(description)
+
+
+def checksum(record: Any) -> int:
+    """32 bits that change with the numbers in a record's arrays."""
+    crc = 0
+    for array in flatten(record)[1].values():
+        crc = zlib.crc32(np.ascontiguousarray(array, "<f8"), crc)
+    return crc
 
 
 def _holds_default(record: Any, field: dataclasses.Field[Any]) -> bool:

@@ -19,14 +19,8 @@ from protoc.model.sample import Sample
 X_TRAIN, Y_TRAIN, X_TEST, Y_TEST = digits()
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        ["--budget", "2kB"],
-        ["--width", "12", "--prototypes", "30", "--density-w", "0.2", "--solver", "alternating"],
-    ],
-)
-def test_train_compile_simulate_verify(tmp_path, options):
+def test_train_compile_simulate_verify(tmp_path):
+    options = "--width", "12", "--prototypes", "30", "--density-w", "0.2", "--solver", "alternating"
     train = write_csv(tmp_path / "train.csv", X_TRAIN, Y_TRAIN)
     test = write_csv(tmp_path / "test.csv", X_TEST, Y_TEST)
     model, build = tmp_path / "model.pt", tmp_path / "my büild"

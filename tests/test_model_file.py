@@ -43,18 +43,29 @@ def test_damaged_and_newer_files_are_told_apart(tmp_path):
     path, model = tmp_path / "model.pt", digits_model()
     model.save(path)
     whole, stored = path.read_bytes(), torch.load(path)
-    points = model.prototypes.points
+    points = stored["tensors"]["prototypes.points"]
+
+    def save_with(points):
+        torch.save(stored | {"tensors": stored["tensors"] | {"prototypes.points": points}}, path)
+
     for spoil, message in [
         (lambda: path.write_bytes(whole[: len(whole) // 2]), "cut short"),
         (lambda: torch.save(torch.zeros(3), path), "not a protoc model"),
         (lambda: torch.save(stored | {"version": 2}, path), "Upgrade protoc"),
         (lambda: torch.save(stored | {"tensors": {}}, path), "damaged"),
-        (lambda: replace(model, prototypes=Prototypes(points * np.nan)).save(path), "NaN"),
-        (lambda: replace(model, prototypes=Prototypes(points[:, 1:])).save(path), "shape"),
+        (lambda: save_with(points * np.nan), "NaN"),
+        (lambda: save_with(points[:, 1:]), "shape"),
     ]:
         spoil()
         with pytest.raises(InputError, match=message):
             protoc.load(path)
+
+
+def test_a_model_that_could_not_be_loaded_is_not_saved(tmp_path):
+    model = digits_model()
+    with pytest.raises(ValueError, match="NaN"):
+        replace(model, prototypes=Prototypes(model.prototypes.points * np.nan)).save(tmp_path / "m")
+    assert not list(tmp_path.iterdir())
 
 
 def test_sizes():

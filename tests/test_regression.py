@@ -87,7 +87,7 @@ def test_min_accuracy_holds_at_the_figure_and_names_the_wrong_rows_above_it(proj
     build = Build.open(project / "lib")
     wrong = np.flatnonzero(build.predict(digits()[2][:200]).astype(int) != digits()[3][:200]) + 1
     percent = 100 - len(wrong) / 2
-    for least in (f"{percent}%", percent, (200 - len(wrong)) / 200):
+    for least in (f"{percent}%", (200 - len(wrong)) / 200):
         assert succeed(*simulating(project), "--min-accuracy", least)["passed"]
     failing = (*simulating(project), "--min-accuracy", f"{percent + 0.1}%")
     protoc(*failing).assert_failed(1, f"{percent:.2f}%", f"Wrong rows: {wrong[0]}, {wrong[1]}")

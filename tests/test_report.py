@@ -116,5 +116,5 @@ def test_rows_without_labels_or_with_foreign_ones_are_reported_as_such(build, tm
 def test_another_model_or_an_input_as_output_is_refused(build, tmp_path):
     blobs(2, 3).save(tmp_path / "other.pt")
     reporting = ("report", build, "-o", tmp_path / "report.html")
-    protoc(*reporting, "--model", tmp_path / "other.pt").assert_failed(2, "other labels")
+    protoc(*reporting, "--model", tmp_path / "other.pt").assert_failed(2, "another model")
     protoc("report", build, "-o", build / "manifest.json").assert_failed(2, "overwrite")

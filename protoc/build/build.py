@@ -13,7 +13,7 @@ from protoc.boards import load_board
 from protoc.build import folder as folders
 from protoc.build import stored
 from protoc.build.lessons import Lessons, kept_lessons
-from protoc.build.simulation import Simulation
+from protoc.build.simulation import Classification, Simulation
 from protoc.data import Dataset, read_for_model
 from protoc.data.arrays import typed
 from protoc.errors import InputError
@@ -76,10 +76,11 @@ class Build:
         classes = answers.predict(self.program, self.windows(samples), self._lessons.means())
         return self._labelled(smoothing.smooth(classes, smooth))
 
-    def classify(self, x: np.ndarray) -> answers.Answers:
+    def classify(self, x: np.ndarray) -> Classification:
         """What `model_classify` gives for each row: its class, confidence, distance and doubt."""
         rows = self._content.schema.rows(x)
-        return answers.classify(self.program, rows, self._lessons.means())
+        found = answers.classify(self.program, rows, self._lessons.means())
+        return Classification.of(found, self.labels)
 
     def nearest(self, x: np.ndarray, count: int = 1) -> Neighbors:
         """What `model_nearest` gives for each row of raw readings."""
@@ -102,7 +103,7 @@ class Build:
         result = self._simulate(rows)
         if not (rows.cuts and rows.window):
             return result
-        runs = [smoothing.smooth(result.classes[run], smooth) for run in rows.cuts.rows_by_run]
+        runs = [smoothing.smooth(result.classes[run], smooth) for run in rows.cuts.rows_by_stream]
         last_rows = rows.cuts.firsts + rows.window.length
         return replace(result, classes=np.concatenate(runs), last_rows=last_rows)
 
@@ -205,12 +206,11 @@ class Build:
 
     def _simulate(self, rows: Dataset) -> Simulation:
         truth = self._truth(rows)
-        remarks = list(rows.warnings)
+        remarks = [*rows.warnings, *self._lessons.warnings]
         if rows.y is not None and truth is not None and (truth < 0).any():
             remarks.append(
                 f"{np.sum(truth < 0):,} rows have a label that the model lacks, such as "
-                f'"{rows.y[truth.argmin()]}". They count as wrong'
-                + (" unless answered unknown." if self.program.decision.unknown else ".")
+                f'"{rows.y[truth.argmin()]}". They count as wrong.'
             )
         classes = answers.predict(self.program, rows.x, self._lessons.means())
         held_out = not self._content.sample.was_trained_on(rows.x)

@@ -130,7 +130,7 @@ def _build_and_measure(
             write_atomically(Path(workshop, path), text.encode())
         firmware = build_firmware(Path(workshop), board) if project else ()
         costs = measure(program, board, name, model.sample.x, firmware[0] if firmware else None)
-        check_fit(costs, board)
+        check_fit(costs, board, program)
         return costs, {path.name: path.read_bytes() for path in firmware}
 
 
@@ -142,6 +142,7 @@ def _describe(
         "name": name,
         "board": board.name,
         "model_hash": f"{program.hash:08X}",
+        "source_hash": model.digest,
         "labels": program.labels,
         "n_features": program.n_features,
         "feature_names": program.feature_names,

@@ -17,7 +17,7 @@ from filelock import FileLock
 
 from protoc.device.host import cache_folder
 from protoc.errors import InputError, ToolError
-from protoc.files import explained, write_atomically
+from protoc.files import check_version, explained, write_atomically
 
 MANIFEST = "manifest.json"
 FORMAT = 1
@@ -31,11 +31,8 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
     except (OSError, ValueError):
         return None
     is_ours = isinstance(manifest, dict) and manifest.get("generator") == "protoc"
-    if is_ours and manifest.get("format") != FORMAT:
-        raise InputError(
-            f"{folder / MANIFEST} has format {manifest.get('format')}, and this protoc reads "
-            f"format {FORMAT}. Upgrade protoc."
-        )
+    if is_ours:
+        check_version(folder / MANIFEST, manifest.get("format"), FORMAT)
     return manifest if is_ours and isinstance(manifest.get("files"), dict) else None
 
 

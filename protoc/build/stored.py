@@ -12,7 +12,7 @@ from protoc.data.arrays import TEXT
 from protoc.data.schema import RECORDS, LabelColumn, Schema
 from protoc.emitter.text import check_name
 from protoc.errors import InputError
-from protoc.files import read_bytes
+from protoc.files import check_version, read_bytes
 from protoc.model.model import Model
 from protoc.model.sample import Sample
 from protoc.model.validate import validate_sample
@@ -71,11 +71,7 @@ def load(path: Path) -> Stored:
             header = json.loads(arrays["header"].tobytes())
             if header["format"] != FORMAT:
                 raise ValueError("another format")
-            if header["version"] != VERSION:
-                raise InputError(
-                    f"{path} has format version {header['version']}, and this protoc reads "
-                    f"version {VERSION}. Upgrade protoc."
-                )
+            check_version(path, header["version"], VERSION)
             stored: Stored = records.rebuild(header["content"], arrays, _KINDS)
         validate(stored.program)
         validate_sample(stored.sample, stored.program.n_features, len(stored.program.labels))

@@ -94,7 +94,8 @@ def _wrap_library(folder: Path, project: Path, board: Board, name: str) -> None:
     for path, text in project_files(board, name).items():
         (project / path).write_text(text, encoding="utf-8")
     # The folder may be a sketch's, so only files that are named after the library are taken.
-    for source in [*folder.glob(f"{name}*"), *folder.glob(f"src/{name}*")]:
+    patterns = (f"{place}{name}{rest}" for place in ("", "src/") for rest in (".*", "_*"))
+    for source in (path for pattern in patterns for path in folder.glob(pattern)):
         if source.suffix in _LIBRARY_SUFFIXES:
             shutil.copyfile(source, sources / source.name)
 

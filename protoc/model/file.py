@@ -10,7 +10,7 @@ import torch
 from protoc import records
 from protoc.data.schema import RECORDS
 from protoc.errors import InputError
-from protoc.files import read_bytes, write_atomically
+from protoc.files import check_version, read_bytes, write_atomically
 from protoc.limits import Limits
 from protoc.model.calibration import Calibration
 from protoc.model.layers import Conv, Linear, Pool, UnitLength
@@ -30,6 +30,7 @@ _KINDS = (
 
 
 def save(model: Model, path: Path) -> None:
+    validate(model)  # What could not be loaded again must not replace a sound file.
     description, arrays = records.flatten(model)
     tensors = {name: torch.tensor(np.ascontiguousarray(array)) for name, array in arrays.items()}
     buffer = io.BytesIO()
@@ -52,11 +53,7 @@ def load(path: str | Path) -> Model:
             f"{path} is not a protoc model, or it was cut short. "
             "Make one with: protoc train DATA -o model.pt"
         )
-    if stored.get("version") != VERSION:
-        raise InputError(
-            f"{path} has format version {stored.get('version')}, and this protoc reads "
-            f"version {VERSION}. Upgrade protoc."
-        )
+    check_version(Path(path), stored.get("version"), VERSION)
     try:
         arrays = {name: tensor.numpy() for name, tensor in stored["tensors"].items()}
         model: Model = records.rebuild(stored["model"], arrays, _KINDS)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from protoc import records
 from protoc.data.arrays import TEXT, typed
 from protoc.data.batches import in_batches
 from protoc.data.dataset import Dataset
@@ -57,6 +58,11 @@ class Model:
         """What a data file for this model must hold."""
         names, mean_row = self.feature_names, self.sample.x.mean(axis=0)
         return Schema(self.n_features, names, self.label_column, self.labels, mean_row, self.window)
+
+    @property
+    def digest(self) -> str:
+        """Tells this model's answers from another's, whatever its notes and limits."""
+        return f"{records.checksum((self.scaling, self.layers, self.prototypes, self.vote)):08X}"
 
     def windows(self, samples: np.ndarray) -> np.ndarray:
         """A row of readings for each window of one recording, which has a row for each sample."""

@@ -33,10 +33,9 @@ class Report:
         model: Model | None = None,
     ) -> None:
         program, board, manifest = build.program, build.board, build.manifest
-        if model and (model.labels, model.n_features) != (program.labels, program.n_features):
+        if model and model.digest != manifest.get("source_hash"):
             raise InputError(
-                f"That model has other labels or features than {build.folder}. Give --model the "
-                "one that was compiled."
+                f"{build.folder} was compiled from another model. Give --model the one that was."
             )
         self.result = result
         self._build, self._data_name, self._x = build, data_name, x
