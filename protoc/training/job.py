@@ -110,7 +110,11 @@ class Job:
         """Confidence and thresholds come from each fold's model, on the rows that it never saw."""
         task, folds = self.task, zip(trial.fits, self.judge.parts, strict=True)
         siblings = [(task.model(fit, part), part) for fit, part in folds]
-        return calibrate_on_folds(model, task.data.x, task.rows.classes, siblings)
+        found = calibrate_on_folds(model, task.data.x, task.rows.classes, siblings)
+        if not (task.data.cuts and task.data.window):
+            return found
+        firsts, length = task.data.cuts.firsts[self.judge.held_out], task.data.window.length
+        return replace(found, independent_rows=len(np.unique(firsts // length)))
 
     def _fitted(self, recipe: Any, on_progress: Progress) -> Model:
         return self.task.model(self.method.solve(self.task.rows, recipe, self.seed, on_progress))

@@ -9,12 +9,14 @@ from protoc.training.train import train
 from training.support import blobs, integer_accuracy, integer_predictions, quick
 
 pytestmark = pytest.mark.filterwarnings("error")
+each_method = pytest.mark.parametrize("method", ["protonn", "knn", "lmnn"])
 
 
 @pytest.fixture(autouse=True)
-def first_guess_only(monkeypatch):
+def first_guess_only(monkeypatch, plain_layouts):
     monkeypatch.setattr("protoc.training.method.usual_allowance", lambda rows: 0.1)
-    monkeypatch.setattr("protoc.training.search.MIN_STEPS", 100)
+    monkeypatch.setattr("protoc.training.protonn.method.MIN_STEPS", 100)
+    monkeypatch.setattr("protoc.training.knn.method.MIN_STEPS", 100)
 
 
 def odd_columns():
@@ -53,17 +55,21 @@ def exclusive_or():
         exclusive_or,
     ],
 )
-def test_it_works_untuned(table):
+@each_method
+def test_it_works_untuned(one_fold, table, method):
     data = Dataset.from_arrays(*table())
     new = np.arange(len(data)) % 3 == 2
-    trained = train(data.take(~new), Target(8192, "uno"))
+    trained = train(data.take(~new), Target(8192, "uno"), method=method)
     assert trained.footprint.model_bytes <= 8192
-    assert integer_accuracy(trained, data.take(new)) >= 0.95
+    # Among so many noisy features, distances to single rows say little.
+    least = 0.8 if method != "protonn" and data.x.shape[1] > len(data) else 0.95
+    assert integer_accuracy(trained, data.take(new)) >= least
 
 
-def test_two_rows_are_enough():
+@each_method
+def test_two_rows_are_enough(method):
     data = Dataset.from_arrays(np.array([[1.0], [2.0]]), np.array(["a", "b"]))
-    assert integer_accuracy(train(data, Target(1024)), data) == 1
+    assert integer_accuracy(train(data, Target(1024), method=method), data) == 1
 
 
 def test_a_class_with_one_row_is_learned_and_pointed_out():

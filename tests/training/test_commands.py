@@ -1,24 +1,27 @@
 """`protoc train` and `protoc tune`, as a user runs them."""
 
 import json
+import re
 import sqlite3
 import subprocess
 import sys
 import time
 from contextlib import closing
+from pathlib import Path
 
 import optuna
 import pytest
 
 import protoc.cli
 from protoc.model.file import load
+from protoc.training.settings import flag
 from training.support import blobs, quick, write_csv
 
 QUICK = [f"--{name}={value}" for name, value in quick(prototypes=9, steps=50).fixed.items()]
 
 
 @pytest.fixture(autouse=True)
-def files(tmp_path, monkeypatch):
+def files(tmp_path, monkeypatch, plain_layouts):
     monkeypatch.chdir(tmp_path)
     x, y = blobs(rows=200, spread=3)
     write_csv("data.csv", x[:150], y[:150])
@@ -76,6 +79,9 @@ def test_train_tells_a_person_the_accuracy_and_the_next_step(capsys):
         (["-o", "."], 2, "is a folder"),
         (["-o", "test.csv/model.pt"], 2, "is a file"),
         (["--method", "forest"], 2, "no method"),
+        (["--method", "ncm", "--solver", "joint"], 2, "--solver does not apply to --method ncm"),
+        (["--shape", "3x3"], 2, "makes 9 values, and a row has 4"),
+        (["--shape", "wide"], 2, "not a shape"),
         (["--budget", "big"], 2, "not a size"),
         (["--board", "due"], 2, "no board"),
         (["--budget", "10"], 1, "smallest model"),
@@ -88,8 +94,8 @@ def test_a_refusal_leaves_the_files_as_they_were(run, tmp_path, options, status,
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-def test_tune_shows_a_front_saves_its_best_and_resumes(run, capsys):
-    command = ["tune", "data.csv", "--budget", "300", "--steps", "30"]
+def test_tune_shows_a_front_saves_its_best_and_resumes(run, capsys, one_fold):
+    command = ["tune", "data.csv", "--budget", "300", "--steps", "30", "--method", "protonn"]
     assert run(*command, "--trials", "3")["new_trials"] == 3
     report = run(*command, "--trials", "5")
     assert (report["trials"], report["new_trials"]) == (5, 2)
@@ -107,9 +113,40 @@ def test_tune_shows_a_front_saves_its_best_and_resumes(run, capsys):
     assert "Pareto front of 5 trials (0 new)" in capsys.readouterr().out
 
 
-def test_tune_keeps_the_trials_of_other_data_apart(run):
-    assert run("tune", "data.csv", "--trials", "2", *QUICK)["trials"] == 2
-    assert run("tune", "test.csv", "--time", "0", *QUICK)["trials"] == 1
+def test_tune_tries_every_method_that_takes_the_settings(run, one_fold):
+    def tried(*options):
+        Path("model.pt.trials").unlink(missing_ok=True)
+        report = run("tune", "data.csv", "--budget", "1kB", "--steps", "20", *options)
+        [best] = (one for one in report["front"] if one["trial"] == report["best_trial"])
+        assert load("model.pt").notes["method"] == report["method"] == best["method"]
+        return {trial.user_attrs["method"] for trial in stored_trials("model.pt.trials")}
+
+    assert tried("--trials", "6") == {"protonn", "knn", "lmnn", "nca", "ncm"}
+    assert tried("--trials", "3", "--vote", "plain") == {"knn", "lmnn"}
+
+
+@pytest.mark.parametrize(
+    "first",
+    [["--method=knn", "--budget=250"], ["--method=lmnn"], ["--solver=alternating", "--steps=90"]],
+)
+def test_the_reported_settings_train_the_same_model_again(run, no_search, one_fold, first):
+    report = run("train", "data.csv", "--steps=25", *first)
+    given = {name: value for name, value in report["settings"].items() if value is not None}
+    options = [f"{flag(name)}={value}" for name, value in given.items()]
+    run("train", "data.csv", "--method", report["method"], *options, "-o", "again.pt")
+    assert (load("again.pt").prototypes.points == load("model.pt").prototypes.points).all()
+
+
+def test_train_says_what_condensing_cost(capsys, no_search):
+    assert protoc.cli.run(["train", "data.csv", "--method=knn", "--budget=250", "--steps=25"]) == 0
+    assert re.search(
+        r"Condensing the rows to \d+ prototypes (cost|gained)", capsys.readouterr().out
+    )
+
+
+def test_tune_keeps_the_trials_of_other_data_apart(run, one_fold):
+    assert run("tune", "data.csv", "--trials", "2", "--method=knn")["trials"] == 2
+    assert run("tune", "test.csv", "--time", "0", "--method=knn")["trials"] == 1
 
 
 def test_tune_harms_no_file_that_is_not_a_database(run, tmp_path):
@@ -119,7 +156,7 @@ def test_tune_harms_no_file_that_is_not_a_database(run, tmp_path):
 
 
 def test_two_workers_share_a_search_that_outlives_them(run):
-    command = ["tune", "data.csv", "--steps", "30", "--storage", "sqlite:///shared.db"]
+    command = ["tune", "data.csv", "--method", "knn", "--storage", "sqlite:///shared.db"]
     workers = [
         subprocess.Popen([sys.executable, "-m", "protoc", *command, "--trials", "100000"])
         for _ in range(2)

@@ -1,21 +1,84 @@
+import os
 import pickle
+from contextlib import suppress
+from unittest import SkipTest
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
-from protoc.estimators import ProtoNN
+import protoc
+from protoc.estimators import KNN, LMNN, NCA, NCM, ProtoNN
+from protoc.training.deep.protonn import DeepProtoNN
+from protoc.training.methods import METHODS
+from protoc.training.settings import Settings
 from training.support import blobs, quick
 
 X, Y = blobs(rows=150)
+BRIEF = {"budget": "8kB", "relevance": 0, "steps": 25}
+SOLVER_CHECKS = {
+    "check_class_weight_classifiers",
+    "check_fit2d_1feature",
+    "check_fit_idempotent",
+    "check_methods_subset_invariance",
+}
+INAPPLICABLE = {(NCM, "check_class_weight_classifiers")}
+
+pytestmark = pytest.mark.usefixtures("no_search", "one_fold", "plain_layouts")
 
 
 def estimator(**parameters):
     return ProtoNN(**quick(steps=60).fixed | parameters)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", [ProtoNN, KNN, LMNN, NCA, NCM])
+def test_it_passes_scikit_learns_checks(kind):
+    """The five share their code but for the solver, so KNN stands for them in the other checks."""
+    for brief, check in estimator_checks_generator(kind(**BRIEF)):
+        name = check.func.__name__
+        is_wanted = kind is KNN or name in SOLVER_CHECKS or os.environ.get("PROTOC_ALL_CHECKS")
+        if is_wanted and (kind, name) not in INAPPLICABLE:
+            # Prototypes need time to get out of a heavy class's way.
+            steps = 200 if "class_weight" in name else BRIEF["steps"]
+            with suppress(SkipTest):  # The check of the array API needs SciPy started for it.
+                check(clone(brief).set_params(steps=steps))
+
+
+@pytest.mark.parametrize("kind", [ProtoNN, KNN, LMNN, NCA, NCM])
+def test_its_parameters_are_its_methods_settings(kind):
+    names = set(METHODS[kind._method].setting_names())
+    names |= set(DeepProtoNN.setting_names() if kind is ProtoNN else ())
+    assert kind().get_params().keys() & vars(Settings()).keys() == names
+
+
+def test_a_data_frame_names_the_features_and_the_estimator_compiles(tmp_path):
+    frame = pd.DataFrame(X, columns=["red", "green", "blue", "clear"])
+    fitted = (
+        KNN(board="uno")
+        .set_output(transform="pandas")
+        .fit(frame, pd.Series(Y).map("xyz".__getitem__))
+    )
+    assert list(fitted.transform(frame)) == ["knn0", "knn1", "knn2", "knn3"]
+    build = protoc.compile(fitted, library=tmp_path, build=False)
+    assert "MODEL_FEATURE_GREEN" in next(tmp_path.rglob("model.h")).read_text()
+    assert (build.predict(X) == fitted.predict(frame)).all()
+    with pytest.raises(protoc.ProtocError, match="after its fit"):
+        protoc.compile(KNN(), "uno", library=tmp_path)
+
+
+def test_groups_stay_whole_in_validation():
+    """Each group has a label by chance, so only a leak could foretell it."""
+    x, groups = blobs(rows=400, classes=100, spread=0.1)
+    y = np.random.default_rng(0).integers(2, size=100)[groups]
+    assert KNN().fit(x, y).validation_.accuracy > 0.95
+    assert KNN().fit(x, y, groups).validation_.accuracy < 0.8
 
 
 # As text, "10" sorts before "9", but the model sorts labels that are numbers by value.

@@ -1,7 +1,7 @@
 """kNN, as training sees it."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -118,6 +118,14 @@ class Neighbors(projected.Projected[K]):
         if self.is_whole(recipe):
             stored = f"all {recipe.prototypes:,} rows"
         return f"{voters} among {stored} of {recipe.bits_b} bits, width {recipe.width}"
+
+    def applied(self, recipe: K) -> dict[str, Any]:
+        idle = {"row_numbers"} | ({"vote"} if recipe.neighbors == 1 else set())
+        if self.is_whole(recipe):
+            idle |= {"condense", "noise", "steps"}
+        elif recipe.condense != "refine":
+            idle |= {"noise", "steps"}
+        return {name: value for name, value in asdict(recipe).items() if name not in idle}
 
     def moves(self, recipe: K) -> list[Move]:
         voting: list[Move] = [(_next_neighbors(1), _next_neighbors(-1))]

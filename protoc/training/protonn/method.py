@@ -1,8 +1,9 @@
 """ProtoNN, as training sees it."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
+from typing import Any
 
 from protoc.program.validate import MAX_WIDTH
 from protoc.training.changes import Move, Space, Span
@@ -26,6 +27,11 @@ WINDOW_STEPS = 2500
 MARGINS = {"joint": 1.2, "ridge": 0.5}
 # Variation helps most on styles that no fold has seen, so it wins a tie.
 VARIATION_MARGIN = -0.3
+IDLE_SETTINGS = {
+    "joint": ("penalty",),
+    "ridge": ("neighbors", "noise", "variation", "warp", "steps"),
+    "alternating": ("features", "bits_w", "bits_b", "neighbors", "penalty"),
+}
 
 
 class ProtoNN(Shapes):
@@ -61,6 +67,10 @@ class ProtoNN(Shapes):
             weights += f" on up to {recipe.features:,} features"
         points = f"{recipe.prototypes:,} prototypes of {recipe.bits_b} bits"
         return f"{recipe.solver} solver, width {recipe.width}, {weights}, {points}"
+
+    def applied(self, recipe: Recipe) -> dict[str, Any]:
+        idle = IDLE_SETTINGS[recipe.solver]
+        return {name: value for name, value in asdict(recipe).items() if name not in idle}
 
     def moves(self, recipe: Recipe) -> list[Move]:
         return moves(self, recipe.solver)
