@@ -13,6 +13,8 @@ POLLS = ((1, 0.0), (3, 1.0), (4, 2.0), (8, 3.0), (16, 4.5), (40, 6.0), (255, 6.0
 # The share of probe rows that a cheaper poll may be expected to get wrong. Probes lie nearer the
 # boundaries than real rows, and on held-out rows the loss is about half of this or less.
 TOLERATED_REGRET = 0.002
+# Among very many prototypes there are fewer probes, which bounds the memory.
+MAX_DISTANCES = 8_000_000
 
 
 def lower_vote(
@@ -42,7 +44,7 @@ def _gaussian_tally(
     """The cheapest poll whose answers the full vote finds as likely as its own."""
     class_ends = np.bincount(vote.ballots, minlength=n_classes).cumsum()
     most = min(vote.neighbors or search.rows, search.rows)
-    distance = simulator.distances(search, probes)
+    distance = simulator.distances(search, probes[: MAX_DISTANCES // search.rows])
     full = Vote(vote.ballots, decay**-0.5, vote.neighbors)(distance.astype(np.float64), n_classes)
     beliefs = full / full.sum(axis=1, keepdims=True)
 
