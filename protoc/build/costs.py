@@ -61,11 +61,10 @@ def check_room(program: Program, board: Board) -> None:
     _check(board, "over", table_bytes(program), ram, how_to_make_room(program, board))
 
 
-def check_fit(costs: Costs, board: Board, program: Program | None = None) -> None:
+def check_fit(costs: Costs, board: Board, program: Program) -> None:
     """The linker and simavr refuse what does not fit, but either may have been left out."""
     ram = costs.firmware_ram_bytes or costs.ram_bytes + costs.input_bytes
-    cure = how_to_make_room(program, board) if program else f"Train with --board {board.option}"
-    _check(board, "up to", costs.flash_bytes, ram, cure)
+    _check(board, "up to", costs.flash_bytes, ram, how_to_make_room(program, board))
 
 
 def _check(board: Board, about: str, flash: int, ram: int, cure: str) -> None:

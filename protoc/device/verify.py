@@ -211,8 +211,8 @@ def _check_row(
         ("vote", "the score of class {}", expected.scores, answer.scores),
         ("label", "the class", np.array([expected.index]), np.array([answer.index])),
     ]
-    for what, *pair in zip(_VERDICT_FIELDS, expected.verdict, answer.verdict, strict=False):
-        stages.append(("classify", what, np.array(pair[:1]), np.array(pair[1:])))
+    for what, wanted, given in zip(_VERDICT_FIELDS, expected.verdict, answer.verdict, strict=False):
+        stages.append(("classify", what, np.array([wanted]), np.array([given])))
     for stage, what, simulated, measured in stages:
         if not np.array_equal(simulated, measured):
             pairs = enumerate(zip_longest(simulated.tolist(), measured.tolist()))

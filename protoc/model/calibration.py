@@ -128,11 +128,16 @@ def calibrate_on_folds(
             return calibrate_on_rows(model, x[rows], classes[rows])
         shared = rng.permutation(np.delete(np.arange(len(x)), held_out))
         shared = shared[: _REHEARSED_ROWS // len(folds)]
+        if not np.isfinite(fold.distances(fold.transform(x[rows[:100]]))).all():
+            continue  # A fit to a row or two can break down.
         seen.append(outcome(fold, shared))
         own.append(outcome(model, shared))
         found, unit = outcome(fold, rows), own[-1].yardstick / seen[-1].yardstick
         unseen.append(replace(found, distances=found.distances * unit))
 
+    if not unseen:
+        found = calibrate_on_rows(model, x, classes)
+        return replace(found, training_rows=len(found.right))
     on_unseen, on_seen, on_own = (_pooled(each, n_classes) for each in (unseen, seen, own))
     extra = min(round(_TRAINING_SHARE * len(on_unseen.right)), len(on_own.right))
     return Calibration(
@@ -160,7 +165,8 @@ def _pooled(outcomes: list[_Outcome], n_classes: int) -> Calibration:
         return np.concatenate([getattr(outcome, field) for outcome in outcomes])
 
     scale = _fair_scale(joined("gains"), joined("thefts"), n_classes)
-    doubts, distances = joined("doubts").astype(np.uint8), joined("distances").astype(np.float32)
+    doubts = joined("doubts").astype(np.uint8)
+    distances = joined("distances").clip(0, np.finfo(np.float32).max).astype(np.float32)
     return Calibration(doubts, distances, joined("right"), scale)
 
 

@@ -1,6 +1,5 @@
 """Sets a program's confidence, thresholds and learning from the model's calibration."""
 
-import math
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -28,8 +27,6 @@ from protoc.quantizer.region import place_learning
 # Of the known inputs that may be rejected, this part goes to distance alone. Doubt catches more
 # of the inputs that lie among the classes, and distance those that lie far from all of them.
 DISTANCE_PART = 0.1
-# With this many rows rejected, the share on new rows is within a fifth of the one asked for.
-ENOUGH_REJECTED = 100
 # Fewer held-out rows than this tell less than training rows do.
 FEWEST_HELD_OUT = 30
 # A level of confidence trusts a smooth curve as much as this many rows of its own.
@@ -87,34 +84,13 @@ def decide(
     return Decided(replace(program, decision=decision), share, *basis)
 
 
-def calibration_warnings(facts: dict[str, Any]) -> list[str]:
-    """Says so if, by a manifest, `--unknown` had too little to go by."""
-    share, rows = facts["unknown"] and facts["unknown"]["share"], facts["calibration_rows"]
-    if not share:
-        return []
-    if not facts["calibration_held_out"]:
-        return [
-            "The model has too few rows that it did not train on, so --unknown was set on training "
-            f"rows. Expect it to reject more than {100 * share:g}% of known inputs. Check that "
-            "with `protoc simulate` on other rows, and lower --unknown if it does."
-        ]
-    if share * rows >= ENOUGH_REJECTED:
-        return []
-    margin = 2 * math.sqrt(share * (1 - share) / rows)
-    return [
-        f"{rows:,} independent held-out rows are too few to set --unknown well: expect it to "
-        f"reject {max(share - margin, 0):.1%} to {max(share + margin, 3 / rows):.1%} of known "
-        f"inputs. It takes about {ENOUGH_REJECTED / share:,.0f}."
-    ]
-
-
 def _calibration(model: Model) -> Calibration | None:
     """The model's own, else one from its sample. None if no row of that can tell anything."""
     if model.calibration:
         return model.calibration
     sample = model.sample
-    if sample.held_out.sum() >= min(FEWEST_HELD_OUT, len(sample.x)):
-        rows = sample.held_out.astype(bool)
+    rows = sample.held_out.astype(bool) & (sample.classes >= 0)
+    if rows.sum() >= min(FEWEST_HELD_OUT, len(sample.x)):
         return calibrate_on_rows(model, sample.x[rows], sample.classes[rows])
     return calibrate_on_training_rows(model)
 

@@ -11,10 +11,9 @@ from protoc.build.costs import how_to_make_room
 from protoc.build.lessons import kept_lessons
 from protoc.errors import InputError
 from protoc.program.footprint import SKETCH_FLASH, SKETCH_RAM
-from protoc.quantizer.decide import calibration_warnings
 from protoc.quantizer.quantize import TOLERATED_LOSS
 from protoc.reporting.stream import describe_pushes, rate_warnings
-from protoc.reporting.teaching import describe_decision
+from protoc.reporting.teaching import calibration_warnings, describe_decision
 
 # What that sketch takes beside the library: the core, its own code and `model_classify`.
 EXAMPLE_FLASH = 3_500

@@ -1,5 +1,6 @@
 """What `teach` prints, and what `compile` says about "unknown" and learning."""
 
+import math
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,9 @@ from rich.table import Table
 
 if TYPE_CHECKING:
     from protoc.build.teacher import Teacher
+
+# With this many rows rejected, the share on new rows is within a fifth of the one asked for.
+ENOUGH_REJECTED = 100
 
 
 def teaching_fields(teacher: "Teacher") -> dict[str, Any]:
@@ -53,3 +57,25 @@ def describe_decision(facts: dict[str, Any]) -> list[str]:
             f"{learning['eeprom_end'] - 1}, good for about {learning['endurance']:,} examples."
         )
     return lines
+
+
+def calibration_warnings(facts: dict[str, Any]) -> list[str]:
+    """Says so if, by a manifest, `--unknown` had too little to go by."""
+    share, rows = facts["unknown"] and facts["unknown"]["share"], facts["calibration_rows"]
+    if not share:
+        return []
+    if not facts["calibration_held_out"]:
+        return [
+            "The model has too few rows that it did not train on, so --unknown was set on training "
+            f"rows. Expect it to reject more than {100 * share:g}% of known inputs. Check that "
+            "with `protoc simulate` on other rows, and lower --unknown if it does."
+        ]
+    if share * rows >= ENOUGH_REJECTED:
+        return []
+    margin = 2 * math.sqrt(share * (1 - share) / rows)
+    most = min(max(share + margin, 3 / rows), 1)
+    return [
+        f"{rows:,} independent held-out rows are too few to set --unknown well: expect it to "
+        f"reject {max(share - margin, 0):.1%} to {most:.1%} of known "
+        f"inputs. It takes about {ENOUGH_REJECTED / share:,.0f}."
+    ]

@@ -14,11 +14,13 @@ from protoc.model.calibration import calibrate_on_folds, calibrate_on_rows
 from protoc.model.layers import Linear
 from protoc.model.parts import Prototypes, Vote
 from protoc.model.sample import Sample
+from protoc.model.validate import validate
 from protoc.program import answers, means
 from protoc.program.decision import UNKNOWN
 from protoc.program.size import model_bytes
 from protoc.quantizer import pack_down, quantize
-from protoc.quantizer.decide import calibration_warnings, decide
+from protoc.quantizer.decide import decide
+from protoc.reporting.teaching import calibration_warnings
 
 UNO = load_board("uno")
 CENTRES = np.random.default_rng(0).normal(0, 1.4, (10, 8))
@@ -87,6 +89,7 @@ def test_too_few_rows_are_said_to_be():
 
     assert "200 independent held-out rows are too few" in warning(calibrated(count=200))
     assert "1.9% to 8.1%" in warning(calibrated(count=200))
+    assert "to 100.0%" in warning(calibrated(count=2))
     plain = replace(calibrated(), model=fitted("tally", 0))
     assert "set on training rows" in warning(plain)
     imported = replace(plain.model, sample=Sample.draw(*rows(300, 5), held_out=True))
@@ -99,7 +102,8 @@ def test_rows_that_are_prototypes_are_judged_without_themselves():
     base, (x, y) = fitted("tally", 0), rows(600, 6)
     stored = replace(base, prototypes=Prototypes(base.transform(x)), vote=Vote(y, 0, neighbors=3))
     neighbors = replace(stored, sample=Sample.draw(x, y, held_out=False))
-    for model in (neighbors, base.enroll(x, retrieval=True)):
+    enrolled = base.enroll(x, y, only=True, per_class=len(x))
+    for model in (neighbors, base.enroll(x, retrieval=True), enrolled):
         program = decide(quantize(model), UNO, unknown="5%").program
         assert 0.02 < np.mean(answers.predict(program, rows(2000, 3)[0]) == UNKNOWN) < 0.09
 
@@ -116,6 +120,15 @@ def test_packing_down_keeps_the_share_of_unknown():
     program = decide(packed, UNO, unknown="5%").program
     assert packed.packed and packed.model.calibration
     assert 0.03 < np.mean(answers.predict(program, rows(4000, 3)[0]) == UNKNOWN) < 0.07
+
+
+def test_a_fold_that_broke_down_spoils_no_calibration():
+    model, (x, y) = fitted("tally", 0), rows(50, 2)
+    for scale in (np.nan, 1e-30):
+        fold = replace(model, layers=(Linear(scale * np.eye(8), np.zeros(8)),))
+        fold = replace(fold, prototypes=Prototypes(scale * model.prototypes.points))
+        calibration = calibrate_on_folds(model, x, y, [(fold, np.arange(20))])
+        validate(replace(model, calibration=calibration))
 
 
 def test_rows_that_tell_nothing_still_give_a_valid_decision():
