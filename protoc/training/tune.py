@@ -72,7 +72,7 @@ def tune(
     with one_thread():
         task = Task.of(data, target, class_weight, device, shape)
         jobs = _jobs(task, target, methods, settings, seed)
-        most_folds = min(job.method.most_folds for job in jobs.values())
+        most_folds = max(job.method.most_folds for job in jobs.values())
         judge = Judge(task, seed, most_folds)
         for job in jobs.values():
             job.judged_by(judge)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from protoc.data import Dataset
+from protoc.training.settings import Settings
 from protoc.training.target import Target
 from protoc.training.train import train
 from training.support import blobs, integer_accuracy, integer_predictions, quick
@@ -59,7 +60,8 @@ def exclusive_or():
 def test_it_works_untuned(one_fold, table, method):
     data = Dataset.from_arrays(*table())
     new = np.arange(len(data)) % 3 == 2
-    trained = train(data.take(~new), Target(8192, "uno"), method=method)
+    settings = Settings(passes=1) if method == "lmnn" else None
+    trained = train(data.take(~new), Target(8192, "uno"), settings, method=method)
     assert trained.footprint.model_bytes <= 8192
     # Among so many noisy features, distances to single rows say little.
     least = 0.8 if method != "protonn" and data.x.shape[1] > len(data) else 0.95

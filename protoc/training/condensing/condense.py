@@ -38,15 +38,12 @@ def condense(
     metrics: np.ndarray | None = None,
     noise: float = NOISE,
     steps: int = STEPS,
-    tether: float = 0.0,
 ) -> Condensed:
     """At most `count` prototypes, and at least one for each class. If all points fit, all stay.
 
     `select` keeps some of the points, with their row numbers. `cluster` takes the centres of each
     class's clusters, and `refine` then moves those to where they classify best, in `steps` steps on
-    points blurred by `noise`, held near the points by a `tether`.
-
-    With `bits`, the prototypes lie on a grid around zero, so the points
+    points blurred by `noise`. With `bits`, the prototypes lie on a grid around zero, so the points
     should be centred. `weights` says how much each point matters, and `metrics` is as in `Model`.
     """
     points = points.astype(np.float32)
@@ -65,7 +62,7 @@ def condense(
     gamma = (SHARPNESS / _usual_distance(points, kept, rng)) ** 0.5
     if how == "refine" and numbers is None:
         problem = gamma * points, classes, weights, metrics
-        moved, own, grid = refine(*problem, gamma * kept, own, bits, noise, steps, tether, rng)
+        moved, own, grid = refine(*problem, gamma * kept, own, bits, noise, steps, rng)
         grid = grid and replace(grid, step=grid.step / gamma)
         return Condensed(to_prototypes(moved / gamma, grid), own, gamma)
     tensor = torch.as_tensor(kept)

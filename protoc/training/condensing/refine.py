@@ -31,13 +31,11 @@ def refine(
     bits: int | None,
     noise: float,
     steps: int,
-    tether: float,
     rng: np.random.Generator,
 ) -> tuple[torch.Tensor, np.ndarray, Grid | None]:
     """The prototypes, their classes and their grid, in a space where gamma is 1.
 
     `noise` is the length of the blur, as a share of the usual distance to the nearest prototype.
-    `tether` is the share of the way to a point of its class that a prototype is drawn in a step.
     """
     x, truth = torch.as_tensor(points, dtype=torch.float32), torch.as_tensor(classes)
     adam, own = Adam(torch.as_tensor(start, dtype=torch.float32)), torch.tensor(start_classes)
@@ -67,7 +65,6 @@ def refine(
         prototypes.clamp_(-edge, edge)
 
         loss = VoteLoss(own, n_classes)
-        anchors = _nearest_of_class(prototypes, own, x, truth) if tether else prototypes
         turn = range(steps * number // ROUNDS, steps * (number + 1) // ROUNDS)
         _, blurred, labels = draw(len(turn) * BATCH)
         for step, batch, answers in zip(
@@ -75,20 +72,8 @@ def refine(
         ):
             rounded = grid(prototypes) if grid else prototypes
             gradient.copy_(slope(loss, batch, one_hot[answers], rounded, forms))
-            adam.step(rate := one_cycle(step / steps))
-            if tether:
-                prototypes.addcmul_(anchors - prototypes, rates, value=rate * tether / RATE)
+            adam.step(one_cycle(step / steps))
     return prototypes, own.numpy(), grid
-
-
-def _nearest_of_class(
-    prototypes: torch.Tensor, own: torch.Tensor, x: torch.Tensor, truth: torch.Tensor
-) -> torch.Tensor:
-    anchors = torch.empty_like(prototypes)
-    for index in own.unique():
-        members = x[truth == index][:RELOCATION_POINTS]
-        anchors[own == index] = members[torch.cdist(prototypes[own == index], members).argmin(1)]
-    return anchors
 
 
 def slope(

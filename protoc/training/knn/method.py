@@ -112,7 +112,8 @@ class Neighbors(projected.Projected[K]):
         return None
 
     def describe(self, recipe: K) -> str:
-        voters = f"{recipe.vote} vote of {recipe.neighbors}" if recipe.neighbors > 1 else "nearest"
+        count = min(recipe.neighbors, recipe.prototypes)
+        voters = f"{recipe.vote} vote of {count}" if count > 1 else "nearest"
         ways = {"refine": "refined points", "cluster": "cluster centres", "select": "chosen rows"}
         stored = f"{recipe.prototypes:,} {ways[recipe.condense]}"
         if self.is_whole(recipe):
