@@ -59,7 +59,7 @@ def checksum(record: Any) -> int:
     """32 bits that change with the numbers in a record's arrays."""
     crc = 0
     for array in flatten(record)[1].values():
-        crc = zlib.crc32(np.ascontiguousarray(array, "<f8"), crc)
+        crc = zlib.crc32(np.ascontiguousarray(array, "<f8").tobytes(), crc)
     return crc
 
 

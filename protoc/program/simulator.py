@@ -184,8 +184,8 @@ def _slide(op: Conv | Pool, inputs: np.ndarray) -> np.ndarray:
         values = patches.of(inputs.astype(np.float64), op.fill).reshape(-1, patches.values)
         outputs = _linear(op.filters, values)
     else:
-        values = patches.of(inputs).reshape(-1, op.area, patches.channels)
-        outputs = (values.sum(axis=1) + op.area // 2) // op.area if op.mean else values.max(axis=1)
+        areas = patches.of(inputs).reshape(-1, op.area, patches.channels)
+        outputs = (areas.sum(axis=1) + op.area // 2) // op.area if op.mean else areas.max(axis=1)
     return outputs.reshape(len(inputs), op.outputs)
 
 

@@ -127,8 +127,10 @@ def _network(layers: tuple[Layer, ...], size: int) -> tuple[int, int]:
     largest = max(plan.arena_bytes, *(stage.pitch for stage in plan.stages))
     _require(largest <= MAX_ARENA, "size of a layer")
     _require(bool(plan.runs(0)), "convolution, which reads nothing but its padding")
-    if not (op := network.unit_length):
-        return head.low, head.high
+    return _unit_length(network.unit_length, head) if network.unit_length else (head.low, head.high)
+
+
+def _unit_length(op: UnitLength, head: Linear) -> tuple[int, int]:
     _require(op.outputs == head.outputs and head.high <= op.INPUT_TOP, "input of the unit length")
     _require(head.output_bytes == 2 and 16 <= op.shift <= 20, "precision of the unit length")
     _require(0 <= op.radius <= op.MAX_RADIUS << 16 and 0 <= op.origin <= 2**30, "radius")

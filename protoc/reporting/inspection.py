@@ -12,7 +12,7 @@ from protoc.model import layers
 from protoc.model.model import Model
 from protoc.program import Program
 from protoc.program.ops import Blend, Linear, Search
-from protoc.program.size import model_bytes, working_ram
+from protoc.program.size import model_bytes, stream_state, working_ram
 from protoc.program.tables import tables
 from protoc.quantizer.arrange import smallest
 from protoc.quantizer.lower import lower
@@ -48,6 +48,8 @@ def describe_inspection(fields: dict[str, Any]) -> list[RenderableType]:
     for entry in fields["tables"]:
         table.add_row(entry["name"], entry["format"], f"{entry['bytes']:,}")
     table.add_row("working RAM", "", f"{fields['working_ram_bytes']:,}")
+    if fields["window"]:
+        table.add_row("stream's RAM", "", f"{fields['stream_ram_bytes']:,}")
     table.add_row("model bytes", "", f"{fields['model_bytes']:,}", style="bold")
 
     lines: list[RenderableType] = [
@@ -87,6 +89,7 @@ def _program_fields(program: Program) -> dict[str, Any]:
             for table in tables(program)
         ],
         "working_ram_bytes": working_ram(program),
+        "stream_ram_bytes": stream_state(program),
         "model_bytes": model_bytes(program),
     }
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from benchmarks.firmware import UNO, Firmware, peer_files
 from protoc.boards import load_board
+from protoc.model.layers import Linear
 from protoc.model.model import Model
 
 # Beside the tables and the arrays: the code with avr-libc's float routines, and the stack.
@@ -15,6 +16,7 @@ CODE_BYTES, STACK_BYTES = 3000, 100
 def measure_float(model: Model, x: np.ndarray) -> dict[str, Any] | None:
     """None if not even a Mega holds it."""
     (layer,), prototypes, vote = model.layers, model.prototypes, model.vote
+    assert isinstance(layer, Linear)
     n_prototypes, width = prototypes.points.shape
     is_full = vote.ballots.ndim == 2
     tables = (

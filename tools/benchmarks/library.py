@@ -112,7 +112,7 @@ def _type_rows(build: Build, elf: Path) -> Finding:
     ):
         port.write(b"?\n")  # Its complaint marks the end of its greeting.
         port.read_until(b"reading 1\r\n")
-        for row, index, confidence in zip(rows, found.classes, found.confidences, strict=True):
+        for row, index, confidence in zip(rows, found.indices, found.confidences, strict=True):
             port.write(",".join(f"{reading:.9g}" for reading in row).encode() + b"\n")
             known = f"{build.labels[index]}, confidence {confidence / 255:.0%}"
             matches += port.readline().decode().strip() == (known if index >= 0 else "unknown")

@@ -1,0 +1,49 @@
+"""The integer ops. `simulator` defines what each computes, and `validate` what each may hold."""
+
+from protoc.model.patches import Patches
+from protoc.program.ops.embed import (
+    BYTE_TOP,
+    COORDINATE_TOP,
+    UINT16_TOP,
+    WIDE_TOP,
+    Conv,
+    Encode,
+    Layer,
+    Layout,
+    Linear,
+    Matrix,
+    Pool,
+    UnitLength,
+    signed_bits,
+)
+from protoc.program.ops.search import Metrics, Search, Tree
+from protoc.program.ops.vote import Blend, Falloff, Tally
+
+__all__ = [
+    "BYTE_TOP",
+    "COORDINATE_TOP",
+    "KINDS",
+    "UINT16_TOP",
+    "WIDE_TOP",
+    "Blend",
+    "Conv",
+    "Encode",
+    "Falloff",
+    "Layer",
+    "Layout",
+    "Linear",
+    "Matrix",
+    "Metrics",
+    "Pool",
+    "Search",
+    "Tally",
+    "Tree",
+    "UnitLength",
+    "signed_bits",
+]
+
+# What a stored program may be built from.
+KINDS = (
+    *(Encode, Matrix, Linear, Patches, Conv, Pool, UnitLength),
+    *(Metrics, Tree, Search, Falloff, Tally, Blend),
+)

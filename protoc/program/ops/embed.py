@@ -1,0 +1,171 @@
+"""The ops that take readings to a point."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from protoc.model.patches import Patches
+from protoc.model.scaling import Scaling
+
+# Ordinary values fit a byte, which the AVR multiplies in one instruction. Wide ones have 12 bits.
+BYTE_TOP = 255
+WIDE_TOP = 4095
+# Seven bits, so that the difference of two coordinates fits a signed byte.
+COORDINATE_TOP = 127
+UINT16_TOP = 65535
+
+Layout = Literal["dense", "runs", "sparse_rows", "sparse_columns"]
+
+
+@dataclass(frozen=True, eq=False)
+class Encode:
+    """`level = round(reading · 2^exponent) − offset`, clipped to `0..top` or compressed."""
+
+    exponents: np.ndarray
+    offsets: np.ndarray
+    logarithmic: np.ndarray
+    top: int = BYTE_TOP
+
+    @property
+    def is_shared(self) -> bool:
+        return Scaling(self.exponents, self.offsets, self.logarithmic).is_shared
+
+    @property
+    def is_identity(self) -> bool:
+        """Whether a reading that is a byte already is its own level."""
+        return not (self.exponents.any() or self.offsets.any() or self.logarithmic.any())
+
+    @property
+    def offset_bytes(self) -> int:
+        return 2 if np.abs(self.offsets).max() < 2**15 else 4
+
+    @property
+    def has_kernel(self) -> bool:
+        return self.top == BYTE_TOP
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """Signed weights of `bits` bits, to be multiplied by inputs in `0..input_top`.
+
+    The layout changes the bytes and the cycles, never the sums.
+    """
+
+    values: np.ndarray
+    bits: int
+    layout: Layout = "dense"
+    input_top: int = BYTE_TOP
+
+    @property
+    def rows(self) -> int:
+        return self.values.shape[0]
+
+    @property
+    def columns(self) -> int:
+        return self.values.shape[1]
+
+    @cached_property
+    def sum_range(self) -> tuple[np.ndarray, np.ndarray]:
+        """The least and the greatest sum that any input can give, for each row."""
+        negative, positive = np.minimum(self.values, 0), np.maximum(self.values, 0)
+        return negative.sum(axis=1) * self.input_top, positive.sum(axis=1) * self.input_top
+
+    @property
+    def has_kernel(self) -> bool:
+        """Whether the AVR has assembly for this matrix. The portable C takes any other."""
+        return self.bits <= 8 and self.input_top <= BYTE_TOP and self.rows <= 252
+
+    def sum_bytes(self, bias: np.ndarray | int = 0) -> int:
+        """The narrowest accumulator that holds every sum, before and after `bias` is added."""
+        low, high = self.sum_range
+        # Kernels multiply a packed weight where it lies in its byte, which scales the sum up.
+        headroom = max(8 - self.bits, 0)
+        bits = max(signed_bits(low, high) + headroom, signed_bits(low + bias, high + bias))
+        return max(3, -(-bits // 8))
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """Weighted sums, rescaled row by row to outputs in `low..high`."""
+
+    matrix: Matrix
+    bias: np.ndarray
+    multipliers: np.ndarray
+    shift: int
+    low: int
+    high: int
+
+    @property
+    def outputs(self) -> int:
+        return self.matrix.rows
+
+    @property
+    def sum_bytes(self) -> int:
+        return self.matrix.sum_bytes(self.bias)
+
+    @property
+    def output_bytes(self) -> int:
+        return 1 if self.high - self.low <= BYTE_TOP else 2
+
+    @property
+    def has_kernel(self) -> bool:
+        return self.matrix.has_kernel and self.output_bytes == 1
+
+
+@dataclass(frozen=True, eq=False)
+class Conv:
+    """The same `filters` on every patch, each giving a channel. The padding holds `fill`."""
+
+    patches: Patches
+    filters: Linear
+    fill: int = 0
+
+    @property
+    def outputs(self) -> int:
+        return self.patches.count * self.filters.outputs
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """Each channel's greatest value in each patch, or its `mean`."""
+
+    patches: Patches
+    mean: bool = False
+
+    @property
+    def outputs(self) -> int:
+        return self.patches.count * self.patches.channels
+
+    @property
+    def area(self) -> int:
+        return self.patches.size[0] * self.patches.size[1]
+
+
+@dataclass(frozen=True, eq=False)
+class UnitLength:
+    """Scales a vector to the length `radius`, adds `origin`, and clips to `low..high`.
+
+    The radius and the origin have `shift` bits below the point.
+    """
+
+    outputs: int
+    radius: int
+    origin: int
+    shift: int
+    low: int
+    high: int
+
+    # With inputs within this of zero, the squared length is below 2^30.
+    INPUT_TOP = 2047
+    # With 16 bits below the point this is under 2^29, so that the gain fits a signed word.
+    MAX_RADIUS = 8191
+
+
+Layer = Linear | Conv | Pool | UnitLength
+
+
+def signed_bits(low: np.ndarray, high: np.ndarray) -> int:
+    """The bits of a two's-complement integer that holds everything from `low` to `high`."""
+    return max(-int(low.min()) - 1, int(high.max()), 0).bit_length() + 1
