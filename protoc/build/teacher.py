@@ -11,6 +11,7 @@ from protoc.boards import Board
 from protoc.build import lessons as files
 from protoc.build.lessons import Lesson, Lessons
 from protoc.data import Dataset, Schema, read_for_model
+from protoc.data.arrays import as_rows
 from protoc.device import ports
 from protoc.device.eeprom import Record, to_record
 from protoc.device.link import Link
@@ -175,7 +176,8 @@ class Teacher:
         if isinstance(data, str | Path):
             given = read_for_model(data, self._schema, label, to_learn=True)
         else:
-            given = Dataset.from_arrays(np.asarray(data), None if y is None else np.asarray(y))
+            x = as_rows(data, self._schema.of_file.feature_names, "x")
+            given = Dataset.from_arrays(x, None if y is None else np.asarray(y))
             Schema(length * columns).check(given.x, "x")
         if given.cuts:
             return given, given.cuts.samples[given.cuts.firsts[:, None] + np.arange(length)]

@@ -26,9 +26,17 @@ def describe_build(build: Build) -> list[RenderableType]:
         f"Accuracy: float {facts['float_accuracy']:.2%}, integer {facts['integer_accuracy']:.2%}, "
         f"on {facts['accuracy_rows']:,} {rows}."
     ]
+    if len(facts["labels"]) == 1:  # Any answer would be right.
+        lines.clear()
+    if (share := facts["nearest_agreement"]) is not None:
+        lines.append(f"The nearest row is the float model's for {share:.1%} of trial inputs.")
     if facts["widened"]:
         lines.append(f"Widened to keep that accuracy: {', '.join(facts['widened'])}.")
-    if packed := facts["packed"]:
+    if (packed := facts["packed"]) and len(facts["labels"]) == 1:
+        lines.append(
+            f"Packed down from {packed['from_bytes']:,} B: {'; '.join(packed['changes'])}."
+        )
+    elif packed:
         cost = 100 * (packed["from_accuracy"] - facts["integer_accuracy"])
         caveat = "" if facts["accuracy_held_out"] else ", and will cost more on new data"
         lines.append(
