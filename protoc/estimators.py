@@ -21,6 +21,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from protoc.data import Dataset
+from protoc.data.arrays import label_type
 from protoc.limits import parse_size
 from protoc.training.job import MAX_SEED
 from protoc.training.logs import Windowing, training_rows
@@ -133,7 +134,8 @@ class _Classifier(
             seed=self._seed(),
             device=self.device,
         )
-        self.classes_, self.model_, self.validation_ = classes, trained.model, trained.validation
+        self.classes_, self.validation_ = classes, trained.validation
+        self.model_ = replace(trained.model, label_type=label_type(classes))
         self.settings_, self.warnings_ = trained.method.applied(trained.recipe), trained.warnings
         self._columns = [trained.model.labels.index(name) for name in names]
         self._n_features_out = trained.model.prototypes.points.shape[1]
