@@ -45,6 +45,8 @@ class Calibration:
     training_rows: int = 0
     # Where the rows are windows that overlap: how many separate ones they are worth.
     independent_rows: int | None = None
+    # The share of its own rows that a learned mean won in rehearsal.
+    mean_wins: float | None = None
 
     @property
     def is_held_out(self) -> bool:
@@ -146,6 +148,7 @@ def calibrate_on_folds(
         np.append(on_unseen.right, on_own.right[:extra]),
         on_unseen.mean_scale * on_own.mean_scale / on_seen.mean_scale,
         extra,
+        mean_wins=on_own.mean_wins,
     )
 
 
@@ -167,7 +170,8 @@ def _pooled(outcomes: list[_Outcome], n_classes: int) -> Calibration:
     scale = _fair_scale(joined("gains"), joined("thefts"), n_classes)
     doubts = joined("doubts").astype(np.uint8)
     distances = joined("distances").clip(0, np.finfo(np.float32).max).astype(np.float32)
-    return Calibration(doubts, distances, joined("right"), scale)
+    wins = float(np.mean(joined("gains") > scale)) if len(joined("gains")) else None
+    return Calibration(doubts, distances, joined("right"), scale, mean_wins=wins)
 
 
 def _verdicts(

@@ -42,6 +42,7 @@ class Decided:
     unknown: float | None
     calibration_rows: int
     calibration_held_out: bool
+    mean_wins: float | None = None
 
     def fields(self) -> dict[str, Any]:
         """For the manifest."""
@@ -58,6 +59,7 @@ class Decided:
                 "eeprom_end": learning.end,
                 "embedding_hash": f"{embedding_hash(program):08X}",
                 "endurance": learning.endurance(program.width),
+                "rehearsal_accuracy": self.mean_wins,
             },
         }
 
@@ -81,7 +83,8 @@ def decide(
         scale = _mean_scale(model, program, calibration.mean_scale if calibration else 1)
         decision = replace(decision, learning=replace(learning, scale=scale))
     basis = (calibration.n_rows, calibration.is_held_out) if calibration else (0, False)
-    return Decided(replace(program, decision=decision), share, *basis)
+    wins = calibration.mean_wins if calibration else None
+    return Decided(replace(program, decision=decision), share, *basis, wins)
 
 
 def _calibration(model: Model) -> Calibration | None:

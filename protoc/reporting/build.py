@@ -13,7 +13,7 @@ from protoc.errors import InputError
 from protoc.program.footprint import SKETCH_FLASH, SKETCH_RAM
 from protoc.quantizer.quantize import TOLERATED_LOSS
 from protoc.reporting.stream import describe_pushes, rate_warnings
-from protoc.reporting.teaching import calibration_warnings, describe_decision
+from protoc.reporting.teaching import calibration_warnings, describe_decision, learning_warnings
 
 # What that sketch takes beside the library: the core, its own code and `model_classify`.
 EXAMPLE_FLASH = 3_500
@@ -58,7 +58,7 @@ def describe_build(build: Build) -> list[RenderableType]:
 
 def build_warnings(build: Build) -> list[str]:
     facts, board, warnings = build.manifest, build.board, calibration_warnings(build.manifest)
-    warnings += _lesson_warnings(build)
+    warnings += learning_warnings(facts) + _lesson_warnings(build)
     loss = facts["float_accuracy"] - facts["integer_accuracy"]
     if loss > TOLERATED_LOSS + 1e-9:
         warnings.append(

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 # With this many rows rejected, the share on new rows is within a fifth of the one asked for.
 ENOUGH_REJECTED = 100
+# Below this, teaching will disappoint.
+USEFUL_REHEARSAL = 0.4
 
 
 def teaching_fields(teacher: "Teacher") -> dict[str, Any]:
@@ -57,6 +59,16 @@ def describe_decision(facts: dict[str, Any]) -> list[str]:
             f"{learning['eeprom_end'] - 1}, good for about {learning['endurance']:,} examples."
         )
     return lines
+
+
+def learning_warnings(facts: dict[str, Any]) -> list[str]:
+    share = facts["learning"] and facts["learning"]["rehearsal_accuracy"]
+    if share is None or share >= USEFUL_REHEARSAL:
+        return []
+    return [
+        f"This model learns poorly: in rehearsal, a class taught from five rows won {share:.0%} of "
+        "its own rows. One trained with --method protonn usually does better."
+    ]
 
 
 def calibration_warnings(facts: dict[str, Any]) -> list[str]:

@@ -20,7 +20,7 @@ from protoc.program.decision import UNKNOWN
 from protoc.program.size import model_bytes
 from protoc.quantizer import pack_down, quantize
 from protoc.quantizer.decide import decide
-from protoc.reporting.teaching import calibration_warnings
+from protoc.reporting.teaching import calibration_warnings, learning_warnings
 
 UNO = load_board("uno")
 CENTRES = np.random.default_rng(0).normal(0, 1.4, (10, 8))
@@ -80,6 +80,17 @@ def test_learned_classes_win_their_rows_and_take_few_from_the_others(kind):
     before, after = (np.mean(answers.predict(program, x, each) == y) for each in ({}, learned))
     assert before - after < 0.025
     assert np.mean(answers.predict(program, new_x, learned) == new_y) > 0.45
+
+
+def test_a_model_whose_means_win_few_of_their_rows_is_said_to_learn_poorly():
+    assert learning_warnings(decide(calibrated(), UNO, learn=1).fields()) == []
+    model, (x, y) = fitted("tally", 0), rows(1000, 2)
+    mixed = replace(
+        model,
+        calibration=calibrate_on_rows(model, x, np.where(x[:, 0] % 0.01 < 0.005, y, np.roll(y, 1))),
+    )
+    [warning] = learning_warnings(decide(replace(calibrated(), model=mixed), UNO, learn=1).fields())
+    assert "learns poorly" in warning
 
 
 def test_too_few_rows_are_said_to_be():

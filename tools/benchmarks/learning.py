@@ -31,6 +31,12 @@ from protoc.training.train import train
 
 UNO = load_board("uno")
 SHOTS, DRAWS, RANDOM_ROWS, BOARD_ROWS, BINS = 5, 20, 10_000, 30, 15
+VARIANTS = {
+    "knn-cluster": Settings(condense="cluster"),
+    "lmnn-cluster": Settings(condense="cluster"),
+    "nca-mlp": Settings(embedding="mlp"),
+    "ncm-mlp": Settings(embedding="mlp"),
+}
 # The virtual board's EEPROM stays busy this long after each write.
 WRITE_CYCLES = 3300 * UNO.clock_hz // 10**6
 
@@ -165,17 +171,15 @@ def _model(split: Split, method: str, options: argparse.Namespace) -> Model:
     if not path.exists():
         is_old = split.y < split.n_old
         data = Dataset.from_arrays(split.x[is_old], split.y[is_old])
-        name, _, embedding = method.partition("-")
         target = Target(parse_size(options.budget), UNO.name)
-        settings = Settings(embedding=embedding or None)
-        train(data, target, settings, method=name).model.save(path)
+        train(data, target, VARIANTS.get(method), method=method.partition("-")[0]).model.save(path)
     return protoc.load(path)
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("tools/benchmark learning", description=__doc__)
     parts = ["learning", "unknown", "confidence"]
-    methods = [*METHODS, "nca-mlp", "ncm-mlp"]
+    methods = [*METHODS, *VARIANTS]
     add = parser.add_argument
     add("--data", type=Path, required=True, metavar="DIR", help="holds letter.npz and usps.npz")
     add("--methods", nargs="+", choices=methods, default=methods)
