@@ -37,7 +37,7 @@ def cycles_when(program: Program, activity: dict[int, Busy], far: bool) -> np.nd
     """Given how busy each layer with weights is."""
     network, kernel = Network(program.layers), FilterCycles(used_sweeps(program), far)
     plan, banks = network.schedule, network.banks
-    total = np.float64(_ending_cycles(network))
+    total: float | np.ndarray = np.float64(_ending_cycles(network))
     total += (TABLED_STEP + 60 * far) * len(plan.steps) * plan.is_tabled
     byte = {"move": MOVED, "fill": FILLED}
     total += sum(20 + byte[step.action] * step.count for step in plan.steps if step.action in byte)
