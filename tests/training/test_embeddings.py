@@ -6,6 +6,7 @@ from commands import protoc
 
 from protoc.data import Dataset
 from protoc.errors import CheckFailed
+from protoc.model.file import load
 from protoc.model.layers import Conv, Linear, Pool, UnitLength
 from protoc.training.changes import to
 from protoc.training.deep.nca import NCA
@@ -95,6 +96,23 @@ def test_the_settings_that_are_shown_can_be_given_again():
     again = replace(method, settings=Settings(**method.applied(first)))
     again.check()
     assert again.first_guess() == first
+
+
+def test_linear_nca_tells_three_classes_apart_by_one_feature():
+    y = np.arange(90) % 3
+    data = Dataset.from_arrays(y[:, None] + np.linspace(0, 0.5, 90)[:, None], y)
+    trained = train(data, Target(1024), Settings(steps=20), method="nca")
+    assert integer_accuracy(trained, data) == 1
+
+
+@pytest.mark.parametrize(
+    ("method", "embedding"), [("nca", "linear"), ("nca", "mlp"), ("ncm", "mlp")]
+)
+def test_two_rows_give_a_model_that_loads(tmp_path, method, embedding):
+    data = Dataset.from_arrays(np.array([[1.0], [2.0]]), np.array(["x", "y"]))
+    settings = Settings(embedding=embedding, width=2, steps=3)
+    train(data, Target(300), settings, method=method).model.save(tmp_path / "model.pt")
+    assert np.isfinite(load(tmp_path / "model.pt").scores(data.x)).all()
 
 
 def test_nca_keeps_every_row_if_they_fit_and_repeats_with_its_seed():

@@ -18,6 +18,8 @@ from torch.nn import functional
 MAX_RIVALS = 4096
 # A row that far inside another class is taken for a wrong label, and stops pulling.
 HOPELESS = 1e-9
+# A row's logit for itself. Were it infinite, a bank of one row would give NaN.
+NEVER = -1e9
 
 
 class Bank:
@@ -36,7 +38,7 @@ class Bank:
         logits = points.detach() / temperature @ bank.T
         places = torch.searchsorted(rivals, rows).clamp_(max=len(rivals) - 1)[:, None]
         itself = rivals[places] == rows[:, None]
-        logits.scatter_(1, places, logits.gather(1, places).masked_fill_(itself, -torch.inf))
+        logits.scatter_(1, places, logits.gather(1, places).masked_fill_(itself, NEVER))
         # Smaller chances change nothing, and their products would be denormal, which is slow.
         chances = functional.threshold_(logits.softmax(1), HOPELESS**2, 0)
         everyone = chances @ bank

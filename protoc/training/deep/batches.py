@@ -66,7 +66,8 @@ class Batches:
     def through(self, network: Callable[[torch.Tensor], torch.Tensor]) -> torch.Tensor:
         """Every row's point, undistorted. They go in mixed chunks, as batch norm expects."""
         order = self.rng.permutation(len(self.rows))
-        chunks = np.array_split(order, -(-len(order) // CHUNK_ROWS))
+        at_least_two = np.resize(order, max(len(order), 2))
+        chunks = np.array_split(at_least_two, -(-len(order) // CHUNK_ROWS))
         points = [network((self._read(chunk) - self.mean) * self.gains) for chunk in chunks]
         return torch.cat(points)[self.rows.tensor(order.argsort())]
 

@@ -6,7 +6,7 @@ from protoc.training.deep.architecture import first_stride, is_signal
 from protoc.training.deep.batches import batch_size
 from protoc.training.deep.sizing import R, Sizing
 
-WIDTHS = (32, 24, 16, 12, 8, 6, 4, 2)
+WIDTHS, FEW_SHOT_WIDTHS = (32, 24, 16, 12, 8, 6, 4, 2), (48, 40)
 # Half the bits must buy a network with this many times the weights.
 COARSER_GAIN = 1.25
 # With fewer first channels than this, it is better to look at fewer places.
@@ -38,7 +38,7 @@ class Guessing(Sizing[R]):
 
     def is_balanced(self, recipe: R) -> bool:
         """Whether the width leaves the hidden layers enough room."""
-        wanted = recipe.width * (2 if recipe.embedding == "conv" else 1)
+        wanted = recipe.width * (2 if recipe.embedding == "conv" and not recipe.is_few_shot else 1)
         return not recipe.layers or max(recipe.layers) >= min(wanted, recipe.hidden - 1)
 
     def _guess(self, bits: int) -> R | None:
@@ -62,7 +62,8 @@ class Guessing(Sizing[R]):
     def _widths(self) -> list[int]:
         """The last layer gains nothing from more dimensions than its inputs and its bias span."""
         inputs = self.rows.n_features if self.embedding == "linear" else self.settings.hidden
-        return sorted({min(width, (inputs or width) + 1) for width in WIDTHS}, reverse=True)
+        widths = WIDTHS + FEW_SHOT_WIDTHS * bool(self.settings.quarter_turns)
+        return sorted({min(width, (inputs or width) + 1) for width in widths}, reverse=True)
 
     def _usual(self, width: int, bits: int, stride: int) -> R:
         rows, embedding, impose = self.rows, self.embedding, self.settings.impose
@@ -78,6 +79,8 @@ class Guessing(Sizing[R]):
             warp=0.05 if rows.shape else 0.0,
             focus=0.0 if embedding == "linear" else 0.5,
         )
+        if impose(recipe).is_few_shot:
+            recipe = replace(recipe, warp=0.08, focus=0.0)
         steps = EPOCHS * len(rows) * impose(recipe).turns // batch_size(len(rows))
         recipe = replace(recipe, steps=min(max(steps, MIN_STEPS), MAX_STEPS))
         # The method's defaults follow from what is fixed, and then give way to it.

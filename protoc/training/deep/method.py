@@ -84,6 +84,9 @@ class Embedded(Guessing[R]):
         return {name: value for name, value in asdict(recipe).items() if applies.get(name, True)}
 
     def moves(self, recipe: R) -> list[Move]:
+        if recipe.is_few_shot:
+            # Validation has only the training classes to go by.
+            return []
         noise = (times("noise", 2, 0.02, 1.5), times("noise", 0.5, 0.02, 1.5))
         temperature = (times("temperature", 0.6, 0.005), times("temperature", 1.6, 0.005, 4))
         focus = (to(focus=0.0),) if recipe.focus else (to(focus=0.5),)
@@ -121,7 +124,7 @@ class Embedded(Guessing[R]):
 
     @property
     def most_folds(self) -> int:
-        return 2 if self.embedding == "conv" else 3
+        return 1 if self.settings.quarter_turns else 2 if self.embedding == "conv" else 3
 
     @property
     def tries_sizes(self) -> bool:
@@ -131,7 +134,8 @@ class Embedded(Guessing[R]):
     def for_trials(self, recipe: R, allowance: float, work: Callable[[R], float]) -> R:
         if self.settings.steps:
             return recipe
-        steps = min(steps_within(allowance / TRIALS, recipe, work), recipe.steps)
+        trials = TRIALS if self.moves(recipe) else TRIALS / 2
+        steps = min(steps_within(allowance / trials, recipe, work), recipe.steps)
         return replace(recipe, steps=max(steps, MIN_STEPS))
 
     def for_final_fit(self, recipe: R, allowance: float) -> R:

@@ -10,6 +10,7 @@ from protoc.model.layers import UnitLength
 from protoc.model.parts import Prototypes, Vote
 from protoc.training.changes import Move, Space, to
 from protoc.training.condensing import condense, condensing_work
+from protoc.training.condensing.condense import STEPS
 from protoc.training.deep import bank
 from protoc.training.deep.batches import Batches
 from protoc.training.deep.descent import Objective, descend
@@ -63,6 +64,10 @@ class NCA(Voting[BankRecipe]):
     def fit(
         self, network: Network, batches: Batches, recipe: BankRecipe, on_progress: Progress
     ) -> Fit:
+        if not recipe.layers:
+            # Around the origin, unit length would keep nothing of a single feature but its sign.
+            away = batches.rows.tensor(batches.rng.standard_normal(recipe.width))
+            network.blocks[0].shift += functional.normalize(away, dim=0)
         objective = _AmongNeighbors(network, batches, recipe)
         descend(network, objective, batches, recipe.steps, on_progress)
         points, classes = batches.originals(functional.normalize(batches.through(network)))
@@ -76,7 +81,10 @@ class NCA(Voting[BankRecipe]):
             count = min(count, max(len(points) // 2, batches.rows.n_classes))
         if count >= len(points) and not bits:
             return whole
-        kept = condense(points, classes, count, batches.rng, bits=bits, weights=weights)
+        steps = min(self.settings.steps or STEPS, STEPS)
+        kept = condense(
+            points, classes, count, batches.rng, bits=bits, weights=weights, steps=steps
+        )
         vote = Vote(kept.classes, kept.gamma, recipe.neighbors)
         return Fit(whole.layers, kept.prototypes, vote, uncondensed=whole)
 

@@ -22,7 +22,8 @@ from protoc.training.room import Plan
 from protoc.training.target import VOTERS_RAM
 
 # The log of the odds that a row on its own mean has against all the other classes together.
-BEST_ODDS = 5.5
+# Higher odds draw the classes less tight, which leaves more for telling new ones apart.
+BEST_ODDS, FEW_SHOT_ODDS = 5.5, 9.0
 
 
 class NCM(Embedded[MeansRecipe]):
@@ -56,7 +57,8 @@ class NCM(Embedded[MeansRecipe]):
         # Points have a length of about 1, so two means lie about √2 apart.
         gap = 2 if recipe.distance == "squared" else math.sqrt(2)
         n_classes = self.rows.n_classes * recipe.turns
-        temperature = round(gap / (math.log(n_classes) + BEST_ODDS), 3)
+        odds = FEW_SHOT_ODDS if recipe.is_few_shot else BEST_ODDS
+        temperature = round(gap / (math.log(n_classes) + odds), 3)
         means = "exact" if recipe.embedding == "linear" else "decay"
         return replace(recipe, temperature=temperature, means=means)
 

@@ -27,6 +27,11 @@ class Recipe:
     steps: int = 1000
 
     @property
+    def is_few_shot(self) -> bool:
+        """Whether the embedding is meant for classes that it will never have seen."""
+        return self.quarter_turns
+
+    @property
     def turns(self) -> int:
         """How many classes each of the user's makes in training."""
         return 4 if self.quarter_turns else 1

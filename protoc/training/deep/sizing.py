@@ -86,7 +86,11 @@ class Sizing(Method[R]):
         """The hidden layers' proportions. Channels grow as places become fewer."""
         if recipe.embedding != "conv":
             return [1.0] * architecture.MLP_LAYERS * (recipe.embedding == "mlp")
-        return [0.5 ** min(back, 3) for back in range(len(self.windows(recipe)), -1, -1)]
+        depth = len(self.windows(recipe))
+        if recipe.is_few_shot:
+            # A dense layer would learn the training classes themselves, so there is none.
+            return [3.0 ** -min(back, 2) for back in reversed(range(depth))]
+        return [0.5 ** min(back, 3) for back in reversed(range(depth + 1))]
 
     def _largest(self, fallback: R, of_size: Callable[[int], R], most: int) -> R:
         def is_too_large(size: int) -> bool:
