@@ -40,7 +40,7 @@ class Bank:
         itself = rivals[places] == rows[:, None]
         logits.scatter_(1, places, logits.gather(1, places).masked_fill_(itself, NEVER))
         # Smaller chances change nothing, and their products would be denormal, which is slow.
-        chances = functional.threshold_(logits.softmax(1), HOPELESS**2, 0)
+        chances = torch.threshold_(logits.softmax(1), HOPELESS**2, 0)
         everyone = chances @ bank
         own = chances.mul_(self.classes[rows, None] == self.classes[rivals])
         right = own.sum(1, keepdim=True)

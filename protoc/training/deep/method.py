@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -29,7 +29,7 @@ LONGER, LONGER_WITH_WARPS = 2, 6
 
 
 class Embedded(Guessing[R]):
-    sizes = ("width", "layers", "stride", "bits_w")
+    sizes: ClassVar[tuple[str, ...]] = ("width", "layers", "stride", "bits_w")
 
     @abstractmethod
     def fit(self, network: Network, batches: Batches, recipe: R, on_progress: Progress) -> Fit:
@@ -54,7 +54,7 @@ class Embedded(Guessing[R]):
     def work(self, rows: Rows, recipe: R) -> float:
         stages = self.stages(recipe)
         # In nanoseconds: one row's way there and back, Muon's steps, and a whole step.
-        row = rows.n_features * (4 + 25 * (recipe.warp > 0))
+        row = rows.n_features * (4.0 + 25 * (recipe.warp > 0))
         row += sum(stage.places * (0.5 * stage.weights + 20 * stage.outputs) for stage in stages)
         matrices = sum(600_000 + 0.6 * s.weights * min(s.inputs, s.outputs) for s in stages)
         step = 500_000 + matrices + batch_size(len(rows)) * (row + self.loss_work(rows, recipe))

@@ -20,7 +20,7 @@ LINEAR_PER_CLASS, LINEAR_MOST, PROJECTION_SHARE = 90, 2000, 0.7
 
 
 class Voting(Embedded[P]):
-    sizes = (*Embedded.sizes, "prototypes")
+    sizes: ClassVar[tuple[str, ...]] = (*Embedded.sizes, "prototypes")
     # The prototypes that a class needs behind a network.
     per_class: ClassVar[int]
 
