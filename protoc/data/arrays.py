@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from protoc.data.text import folded
 from protoc.errors import InputError
 
 # What labels were before they became text, by NumPy's letter for the kind.
@@ -48,8 +49,8 @@ def typed(labels: Sequence[str], kind: str) -> np.ndarray:
 
 
 def _matching(columns: list[str], names: tuple[str, ...], what: str) -> list[str]:
-    known = {column.casefold(): column for column in columns} | {each: each for each in columns}
-    found = [known.get(name) or known.get(name.casefold()) for name in names]
+    known = {folded(column): column for column in columns} | {each: each for each in columns}
+    found = [known.get(name) or known.get(folded(name)) for name in names]
     if missing := [name for name, column in zip(names, found, strict=True) if column is None]:
         raise InputError(
             f"{what} lacks columns that the model was trained on: {', '.join(missing[:8])}. "

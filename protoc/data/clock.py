@@ -1,13 +1,12 @@
 """Recognises a time column, and reads from it the sample rate and the gaps."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
 
-from protoc.data.text import is_number
+from protoc.data.text import is_number, words
 
 # When `protoc record` received each line. USB delivers lines in bursts, so it shows no jitter.
 HOST_TIME = "host_time"
@@ -21,6 +20,8 @@ _UNITS = {
 _TIME_WORDS = {"time", "timestamp", "datetime", "elapsed", "millis", "micros", "seconds", "uptime"}
 # These could as well be a temperature, or a saturation.
 _DOUBTFUL_WORDS = {"t", "ts", "stamp", "date", "epoch", "unix", "host", "in", "utc", *_UNITS}
+# A spreadsheet counts days from 1900. As seconds, such steps would be of over 10 kHz.
+_DAYS, _DAY_STEP = (36_000, 73_000), 1e-4
 # A step this many times the longest usual one has lost a sample.
 GAP_FACTOR = 1.75
 RATE_TOLERANCE = 0.05
@@ -49,11 +50,13 @@ class Clock:
     def of(cls, name: str, times: np.ndarray, is_numeric: bool) -> "Clock":
         if not is_numeric or name == HOST_TIME:
             return cls(name, times)
-        if named := next((word for word in _words(name) if word in _UNITS), None):
+        if named := next((word for word in words(name) if word in _UNITS), None):
             return cls(name, times * _UNITS[named])
         # Whichever unit makes the rate lie between 1 and 1,000 samples a second.
         steps = np.diff(times)
         step = np.median(steps[steps > 0]) if (steps > 0).any() else 0
+        if 0 < step < _DAY_STEP and _DAYS[0] < times[0] < _DAYS[1]:
+            return cls(name, times * 86_400, "days")
         is_coarse = np.count_nonzero(steps) < len(steps) / 2
         units = ("seconds", "milliseconds", "microseconds", "nanoseconds")
         unit = units[0 if is_coarse else int(np.searchsorted([1, 1000.5, 1.0005e6], step, "right"))]
@@ -117,14 +120,14 @@ def is_near(rate: float, expected: float) -> bool:
 
 def is_clock(name: str, cells: Iterable[str]) -> bool:
     """Whether a column has the name of a clock, and its first cells run like one."""
-    words = set(_words(name))
-    if not words or not words <= _TIME_WORDS | _DOUBTFUL_WORDS:
+    parts = set(words(name))
+    if not parts or not parts <= _TIME_WORDS | _DOUBTFUL_WORDS:
         return False
     times = list(map(parse_time, cells))
     if name == HOST_TIME or None in times or len(times) < 3:
         return name == HOST_TIME
     steps = np.diff(np.array(times))
-    rises = steps >= 0 if words & _TIME_WORDS else steps > 0
+    rises = steps >= 0 if parts & _TIME_WORDS else steps > 0
     return bool(rises.mean() >= 0.9 and steps.any())
 
 
@@ -132,6 +135,8 @@ def parse_time(cell: str) -> float | None:
     """A number as it is, or the seconds of an ISO date or a time of day."""
     if is_number(cell):
         return float(cell)
+    if is_number(pointed := cell.replace(",", ".")):
+        return float(pointed)
     for text in (cell.strip(), f"2000-01-01 {cell.strip()}"):
         try:
             moment = datetime.fromisoformat(text)
@@ -139,7 +144,3 @@ def parse_time(cell: str) -> float | None:
             continue
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     return None
-
-
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())

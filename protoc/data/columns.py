@@ -1,16 +1,36 @@
-"""Works out whether a table has a header, and what each of its columns is."""
+"""Works out what each column of a table is."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
+from protoc.data.bookkeeping import bookkeeping
 from protoc.data.clock import HOST_TIME, is_clock
+from protoc.data.numbers import is_numeric
+from protoc.data.options import Options
 from protoc.data.schema import LabelColumn, Roles, Schema
-from protoc.data.text import is_number
+from protoc.data.text import folded
 from protoc.errors import InputError
 
-# What pandas calls its index when it saves a table, and when it has read that back.
-_INDEX_NAMES = ("", "unnamed: 0")
-_NOT_FINITE = ("nan", "inf", "-inf")
+_LABEL_NAME = re.compile(r"(label|class|target)(\d*$|_)", re.IGNORECASE)
 _OPTIONS = {"group": "--group", "recording": "--recording", "time": "--time-column"}
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What the user has said about a file, and what the model that it is for expects of it."""
+
+    label: str | None
+    roles: Roles
+    schema: Schema | None
+    options: Options
+
+    @property
+    def names(self) -> set[str]:
+        """Those that would show a row to be the header, folded."""
+        features = (self.schema and self.schema.feature_names) or ()
+        names = ("label", self.label or "label", *features)
+        return {folded(name) for name in names if name and not is_numeric(name)}
 
 
 @dataclass(frozen=True)
@@ -24,6 +44,7 @@ class Columns:
     # The column of each of the `Roles` that the table has.
     roles: dict[str, int]
     warnings: tuple[str, ...] = ()
+    ignored: tuple[str, ...] = ()
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
@@ -35,73 +56,127 @@ class Columns:
             return None
         name = self.names[self.label] if self.has_header else None
         roles = Roles(**{role: self.names[at] for role, at in self.roles.items()})
-        return LabelColumn(name, sum(at < self.label for at in self.features), roles)
+        position = sum(at < self.label for at in self.features)
+        return LabelColumn(name, position, roles, tuple(filter(None, self.ignored)))
 
 
-def choose_columns(
-    top: list[list[str]], file: str, label: str | None, roles: Roles, schema: Schema | None
-) -> Columns:
-    """`top` holds the table's first rows, and `label` and `roles` are what the options say."""
-    header = [top[0][0].lstrip("#").strip(), *top[0][1:]]
-    has_header = _is_header(header, top[1:], label)
+def choose_columns(top: list[list[str]], has_header: bool, file: str, wanted: Wanted) -> Columns:
+    """`top` holds the table's first rows."""
+    header, rows = [top[0][0].lstrip("#").strip() or top[0][0], *top[0][1:]], top[has_header:]
     names = header if has_header else [str(at + 1) for at in range(len(header))]
+    schema, options = wanted.schema, wanted.options
     known = schema and schema.label_column
-    label_at: int | None
-    if label:
-        label_at = _named(names, label, "--label", file)
-    else:
-        label_at = _find(names, known.name) if known and known.name and has_header else None
-        label_at = _find(names, "label") if label_at is None else label_at
+    ignored = _listed(names, options.ignore, "--ignore", None if schema else file)
+    label_at = _label(names, has_header, ignored, file, wanted)
 
     if schema:
-        aside = _remembered_roles(names, has_header, schema)
+        aside, forgotten = _remembered(names, has_header, schema)
+        ignored |= forgotten
     else:
-        given = {role: name for role, name in asdict(roles).items() if name}
+        given = {role: name for role, name in asdict(wanted.roles).items() if name}
         aside = {role: _named(names, name, _OPTIONS[role], file) for role, name in given.items()}
     if clash := next((role for role, at in aside.items() if at == label_at), None):
         raise InputError(
             f'"{names[aside[clash]]}" holds the labels of {file}. '
             f"Give {_OPTIONS[clash]} or --label another column."
         )
-    spoken_for = {label_at, *aside.values()}
-    spoken_for |= {_find(names, name) for name in (schema and schema.feature_names) or ()}
+    ignored |= _blank_columns(top, has_header)
+    needed = schema.feature_names if schema and has_header else None
+    by_name = _named_features(names, needed, file) if needed else None
+    kept = _listed(names, options.keep, "--keep", None if schema else file)
+    spoken_for = {label_at, *aside.values(), *ignored, *kept, *(by_name or ())}
     free = [at for at in range(len(names)) if has_header and at not in spoken_for]
-    noticed = _recognised_roles(names, top[1:], free)
-    no_features = {*aside.values(), *(at for _, at in noticed)}
+    noticed = _recognised_roles(names, rows, free)
+    no_features = {*aside.values(), *(at for _, at in noticed), *ignored}
     aside = dict(noticed[::-1]) | aside
 
-    wanted = schema.feature_names if schema and has_header else None
-    if schema and wanted and len(set(wanted)) == len(wanted):
-        features = _named_features(names, wanted, file)
+    if schema and by_name:
         if label_at is None:
-            others = (at for at in range(len(names)) if at not in (*features, *no_features))
-            label_at = next((at for at in others if _holds(top[1:], at, schema.labels)), None)
-        return Columns(names, has_header, features, label_at, aside)
+            others = sorted(set(range(len(names))) - no_features - set(by_name))
+            label_at = next((at for at in others if _holds(rows, at, schema.labels)), None)
+        return Columns(names, has_header, by_name, label_at, aside)
 
-    has_index = has_header and names[0].casefold() in _INDEX_NAMES and label_at != 0
-    used = [at for at in range(has_index, len(names)) if at not in no_features]
+    used = [at for at in range(len(names)) if at not in no_features]
+    taken = {at: "the time" for role, at in noticed if role == "time" and names[at] != HOST_TIME}
+    for at in sorted(set(free) - no_features):
+        cells = [row[at] for row in rows if at < len(row)]
+        if kind := bookkeeping(names[at], cells, at, label_at is None and at == used[-1]):
+            taken[at] = kind
+    used = [at for at in used if at not in taken]
     if used and label_at is None and not (schema and len(used) == schema.n_features):
         label_at = used[min(known.position, len(used) - 1) if known else -1]
     features = [at for at in used if at != label_at]
     if not features:
         raise InputError(
-            f"{file} has no column of readings. It needs features and a label, separated by commas."
+            f"{file} has no column of readings. It needs features and a label, separated by "
+            "commas, semicolons or tabs."
         )
-    index = f"The first column of {file} has no name, so it is taken for an index and left out."
-    clocks = [names[at] for role, at in noticed if role == "time" and names[at] != HOST_TIME]
-    warnings = [index] * has_index
-    warnings += [f'"{name}" is taken for the time, and is not learned from.' for name in clocks]
-    return Columns(names, has_header, features, label_at, aside, tuple(warnings))
+    warnings = [_left_out(names[at], at, kind, file) for at, kind in taken.items()]
+    warnings += [
+        f'"{names[at]}" is learned from. If it is another label, give --ignore "{names[at]}".'
+        for at in features
+        if _is_label_name(names[at]) and at not in kept
+    ][:3]
+    left_out = tuple(names[at] for at in sorted(ignored))
+    return Columns(names, has_header, features, label_at, aside, tuple(warnings), left_out)
 
 
-def _remembered_roles(names: list[str], has_header: bool, schema: Schema) -> dict[str, int]:
-    """Those of the training file that this one has too."""
-    known = schema.label_column
-    roles = {role: name for role, name in asdict(known.roles).items() if name} if known else {}
-    if not has_header and len(names) < schema.n_features + len(set(roles.values())):
-        return {}
+def _label(
+    names: list[str], has_header: bool, ignored: set[int], file: str, wanted: Wanted
+) -> int | None:
+    """The label column, if it is known by its name."""
+    if wanted.label:
+        return _named(names, wanted.label, "--label", file)
+    known = wanted.schema and wanted.schema.label_column
+    for name in (known.name if known and has_header else None, "label"):
+        if name and (at := _find(names, name)) is not None and at not in ignored:
+            return at
+    several = [name for at, name in enumerate(names) if _is_label_name(name) and at not in ignored]
+    if len(several) > 1 and names[-1] in several and not wanted.schema:
+        raise InputError(
+            f"{file} looks multi-label or one-hot, with the columns {_some(several)}, and a model "
+            "gives one class. Merge them, or give one to --label and the others to --ignore."
+        )
+    return None
+
+
+def _is_label_name(name: str) -> bool:
+    return bool(_LABEL_NAME.match(name))
+
+
+def _left_out(name: str, at: int, kind: str, file: str) -> str:
+    column = f'"{name}"' if name else f"The first column of {file} has no name, so it"
+    keep = f'"{name}"' if name else at + 1
+    return f"{column} is taken for {kind}, and is not learned from. To use it, give --keep {keep}."
+
+
+def _blank_columns(top: list[list[str]], has_header: bool) -> set[int]:
+    """Margins, and gaps between named columns."""
+    blank = [at for at in range(len(top[0])) if not any(any(row[at : at + 1]) for row in top)]
+    return {at for count, at in enumerate(blank) if has_header or at == count}
+
+
+def _listed(names: list[str], given: Sequence[str], option: str, file: str | None) -> set[int]:
+    """Each item is a column, or several with commas between. With no `file`, they may be absent."""
+    found = set()
+    for item in given:
+        for name in [item] if _find(names, item) is not None else item.split(","):
+            at = _named(names, name, option, file) if file else _place(names, name)
+            found |= set() if at is None else {at}
+    return found
+
+
+def _remembered(
+    names: list[str], has_header: bool, schema: Schema
+) -> tuple[dict[str, int], set[int]]:
+    """The roles and the ignored columns of the training file that this one has too."""
+    known = schema.label_column or LabelColumn(None, 0)
+    roles = {role: name for role, name in asdict(known.roles).items() if name}
+    if not has_header and len(names) < schema.n_features + len({*roles.values(), *known.ignored}):
+        return {}, set()
     found = {role: _find(names, name) for role, name in roles.items()}
-    return {role: at for role, at in found.items() if at is not None}
+    ignored = {at for name in known.ignored if (at := _find(names, name)) is not None}
+    return {role: at for role, at in found.items() if at is not None}, ignored
 
 
 def _recognised_roles(
@@ -115,36 +190,32 @@ def _recognised_roles(
     return found
 
 
-def _is_header(first: list[str], others: list[list[str]], label: str | None) -> bool:
-    """A row of data has at most one cell of text, which is its label."""
-    words = {
-        at: cell
-        for at, cell in enumerate(first)
-        if cell and not is_number(cell) and cell.casefold() not in _NOT_FINITE
-    }
-    if len(words) > 1:
-        return True
-    # pandas numbers the columns that have no name.
-    numbers = [cell for cell in first if is_number(cell)]
-    is_numbered = len(numbers) > 2 and numbers == [str(n) for n in range(len(numbers))]
-    for at, word in words.items():
-        below = [cells[at] for cells in others if at < len(cells)]
-        heads_numbers = bool(below) and all(map(is_number, below))
-        is_named = word.casefold() in ("label", (label or "").casefold())
-        return is_named or heads_numbers or (is_numbered and word not in below)
-    return is_numbered
-
-
 def _named(names: list[str], name: str, option: str, file: str) -> int:
-    if (found := _find(names, name)) is not None:
+    if (found := _place(names, name)) is not None:
         return found
-    if name.isdecimal() and 1 <= int(name) <= len(names):
-        return int(name) - 1
     raise InputError(f'{file} has no column "{name}". Give {option} one of: {_some(names)}.')
 
 
+def _place(names: list[str], name: str) -> int | None:
+    """Of a column that is given by name or by number."""
+    found = _find(names, name)
+    if found is None and name.isdecimal() and 1 <= int(name) <= len(names):
+        return int(name) - 1
+    return found
+
+
 def _named_features(names: list[str], wanted: tuple[str, ...], file: str) -> list[int]:
-    found = [_find(names, feature) for feature in wanted]
+    """Where a name is repeated, its columns are taken in their order."""
+    left: dict[int, str] = dict(enumerate(names))
+    found: list[int | None] = [None] * len(wanted)
+    for spelling in (str, folded):
+        places: dict[str, list[int]] = {}
+        for at, name in left.items():
+            places.setdefault(spelling(name), []).append(at)
+        for index, feature in enumerate(wanted):
+            if found[index] is None and (columns := places.get(spelling(feature))):
+                del left[columns[0]]
+                found[index] = columns.pop(0)
     if missing := [feature for feature, at in zip(wanted, found, strict=True) if at is None]:
         raise InputError(
             f"{file} lacks columns that the model was trained on: {_some(missing)}. "
@@ -160,7 +231,7 @@ def _holds(rows: list[list[str]], at: int, labels: tuple[str, ...]) -> bool:
 def _find(names: list[str], wanted: str) -> int | None:
     if wanted in names:
         return names.index(wanted)
-    return next((at for at, name in enumerate(names) if name.casefold() == wanted.casefold()), None)
+    return next((at for at, name in enumerate(names) if folded(name) == folded(wanted)), None)
 
 
 def _some(names: list[str]) -> str:

@@ -72,6 +72,11 @@ class Dataset:
             )
         if y is None:
             return cls(x)
+        if y.ndim == 2 and len(y) == len(x) and y.shape[1] > 1:
+            raise InputError(
+                f"The labels of {name} have {y.shape[1]:,} columns, as multi-label or one-hot "
+                "targets do. Give one label for each row, such as y.argmax(axis=1)."
+            )
         if y.shape not in ((len(x),), (len(x), 1)):
             raise InputError(
                 f"{name} has {len(x):,} rows, and its labels have shape {y.shape}. "
@@ -100,7 +105,7 @@ class Dataset:
     def schema(self) -> Schema:
         """What a model trained on these rows would expect of others."""
         columns = self.x.shape[1], self.feature_names, self.label_column
-        return Schema(*columns, self.labels(), self.x.mean(axis=0), self.window)
+        return Schema(*columns, self.labels(), self.x, self.window)
 
     def labels(self) -> tuple[str, ...]:
         """The distinct labels in index order: by value if all are numbers, else alphabetical."""

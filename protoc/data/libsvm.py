@@ -1,16 +1,18 @@
 """libsvm's sparse text: `label index:value ...`, with absent features zero."""
 
 import re
+from array import array
 from typing import TextIO
 
 import numpy as np
 
+from protoc.data import bounds
 from protoc.data.dataset import Dataset
 from protoc.data.schema import Schema
 from protoc.data.text import is_number
 from protoc.errors import InputError
 
-MAX_INDEX = 20_000
+MAX_INDEX = bounds.MAX_COLUMNS
 STRAY_SHARE = 0.01
 
 
@@ -28,15 +30,21 @@ def is_libsvm(text: TextIO) -> bool:
 
 def read_libsvm(text: TextIO, name: str, schema: Schema | None) -> Dataset:
     labels: list[str] = []
-    rows, columns, values = [], [], []
+    rows, columns, values = array("i"), array("i"), array("f")
     for line, content in enumerate(text, 1):
         fields = content.partition("#")[0].split()
         if not fields:
             continue
         labels.append("" if ":" in fields[0] else fields.pop(0))
+        if "," in labels[-1]:
+            raise InputError(
+                f'{name}, line {line}: "{labels[-1]}" is multi-label, and a model gives one class. '
+                "Keep one label for each row."
+            )
         for field in fields:
             index, _, value = field.partition(":")
-            if not (index.isdecimal() and int(index) <= MAX_INDEX and is_number(value)):
+            is_index = index.isdecimal() and len(index) < 10 and int(index) <= MAX_INDEX
+            if not (is_index and is_number(value)):
                 raise InputError(
                     f'{name}, line {line}: "{field}" is not an index:number pair with an index '
                     f"up to {MAX_INDEX:,}. Fix the line."
@@ -47,6 +55,9 @@ def read_libsvm(text: TextIO, name: str, schema: Schema | None) -> Dataset:
     if schema is None and not all(labels):
         raise InputError(f"{name} has rows with no label. Start each line with its label.")
 
+    widest = max(max(columns, default=1), schema.n_features if schema else 0)
+    bounds.check_table(len(labels), widest, name)
+    bounds.check_labels(len(labels), max(map(len, labels)), name)
     first = min(min(columns, default=1), 1)
     x = np.zeros((len(labels), max(columns, default=1) + 1), np.float32)
     x[rows, columns] = values
@@ -72,6 +83,7 @@ def _aligned(x: np.ndarray, schema: Schema, name: str) -> np.ndarray:
             f"{name} has features up to {x.shape[1] - 1:,}, and the model takes {count:,}. "
             "Check that the file is for this model."
         )
-    if schema.mean_row is None:
+    if schema.examples is None:
         return views[0]
-    return min(views, key=lambda view: np.abs(view.mean(axis=0) - schema.mean_row).sum())
+    mean_row = np.atleast_2d(schema.examples).mean(axis=0)
+    return min(views, key=lambda view: np.abs(view.mean(axis=0) - mean_row).sum())

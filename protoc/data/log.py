@@ -15,6 +15,8 @@ STRETCHES = 5
 TOLERATED_LOSS = 0.1
 # Readings beyond a channel's levels are worth a warning from this share up.
 SATURATED_SHARE = 0.02
+# So are readings that are all this many times smaller than those of training.
+SHRUNK_BY = 200
 
 
 def windows_of(log: Dataset, window: Window, name: str) -> Dataset:
@@ -156,6 +158,8 @@ def _runs(breaks: np.ndarray) -> np.ndarray:
 def _saturation(samples: np.ndarray, window: Window, name: str) -> list[str]:
     some = samples[:: -(-len(samples) // 20_000)]
     low, high = window.ranges
+    if (np.abs(some).max(axis=0) * SHRUNK_BY < np.maximum(np.abs(low), np.abs(high))).all():
+        return [f"The readings in {name} are far smaller than in training. Check their unit."]
     is_clipped = np.isin(features.levels(window, some), (0, window.top))
     shares = (is_clipped & ((some < low) | (some > high))).mean(axis=0)
     shares = shares * [window.is_raw or at in window.used for at in range(len(shares))]

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from protoc.data import bounds
 from protoc.data.dataset import Dataset
 from protoc.errors import InputError
 
@@ -16,8 +17,8 @@ def read_npz(content: bytes, name: str, suffix: str) -> Dataset | None:
     """The arrays called x and y with this suffix, or None if there is no such x."""
     with _explained(name), np.load(io.BytesIO(content), allow_pickle=False) as archive:
         keys = {key.lower(): key for key in archive.files}
-        x, y = (archive[keys[k + suffix]] if k + suffix in keys else None for k in "xy")
-    return None if x is None else Dataset.from_arrays(x, y, f"{name}, x{suffix}")
+        x, y = (_array(archive, keys.get(letter + suffix)) for letter in "xy")
+    return None if x is None else _dataset(x, y, f"{name}, x{suffix}")
 
 
 def read_edgeml_npy(content: bytes, name: str) -> Dataset:
@@ -29,7 +30,17 @@ def read_edgeml_npy(content: bytes, name: str) -> Dataset:
             f"{name} is not a table with a class number in its first column. "
             "Save it with numpy.savez(file, x=rows, y=labels)."
         )
-    return Dataset.from_arrays(table[:, 1:], labels, name)
+    return _dataset(table[:, 1:], labels, name)
+
+
+def _array(archive: np.lib.npyio.NpzFile, key: str | None) -> np.ndarray | None:
+    return None if key is None else np.asarray(archive[key])
+
+
+def _dataset(x: np.ndarray, y: np.ndarray | None, name: str) -> Dataset:
+    if x.ndim and x.size:
+        bounds.check_table(len(x), x.size // len(x), name)
+    return Dataset.from_arrays(x, y, name)
 
 
 @contextmanager

@@ -1,74 +1,135 @@
 """The one way in for every data file. The format is told from the content, not the name."""
 
-import gzip
-import zlib
+import io
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from protoc.data import bounds
+from protoc.data.columns import Wanted
 from protoc.data.dataset import Dataset
-from protoc.data.delimited import read_delimited
+from protoc.data.delimited import split_rows
+from protoc.data.labels import check_classes, lookalikes
 from protoc.data.libsvm import is_libsvm, read_libsvm
 from protoc.data.log import windows_of
 from protoc.data.npz import read_edgeml_npy, read_npz
+from protoc.data.options import Options
+from protoc.data.ranges import range_warnings
 from protoc.data.schema import NO_ROLES, Roles, Schema
-from protoc.data.text import open_text
+from protoc.data.table import read_table
+from protoc.data.text import BLANKS, GUESSED_ENCODING, folded, open_text, unguarded
+from protoc.data.xlsx import sheet_rows
 from protoc.errors import InputError
-from protoc.files import read_bytes
 
-_ZIP, _GZIP, _NPY = b"PK\x03\x04", b"\x1f\x8b", b"\x93NUMPY"
+_ZIP, _NPY = b"PK\x03\x04", b"\x93NUMPY"
 
 
 def read_for_training(
-    path: str | Path, label: str | None = None, roles: Roles = NO_ROLES
+    path: str | Path, label: str | None = None, roles: Roles = NO_ROLES, **reading: Any
 ) -> tuple[Dataset, Dataset | None]:
-    """The labelled rows to learn from, and the file's own test part if it has one."""
-    name, content = str(path), _content(Path(path))
-    data = _read(content, name, "_train", label, roles, None)
-    if roles != NO_ROLES and data.label_column is None:
-        raise InputError(f"{name} has no named columns. Save it as CSV to use groups or times.")
+    """The labelled rows to learn from, and the file's own test part if it has one.
+
+    `reading` holds any of the `Options`.
+    """
+    name, wanted = str(path), Wanted(label, roles, None, Options(**reading))
+    with _explained(name):
+        content = bounds.read_content(Path(path))
+        data = _read(content, name, "_train", wanted)
+        has_parts = content.startswith(_ZIP) and data.label_column is None
+        test = read_npz(content, name, "_test") if has_parts else None
+    if (roles != NO_ROLES or wanted.options.ignore) and data.label_column is None:
+        raise InputError(
+            f"{name} has no named columns. Save it as CSV to use groups, times or --ignore."
+        )
     if data.y is None:
         raise InputError(f"{name} has no labels. Add an array y or y_train with one for each row.")
-    test = read_npz(content, name, "_test") if content.startswith(_ZIP) else None
     if test:
         Schema(data.x.shape[1]).check(test.x, f"{name}, x_test")
-    return data, test
+    return _warned(data, check_classes(data, name)), test
 
 
 def read_for_model(
-    path: str | Path, schema: Schema, label: str | None = None, *, to_learn: bool = False
+    path: str | Path,
+    schema: Schema,
+    label: str | None = None,
+    *,
+    to_learn: bool = False,
+    **reading: Any,
 ) -> Dataset:
     """Rows with their columns in the model's order. They need no labels.
 
     A file with two parts gives its test part, unless the rows are `to_learn` from. If the
     model takes windows, the file is a log of samples, and gives a row for each window.
     """
-    name, part = str(path), "_train" if to_learn else "_test"
-    data = _read(_content(Path(path)), name, part, label, NO_ROLES, schema.of_file)
+    name, wanted = str(path), Wanted(label, NO_ROLES, schema.of_file, Options(**reading))
+    part = "_train" if to_learn else "_test"
+    with _explained(name):
+        data = _read(bounds.read_content(Path(path)), name, part, wanted)
     schema.of_file.check(data.x, name)
-    return windows_of(data, schema.window, name) if schema.window else data
+    data = _warned(data, lookalikes(data, schema.labels, name))
+    if schema.window:
+        return windows_of(data, schema.window, name)
+    return _warned(data, range_warnings(data.x, schema, name))
 
 
-def _content(path: Path) -> bytes:
-    content = read_bytes(path)
-    try:
-        return gzip.decompress(content) if content.startswith(_GZIP) else content
-    except (OSError, EOFError, zlib.error):
-        raise InputError(f"{path} is a damaged gzip file. Copy or compress it again.") from None
+def read_predictions(path: str | Path) -> list[str] | None:
+    """The labels in a file that `simulate` wrote, or None if it has no such column."""
+    name = str(path)
+    rows, _ = split_rows(open_text(bounds.read_content(Path(path)), name), name, Options())
+    header = list(map(folded, next(rows, (0, []))[1]))
+    if "label" not in header:
+        return None
+    at = header.index("label")
+    return [unguarded("".join(cells[at : at + 1]).strip(BLANKS)) for _, cells in rows]
 
 
-def _read(
-    content: bytes, name: str, part: str, label: str | None, roles: Roles, schema: Schema | None
-) -> Dataset:
+def _read(content: bytes, name: str, part: str, wanted: Wanted) -> Dataset:
     if content.startswith(_ZIP):
-        data = read_npz(content, name, part) or read_npz(content, name, "")
-        if data is None:
-            raise InputError(
-                f"{name} has no array called x or x{part}. Save one with "
-                "numpy.savez(file, x=rows, y=labels), or export the data as CSV."
-            )
-        return data
+        return _read_archive(content, name, part, wanted)
     if content.startswith(_NPY):
         return read_edgeml_npy(content, name)
-    text = open_text(content, name)
+    text = open_text(content, name, wanted.options.encoding)
+    lines = bounds.count_lines(content, name)
     if is_libsvm(text):
-        return read_libsvm(text, name, schema)
-    return read_delimited(text, name, label, roles, schema)
+        return read_libsvm(text, name, wanted.schema)
+    rows, separator = split_rows(text, name, wanted.options)
+    data = read_table(rows, name, wanted, separator, lines)
+    if text.encoding != GUESSED_ENCODING or wanted.options.encoding:
+        return data
+    guess = f"{name} is not UTF-8, and is read as Windows-1252. If it is not that, give --encoding."
+    return _warned(data, [guess])
+
+
+def _read_archive(content: bytes, name: str, part: str, wanted: Wanted) -> Dataset:
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(content))
+    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+        raise InputError(f"{name} is a damaged .npz or .xlsx. Copy or save it again.") from None
+    if "[Content_Types].xml" in archive.namelist():
+        bounds.check_archive(archive, bounds.MAX_WORKBOOK_BYTES, name)
+        return read_table(sheet_rows(content, name, wanted.options), name, wanted)
+    bounds.check_archive(archive, bounds.MAX_BYTES, name)
+    data = read_npz(content, name, part) or read_npz(content, name, "")
+    if data is None:
+        raise InputError(
+            f"{name} has no array called x or x{part}. Save one with "
+            "numpy.savez(file, x=rows, y=labels), or export the data as CSV or .xlsx."
+        )
+    return data
+
+
+def _warned(data: Dataset, warnings: list[str]) -> Dataset:
+    return replace(data, warnings=(*data.warnings, *warnings))
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise InputError(f"{name} does not fit in the free memory. Give a part of it.") from None
+    except UnicodeError:
+        raise InputError(f"{name} is not in that encoding. Give another --encoding.") from None

@@ -26,17 +26,18 @@ NO_ROLES = Roles()
 class LabelColumn:
     """Where a table had its labels: under `name`, and after `position` features.
 
-    `roles` are its other columns that were not features.
+    `roles` and `ignored` are its other columns that were not features.
     """
 
     name: str | None
     position: int
     roles: Roles = NO_ROLES
+    ignored: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Schema:
-    """`labels` and `mean_row` settle what a file leaves open.
+    """`labels` and `examples`, which are training rows, settle what a file leaves open.
 
     With a `window`, a file is a log of samples, and the features are computed from those.
     """
@@ -45,7 +46,7 @@ class Schema:
     feature_names: tuple[str, ...] | None = None
     label_column: LabelColumn | None = None
     labels: tuple[str, ...] = ()
-    mean_row: np.ndarray | None = None
+    examples: np.ndarray | None = None
     window: Window | None = None
 
     @property

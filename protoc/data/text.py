@@ -1,30 +1,42 @@
-"""Decodes text files and reads the numbers in them."""
+"""Decodes text files, and compares and guards the text in them."""
 
 import codecs
 import io
 import math
+import re
+import unicodedata
 from typing import TextIO
 
 from protoc.errors import InputError
 
 FLOAT32_MAX = 3.4028234e38
+BLANKS = " \t\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH SPACE}\ufeff"
+GUESSED_ENCODING = "cp1252"
+# A sign before a plain word or number, as in -1 or +x, can call nothing.
+_FORMULA = re.compile(r"'*\s*(?:[=@]|[-+](?![\w .+-]*$))")
 
 
-def open_text(content: bytes, name: str) -> TextIO:
+def open_text(content: bytes, name: str, encoding: str | None = None) -> TextIO:
     """Decodes as it is read, so that a large file is never in memory twice."""
-    return io.TextIOWrapper(io.BytesIO(content), _encoding(content, name), "replace", newline="")
+    errors = "strict" if encoding else "replace"
+    encoding = encoding or _encoding(content, name)
+    return io.TextIOWrapper(io.BytesIO(content), encoding, errors, newline="")
 
 
 def _encoding(content: bytes, name: str) -> str:
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
-    if b"\0" in content[:4096]:
-        raise InputError(f"{name} is not a text file. Save the data as CSV, libsvm or .npz.")
+    if (at := content.find(b"\0", 0, 4096)) >= 0:
+        raise InputError(
+            f"{name} is not a text file: line {len(content[: at + 1].splitlines())} has a NUL "
+            "byte. Save it as CSV, .xlsx, libsvm or .npz or, if it is UTF-16, give --encoding "
+            "utf-16-le."
+        )
     try:
         if not content.isascii():
             content.decode("utf-8")
     except UnicodeDecodeError:
-        return "cp1252"
+        return GUESSED_ENCODING
     return "utf-8-sig"
 
 
@@ -35,3 +47,21 @@ def is_number(cell: str) -> bool:
     except ValueError:
         return False
     return math.isfinite(value) and abs(value) <= FLOAT32_MAX and "_" not in cell
+
+
+def folded(name: str) -> str:
+    """What is left of a name without its case, its spaces and the way its accents are stored."""
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def guarded(cell: str) -> str:
+    """With an apostrophe before whatever a spreadsheet would run as a formula."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def unguarded(cell: str) -> str:
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell

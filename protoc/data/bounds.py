@@ -1,0 +1,88 @@
+"""How large a data file may be. Each limit is checked before the memory is spent."""
+
+import gzip
+import io
+import zipfile
+import zlib
+from pathlib import Path
+
+from protoc.errors import InputError
+from protoc.files import explained
+
+MB = 2**20
+MAX_BYTES = 1024 * MB
+MAX_WORKBOOK_BYTES = 256 * MB
+MAX_WORKBOOK_CELLS = 10_000_000
+MAX_LINE_BYTES = MB
+MAX_ROWS = 20_000_000
+MAX_COLUMNS = 20_000
+MAX_READINGS = 250_000_000
+MAX_LABEL_LENGTH = 1000
+# A file may have more labels than a model has classes, as it may be full of strangers.
+MAX_LABELS = 100_000
+_GZIP = b"\x1f\x8b"
+# A gzip file that holds more is measured before it is unpacked.
+_TRUSTED_BYTES = 64 * MB
+
+
+def check(count: int, most: int, what: str, place: str) -> None:
+    if count > most:
+        raise InputError(
+            f"{place} has over {most:,} {what}, which is the most that protoc reads. "
+            "Check that it is the right file, and give a part of it."
+        )
+
+
+def check_table(rows: int, columns: int, name: str) -> None:
+    check(rows, MAX_ROWS, "rows", name)
+    check(columns, MAX_COLUMNS, "columns", name)
+    check(rows * columns, MAX_READINGS, "readings", name)
+
+
+def check_labels(rows: int, longest: int, name: str) -> None:
+    """An array of labels gives each the room of the longest."""
+    check(rows * longest, MAX_READINGS, "characters of labels, each counted as the longest", name)
+
+
+def check_archive(archive: zipfile.ZipFile, most: int, name: str) -> None:
+    """zipfile never unpacks more of a member than the size that it declares."""
+    check(sum(member.file_size for member in archive.infolist()), most, "bytes unpacked", name)
+
+
+def count_lines(content: bytes, name: str) -> int:
+    """Of a text file, which is refused if they are too many or too long."""
+    for end in range(MAX_LINE_BYTES, len(content), MAX_LINE_BYTES):
+        if all(content.find(mark, end - MAX_LINE_BYTES, end) < 0 for mark in b"\n\r"):
+            check(MAX_LINE_BYTES + 1, MAX_LINE_BYTES, "bytes in one line", name)
+    lines = content.count(b"\n") or content.count(b"\r")
+    check(lines - 1, MAX_ROWS, "rows", name)
+    return lines
+
+
+def read_content(path: Path) -> bytes:
+    """The file's bytes, unpacked if it is gzipped."""
+    with explained(path, "read"), path.open("rb") as file:
+        check(path.stat().st_size, MAX_BYTES, "bytes", str(path))
+        content = file.read() if path.is_file() else _drain(file, str(path))
+    try:
+        return _unpacked(content, str(path)) if content.startswith(_GZIP) else content
+    except (OSError, EOFError, zlib.error):
+        raise InputError(f"{path} is a damaged gzip file. Copy or compress it again.") from None
+
+
+def _drain(pipe: io.BufferedReader, name: str) -> bytes:
+    content = io.BytesIO()
+    while content.write(pipe.read(MB)):
+        check(content.tell(), MAX_BYTES, "bytes", name)
+    return content.getvalue()
+
+
+def _unpacked(packed: bytes, name: str) -> bytes:
+    with gzip.open(io.BytesIO(packed)) as file:
+        start = file.read(_TRUSTED_BYTES)
+        while file.read(MB):
+            check(file.tell(), MAX_BYTES, "bytes unpacked", name)
+        if (size := file.tell()) == len(start):
+            return start
+        file.seek(0)
+        return file.read(size)

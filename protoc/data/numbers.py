@@ -1,0 +1,103 @@
+"""Reads numbers with a decimal point or a decimal comma, whichever a file turns out to have."""
+
+import re
+
+import numpy as np
+
+from protoc.data.text import BLANKS, is_number
+
+_OTHER = {".": ",", ",": "."}
+_SPACES = " '’\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
+_GROUPED = {
+    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{other}{_SPACES}])\d{{3}}(?:\1\d{{3}})*([{mark}]\d*)?")
+    for mark, other in _OTHER.items()
+}
+# One and a bit, or over a thousand.
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+def is_numeric(cell: str) -> bool:
+    """Whether the cell is a number in any country."""
+    return any(_plain(cell, mark) for mark in _OTHER)
+
+
+class Numbers:
+    """The first cells that show the decimal mark settle it for the whole file.
+
+    A cell such as 1,234 is read as thousands only if the user gave the mark, or a cell such as
+    1,234.5 shows that the file groups its digits.
+    """
+
+    def __init__(self, mark: str | None, separator: str | None) -> None:
+        self._mark, self._groups = mark, bool(mark)
+        # Spreadsheets write semicolons where the comma is taken by the numbers.
+        self._expects_comma = separator == ";"
+        # A cell whose point was taken for a decimal one, with nothing to show that.
+        self.doubtful: str | None = None
+
+    def read(self, cells: list[str]) -> np.ndarray | None:
+        """Float32 values, or None if there is a cell that `plain` refuses."""
+        joined = "".join(cells)
+        if not self._mark and ("." in joined or "," in joined):
+            self._settle(cells, joined)
+        if "_" in joined:
+            return None
+        if self._mark != ",":
+            values = _floats(cells)
+        else:
+            values = None if "." in joined else _floats([cell.replace(",", ".") for cell in cells])
+        return _floats(list(map(self.plain, cells))) if values is None else values
+
+    def plain(self, cell: str) -> str:
+        """The number as Python writes it, or "" if the cell holds none."""
+        if self._is_unclear(cell):
+            return ""
+        return _plain(cell, self._mark or ".")
+
+    def fault(self, cell: str) -> str | None:
+        """The cause and the cure, if the trouble with a refused cell is its decimal mark."""
+        cure = "Give --decimal point or --decimal comma."
+        if self._is_unclear(cell):
+            return f'"{cell}" may have a decimal mark or a thousands separator. {cure}'
+        if is_numeric(cell):
+            mark = "comma" if self._mark == "," else "point"
+            return f'"{cell}" does not go with a decimal {mark}. Fix the cell, or check --decimal.'
+        return None
+
+    def _is_unclear(self, cell: str) -> bool:
+        is_foreign = not self._groups and _OTHER[self._mark or "."] in cell
+        return is_foreign and bool(_EITHER.fullmatch(cell.strip(BLANKS)))
+
+    def _settle(self, cells: list[str], joined: str) -> None:
+        marked = (cell.strip(BLANKS) for cell in cells if "." in cell or "," in cell)
+        for cell in marked:
+            if len(marks := [mark for mark in _OTHER if _plain(cell, mark)]) == 1:
+                self._mark = marks[0]
+                break
+            if marks and self._expects_comma and "," not in joined:
+                self.doubtful = self.doubtful or cell
+        else:
+            self._mark = "," if self._expects_comma and "." not in joined else "."
+            return
+        self.doubtful = None
+        if "." in joined and "," in joined:
+            self._groups = any("." in cell and "," in cell for cell in cells)
+
+
+def _plain(cell: str, mark: str) -> str:
+    text = cell.strip(BLANKS).replace("\N{MINUS SIGN}", "-")
+    if grouped := _GROUPED[mark].fullmatch(text):
+        text = text.replace(grouped[1], "")
+    elif _OTHER[mark] in text:
+        return ""
+    text = text.replace(mark, ".")
+    return text if is_number(text) else ""
+
+
+def _floats(cells: list[str]) -> np.ndarray | None:
+    try:
+        with np.errstate(over="ignore"):
+            values = np.array(list(map(float, cells)), np.float32)
+    except ValueError:
+        return None
+    return values if np.isfinite(values).all() else None

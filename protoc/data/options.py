@@ -1,0 +1,43 @@
+"""What a user can say about a data file, where the file itself leaves it open."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from protoc.errors import InputError
+
+SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "space": " "}
+DECIMAL_MARKS = {"point": ".", "comma": ","}
+
+
+@dataclass(frozen=True)
+class Options:
+    """Every function that reads a file takes these as keywords, and every command as flags."""
+
+    ignore: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    separator: str | None = None
+    decimal: str | None = None
+    header: bool | None = None
+    skip_lines: int | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("ignore", "keep"):
+            given = getattr(self, name) or ()
+            columns = [given] if isinstance(given, str | int) else given
+            object.__setattr__(self, name, tuple(map(str, columns)))
+        for name, known in (("separator", SEPARATORS), ("decimal", DECIMAL_MARKS)):
+            given = getattr(self, name)
+            if given not in (None, *known, *known.values()):
+                raise InputError(f'--{name} cannot be "{given}". Give one of: {", ".join(known)}.')
+            object.__setattr__(self, name, known.get(given, given))
+        if self.skip_lines is not None and self.skip_lines < 0:
+            raise InputError(f"--skip-lines cannot be {self.skip_lines}. Give 0 or more.")
+        try:
+            io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
+        except LookupError:
+            raise InputError(
+                f'--encoding cannot be "{self.encoding}". Give one such as cp1251 or shift_jis.'
+            ) from None

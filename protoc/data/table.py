@@ -1,0 +1,175 @@
+"""Turns rows of cells, from CSV or from a workbook, into readings and labels."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from operator import itemgetter
+
+import numpy as np
+
+from protoc.data import bounds
+from protoc.data.clock import Clock, parse_time
+from protoc.data.columns import Columns, Wanted, choose_columns
+from protoc.data.dataset import Dataset
+from protoc.data.header import TOP_ROWS, Row, is_header, table_start, table_width
+from protoc.data.numbers import Numbers, is_numeric
+from protoc.data.text import BLANKS
+from protoc.errors import InputError
+
+CHUNK_ROWS, CHUNK_CELLS = 1000, 200_000
+
+
+class _TextColumn:
+    """Gathers a column of few distinct texts as numbers, counted from 0 as they first appear.
+
+    Texts that differ only in how their accents are stored are one, spelled as in `known`, or else
+    as it first was.
+    """
+
+    def __init__(self, at: int, what: str, name: str, known: Sequence[str] | None) -> None:
+        self._at, self._what, self._name, self._is_needed = at, what, name, known is None
+        self._spellings = {_composed(text): text for text in known or ()}
+        self._numbers: dict[str, int] = {}
+        self._parts: list[np.ndarray] = []
+
+    def add(self, chunk: list[Row]) -> None:
+        cells = [cells[self._at] for _, cells in chunk]
+        numbers = {}
+        for cell in dict.fromkeys(cells):
+            text = cell.strip(BLANKS)
+            text = self._spellings.setdefault(_composed(text), text)
+            if text not in self._numbers:
+                self._check(text, chunk[cells.index(cell)][0])
+            numbers[cell] = self._numbers.setdefault(text, len(self._numbers))
+        self._parts.append(np.array([numbers[cell] for cell in cells], np.int32))
+
+    def numbers(self) -> np.ndarray:
+        return np.concatenate(self._parts)
+
+    def texts(self) -> np.ndarray | None:
+        numbers = self.numbers()
+        bounds.check_labels(len(numbers), max(map(len, self._numbers)), self._name)
+        return np.array(list(self._numbers))[numbers] if any(self._numbers) else None
+
+    def _check(self, text: str, line: int) -> None:
+        place = f"{self._name}, line {line}: the {self._what}"
+        if self._is_needed and not text:
+            raise InputError(f"{place} is empty. Fill it in.")
+        if "\n" in text or "\r" in text:
+            raise InputError(f"{place} runs over several lines. Check its quotes.")
+        if self._what == "label":
+            bounds.check(len(text), bounds.MAX_LABEL_LENGTH, "characters", place)
+            bounds.check(len(self._numbers) + 1, bounds.MAX_LABELS, "different labels", self._name)
+
+
+def read_table(
+    rows: Iterator[Row], name: str, wanted: Wanted, separator: str | None = None, lines: int = 0
+) -> Dataset:
+    """`separator` and `lines` are those of a text file."""
+    columns, top, warnings = _find_table(rows, name, wanted)
+    width, schema = len(columns.names), wanted.schema
+    bounds.check_table(lines - 1, len(columns.features), name)
+    numbers = Numbers(wanted.options.decimal, separator)
+    places = {"label": columns.label, **columns.roles}
+    time = places.pop("time", None)
+    texts = {
+        what: _TextColumn(at, what, name, schema.labels if schema else None)
+        for what, at in places.items()
+        if at is not None
+    }
+    readings, times, rows = [], [], chain(top, rows)
+    while chunk := list(islice(rows, min(CHUNK_ROWS, CHUNK_CELLS // width))):
+        _check_widths(chunk, width, name)
+        readings.append(_readings(chunk, columns, numbers, name))
+        for column in texts.values():
+            column.add(chunk)
+        if time is not None:
+            times.append(_times(chunk, time, columns, name))
+    if not readings:
+        raise InputError(f"{name} has a header and no rows. It needs a row for each example.")
+
+    clock = None
+    if time is not None:
+        clock = Clock.of(columns.names[time], np.concatenate(times), is_numeric(top[-1][1][time]))
+    if numbers.doubtful:
+        warnings.append(
+            f'The point in numbers such as "{numbers.doubtful}" in {name} is taken for a decimal '
+            "one. If it marks thousands, give --decimal comma."
+        )
+    return Dataset(
+        np.concatenate(readings),
+        texts["label"].texts() if "label" in texts else None,
+        columns.feature_names,
+        columns.label_column,
+        (*warnings, *columns.warnings),
+        groups=texts["group"].numbers() if "group" in texts else None,
+        recordings=texts["recording"].numbers() if "recording" in texts else None,
+        clock=clock,
+    )
+
+
+def _find_table(
+    rows: Iterator[Row], name: str, wanted: Wanted
+) -> tuple[Columns, list[Row], list[str]]:
+    """The columns, the rows of data that were taken from `rows` to find them, and warnings."""
+    top = list(islice(rows, TOP_ROWS))
+    if not top:
+        raise InputError(f"{name} is empty. It needs a row for each example.")
+    cells = [[cell.strip(BLANKS) for cell in row] for _, row in top]
+    options, names = wanted.options, wanted.names
+    start = table_start(cells, names) if options.skip_lines is None else 0
+    first, *others = cells = cells[start:]
+    has_header = is_header(first, others, names) if options.header is None else options.header
+    width = table_width(cells)
+    columns = choose_columns([row[:width] for row in cells], has_header, name, wanted)
+    title = (
+        f"What lies above line {top[start][0]} of {name} is taken for a title, and left out. "
+        "If the table starts elsewhere, give --skip-lines."
+    )
+    return columns, top[start + has_header :], [title] * bool(start)
+
+
+def _check_widths(chunk: list[Row], width: int, name: str) -> None:
+    for line, cells in chunk:
+        if len(cells) != width and (len(cells) < width or "".join(cells[width:]).strip(BLANKS)):
+            raise InputError(
+                f"{name}, line {line}: {len(cells)} cell{'s' * (len(cells) > 1)}, where the first "
+                f"row has {width}. Fix or delete the row, or check --separator and --skip-lines."
+            )
+
+
+def _readings(chunk: list[Row], columns: Columns, numbers: Numbers, name: str) -> np.ndarray:
+    features = columns.features
+    pick = itemgetter(*features)
+    picked = [pick(cells) for _, cells in chunk]
+    values = numbers.read(list(chain.from_iterable(picked)) if len(features) > 1 else picked)
+    if values is not None:
+        return values.reshape(len(chunk), -1)
+    line, row, at = next(
+        (line, row, at) for line, row in chunk for at in features if not numbers.plain(row[at])
+    )
+    cell, column = row[at].strip(BLANKS), columns.names[at]
+    fault = f'"{cell[:60]}" is not a number' if cell else "the cell is empty"
+    if not any(is_numeric(cells[at]) for _, cells in chunk):
+        cure = f'If the column holds no readings, give --ignore "{column}", or --label or --group.'
+    elif len(features) > 1 and not any(is_numeric(row[at]) for at in features):
+        cure = "If the row holds units or a second header, delete it, or give --skip-lines."
+    else:
+        cure = "Fix the cell, or delete the row."
+    message = numbers.fault(cell) or f"{fault}. {cure}"
+    raise InputError(f'{name}, line {line}, column "{column}": {message}')
+
+
+def _times(chunk: list[Row], at: int, columns: Columns, name: str) -> np.ndarray:
+    times = [parse_time(cells[at]) for _, cells in chunk]
+    if None in times:
+        line, cells = chunk[times.index(None)]
+        raise InputError(
+            f'{name}, line {line}, column "{columns.names[at]}": "{cells[at]}" is not a time. '
+            "Write a number, or a date such as 2025-01-31 12:00:00.25, or --ignore the column."
+        )
+    return np.array(times)
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
