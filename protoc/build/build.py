@@ -89,17 +89,18 @@ class Build:
         return Neighbors(*simulator.retrieve(self.program, rows, count))
 
     def simulate(
-        self, data: str | Path, *, label: str | None = None, smooth: int = 1
+        self, data: str | Path, *, label: str | None = None, smooth: int = 1, **reading: Any
     ) -> Simulation:
         """Predict every row of a data file, and score that if the file has labels.
 
         For a model with a window the file is a log, and `smooth` is as in `model_stream_smooth`.
+        Here and wherever a file is read, `reading` holds options such as `decimal="comma"`.
         """
         if smooth != 1 and not self.program.window:
             raise InputError(
                 "--smooth is for a model that was trained with --window. Leave it out."
             )
-        rows = self._read(data, label)
+        rows = self._read(data, label, reading)
         result = self._simulate(rows)
         if not (rows.cuts and rows.window):
             return result
@@ -113,6 +114,7 @@ class Build:
         *,
         model: "Model | None" = None,
         label: str | None = None,
+        **reading: Any,
     ) -> "Report":
         """Figures on a data file or on the rows kept with the model. `save` writes them as HTML.
 
@@ -125,7 +127,7 @@ class Build:
             result = self._simulate(Dataset(sample.x, np.array([*self.labels, ""])[sample.classes]))
             x, result = sample.x, replace(result, held_out=bool(sample.held_out.all()))
         else:
-            rows = self._read(data, label)
+            rows = self._read(data, label, reading)
             x, result = rows.x, self._simulate(rows)
         return Report(self, Path(data).name if data else None, x, result, model)
 
@@ -144,10 +146,11 @@ class Build:
         *,
         port: str | None = None,
         offline: bool = False,
+        **reading: Any,
     ) -> list["TaughtClass"]:
         """Teach a board a data file, or rows and their labels `y`. Returns all its classes."""
         with self.teacher(port=port, offline=offline) as teacher:
-            teacher.teach(data, y)
+            teacher.teach(data, y, **reading)
         for warning in teacher.warnings:
             warnings.warn(warning, stacklevel=2)
         return teacher.classes
@@ -169,6 +172,7 @@ class Build:
         rows: int | None = None,
         label: str | None = None,
         on_progress: Callable[[float], None] | None = None,
+        **reading: Any,
     ) -> "Verification":
         """Compare a board with the simulator, on a data file or on the rows kept with the model."""
         from protoc.device.verify import verify
@@ -177,11 +181,13 @@ class Build:
         x, held_out = sample.x, bool(sample.held_out[:rows].all())
         truth: np.ndarray | None = sample.classes
         cuts = None
+        doubts: tuple[str, ...] = ()
         if data is not None:
-            given = self._read(data, label)
+            given = self._read(data, label, reading)
             x, truth, cuts = given.x, self._truth(given), given.take(slice(rows)).cuts
             held_out = not self._content.sample.was_trained_on(x)
-        return verify(
+            doubts = given.warnings
+        result = verify(
             self.folder,
             self.board,
             self.name,
@@ -195,6 +201,7 @@ class Build:
             cuts=cuts,
             on_progress=on_progress,
         )
+        return replace(result, warnings=(*doubts, *result.warnings))
 
     @property
     def _lessons(self) -> Lessons:
@@ -216,8 +223,8 @@ class Build:
         held_out = not self._content.sample.was_trained_on(rows.x)
         return Simulation(self.labels, classes, truth, held_out, tuple(remarks))
 
-    def _read(self, path: str | Path, label: str | None) -> Dataset:
-        return read_for_model(path, self._content.schema, label)
+    def _read(self, path: str | Path, label: str | None, reading: dict[str, Any]) -> Dataset:
+        return read_for_model(path, self._content.schema, label, **reading)
 
     def _truth(self, data: Dataset) -> np.ndarray | None:
         return None if data.y is None else data.classes(self.labels)

@@ -1,7 +1,5 @@
 """Checks for a user's own CI: that sources still match a model, and that answers stay the same."""
 
-import csv
-import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,8 +8,9 @@ import numpy as np
 
 from protoc.build import folder as folders
 from protoc.build import stored
+from protoc.data import read_predictions
+from protoc.data.text import BLANKS
 from protoc.errors import CheckFailed, InputError
-from protoc.files import read_bytes
 from protoc.limits import parse_share
 from protoc.program import Program
 
@@ -55,7 +54,7 @@ def check_predictions(
     faults = []
     if expect is not None:
         expected = _read_labels(Path(expect), len(labels))
-        changed = [row for row in range(len(labels)) if labels[row] != expected[row]]
+        changed = [row for row in range(len(labels)) if labels[row].strip(BLANKS) != expected[row]]
         fields["changed_rows"] = [row + 1 for row in changed]
         if changed:
             named = [f'row {row + 1} was "{expected[row]}", now "{labels[row]}"' for row in changed]
@@ -88,13 +87,10 @@ def _holds(path: Path, program: Program) -> bool:
 
 def _read_labels(path: Path, n_rows: int) -> list[str]:
     """Labels and not indices, since retraining may renumber the classes."""
-    text = read_bytes(path).decode("utf-8-sig", errors="replace")
-    try:
-        labels = [row["label"] for row in csv.DictReader(io.StringIO(text, newline=""))]
-    except (KeyError, csv.Error):
+    if (labels := read_predictions(path)) is None:
         raise InputError(
             f'{path} has no "label" column. Write it with: protoc simulate BUILD DATA -o {path}'
-        ) from None
+        )
     if len(labels) != n_rows:
         raise InputError(
             f"{path} has {len(labels):,} predictions and the data has {n_rows:,} rows. "

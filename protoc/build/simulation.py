@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from protoc.build.regression import check_predictions
+from protoc.data.text import guarded
 from protoc.files import write_atomically
 from protoc.program.answers import Answers
 from protoc.program.decision import UNKNOWN
@@ -105,7 +106,7 @@ class Simulation:
         """Write predictions.csv."""
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
-        labels, classes = (*self.labels, ""), self.classes.tolist()  # UNKNOWN is −1
+        labels, classes = (*map(guarded, self.labels), ""), self.classes.tolist()  # UNKNOWN is −1
         columns = {"label": [labels[index] for index in classes], "index": classes}
         if self.last_rows is not None:
             columns["last_row"] = self.last_rows.tolist()

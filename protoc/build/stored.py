@@ -46,9 +46,9 @@ class Stored:
 
     @property
     def schema(self) -> Schema:
-        program, mean_row = self.program, self.sample.x.mean(axis=0)
+        program = self.program
         columns = program.n_features, program.feature_names, self.label_column
-        return Schema(*columns, program.labels, mean_row, program.window)
+        return Schema(*columns, program.labels, self.sample.x, program.window)
 
 
 _KINDS = (Stored, Sample, *RECORDS, Program, *ops.KINDS, *decision.KINDS)

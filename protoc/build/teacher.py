@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -112,13 +113,14 @@ class Teacher:
         *,
         label: str | None = None,
         per_class: int | None = None,
+        **reading: Any,
     ) -> None:
         """Teach a data file, or raw rows and their labels `y`: at most `per_class` of each.
 
         A built-in class's label adapts that class, and any other label is a new class. For a
         stream, the file is a log, and each raw row a window of samples by channels.
         """
-        given, raw = self._read(data, y, label)
+        given, raw = self._read(data, y, label, reading)
         if given.y is None:
             raise InputError("The rows have no labels to learn. Name their column with --label.")
         if self._lessons.are_stale:
@@ -169,12 +171,16 @@ class Teacher:
         return self._folder / files.FILE_NAME
 
     def _read(
-        self, data: str | Path | np.ndarray, y: np.ndarray | Sequence[str] | None, label: str | None
+        self,
+        data: str | Path | np.ndarray,
+        y: np.ndarray | Sequence[str] | None,
+        label: str | None,
+        reading: dict[str, Any],
     ) -> tuple[Dataset, np.ndarray]:
         """The data, and for each of its rows the raw samples by columns."""
         length, columns = files.row_shape(self._program)
         if isinstance(data, str | Path):
-            given = read_for_model(data, self._schema, label, to_learn=True)
+            given = read_for_model(data, self._schema, label, to_learn=True, **reading)
         else:
             x = as_rows(data, self._schema.of_file.feature_names, "x")
             given = Dataset.from_arrays(x, None if y is None else np.asarray(y))

@@ -4,6 +4,7 @@ Commands import what they need when they run, which keeps `--help` quick.
 """
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -70,6 +71,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # The matrices are small, so further threads only spin, and take the processor from the build.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a label's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     status = run(sys.argv[1:])
     gc.freeze()  # Collecting torch's objects on the way out would take most of a second.
     sys.exit(status)

@@ -6,9 +6,11 @@ from typing import Annotated
 import typer
 
 from protoc.cli.frame import Json, Label, show, warn
+from protoc.cli.reading import Reading, reads_data
 from protoc.files import check_output
 
 
+@reads_data
 def enroll(
     model: Annotated[Path, typer.Argument(help="The model whose embedding is kept.")],
     data: Annotated[Path, typer.Argument(help="A few rows of each class to add or replace.")],
@@ -33,6 +35,8 @@ def enroll(
     ] = False,
     label: Label = None,
     as_json: Json = False,
+    *,
+    reading: Reading,
 ) -> None:
     """Add or replace classes from a few rows, with no training.
 
@@ -45,7 +49,7 @@ def enroll(
 
     check_output(output, [data])
     before = protoc.load(model)
-    rows = read_for_model(data, before.schema, label, to_learn=True)
+    rows = read_for_model(data, before.schema, label, to_learn=True, **reading)
     after = enroll(before, rows, only=only, per_class=per_class, retrieval=retrieval)
     fields = {"output": str(output), **enrollment_fields(before, after, rows)}
     after.save(output)

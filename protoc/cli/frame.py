@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from protoc.cli.terminal import inert, visible
+
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
 
@@ -26,11 +28,11 @@ def show(as_json: bool, fields: dict[str, Any], *text: "RenderableType") -> None
         print(json.dumps(fields, indent=2))
     else:
         for part in text:
-            _console().print(part, soft_wrap=isinstance(part, str))
+            _console().print(inert(part), soft_wrap=isinstance(part, str))
 
 
 def warn(message: str) -> None:
-    _console(stderr=True).print(f"Warning: {message}", style="yellow", soft_wrap=True)
+    _console(stderr=True).print(f"Warning: {visible(message)}", style="yellow", soft_wrap=True)
 
 
 @contextmanager
@@ -54,7 +56,7 @@ def fail(as_json: bool, message: str, status: int, details: dict[str, Any] | Non
     if as_json:
         print(json.dumps({**(details or {}), "error": message}, indent=2))
     else:
-        _console(stderr=True).print(f"Error: {message}", style="red", soft_wrap=True)
+        _console(stderr=True).print(f"Error: {visible(message)}", style="red", soft_wrap=True)
     return status
 
 

@@ -6,9 +6,11 @@ from typing import Annotated
 import typer
 
 from protoc.cli.frame import Json, Label, show, warn
+from protoc.cli.reading import Reading, reads_data
 from protoc.files import check_output
 
 
+@reads_data
 def import_(
     source: Annotated[Path, typer.Argument(help="The folder with EdgeML's W, B, Z and gamma.")],
     data: Annotated[Path, typer.Option(help="The rows that the model was trained on.")],
@@ -17,6 +19,8 @@ def import_(
     ),
     label: Label = None,
     as_json: Json = False,
+    *,
+    reading: Reading,
 ) -> None:
     """Take over a ProtoNN model that EdgeML trained.
 
@@ -26,7 +30,7 @@ def import_(
     from protoc.importers.edgeml import import_edgeml
 
     check_output(output, [data, *source.glob("*.npy")])
-    rows, _ = read_for_training(data, label)
+    rows, _ = read_for_training(data, label, **reading)
     imported = import_edgeml(source, rows)
     imported.model.save(output)
     for warning in rows.warnings:

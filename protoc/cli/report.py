@@ -6,14 +6,16 @@ from typing import Annotated
 import typer
 
 from protoc.cli.frame import Json, Label, progress, show, warn
+from protoc.cli.reading import Reading, reads_data
 from protoc.files import check_output
 
 
+@reads_data
 def report(
     build: Annotated[Path, typer.Argument(help="A folder that `protoc compile` wrote.")],
     data: Annotated[
         Path | None,
-        typer.Argument(help="CSV, libsvm or .npz. Default: the rows kept with the model."),
+        typer.Argument(help="CSV, .xlsx, libsvm or .npz. Default: the rows kept with the model."),
     ] = None,
     output: Annotated[Path, typer.Option("--output", "-o", help="The page to write.")] = Path(
         "report.html"
@@ -24,6 +26,8 @@ def report(
     ] = None,
     label: Label = None,
     as_json: Json = False,
+    *,
+    reading: Reading,
 ) -> None:
     """Write a page on a build's mistakes, embedding, memory and time.
 
@@ -34,7 +38,9 @@ def report(
     opened = protoc.Build.open(build)
     check_output(output, [data, model, *opened.files])
     with progress("Reporting"):
-        page = opened.report(data, model=protoc.load(model) if model else None, label=label)
+        page = opened.report(
+            data, model=protoc.load(model) if model else None, label=label, **reading
+        )
         page.save(output)
     for warning in page.result.warnings:
         warn(warning)

@@ -6,12 +6,14 @@ from typing import Annotated
 import typer
 
 from protoc.cli.frame import Json, Label, show, warn
+from protoc.cli.reading import Reading, reads_data
 from protoc.files import check_output
 
 
+@reads_data
 def simulate(
     build: Annotated[Path, typer.Argument(help="A folder that `protoc compile` wrote.")],
-    data: Annotated[Path, typer.Argument(help="CSV, libsvm or .npz. Labels are optional.")],
+    data: Annotated[Path, typer.Argument(help="CSV, .xlsx, libsvm or .npz. Labels are optional.")],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write the predictions to this CSV file.")
     ] = None,
@@ -29,6 +31,8 @@ def simulate(
     ] = 1,
     label: Label = None,
     as_json: Json = False,
+    *,
+    reading: Reading,
 ) -> None:
     """Predict on this computer, with the same integers as the chip.
 
@@ -42,7 +46,7 @@ def simulate(
     opened = Build.open(build)
     if output:
         check_output(output, [data, expect, *opened.files])
-    simulation = opened.simulate(data, label=label, smooth=smooth)
+    simulation = opened.simulate(data, label=label, smooth=smooth, **reading)
     if output:
         simulation.save(output)
     for warning in simulation.warnings:

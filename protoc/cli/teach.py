@@ -7,10 +7,12 @@ import typer
 
 from protoc.cli.flash import Port
 from protoc.cli.frame import Json, Label, progress, show, warn
+from protoc.cli.reading import Reading, reads_data
 from protoc.errors import InputError
 from protoc.files import check_output
 
 
+@reads_data
 def teach(
     build: Annotated[Path, typer.Argument(help="A folder that `protoc compile --learn` wrote.")],
     data: Annotated[
@@ -42,6 +44,8 @@ def teach(
         bool, typer.Option("--offline", help="Teach only the simulator, with no board.")
     ] = False,
     as_json: Json = False,
+    *,
+    reading: Reading,
 ) -> None:
     """Teach a board new classes, or list, forget, back up and restore them.
 
@@ -60,7 +64,7 @@ def teach(
     with progress("Teaching") as on_progress, opened.teacher(port=port, offline=offline) as teacher:
         teacher.on_progress = on_progress
         if data:
-            teacher.teach(data, label=label, per_class=per_class)
+            teacher.teach(data, label=label, per_class=per_class, **reading)
         elif forget is not None:
             teacher.forget(forget)
         elif forget_all:

@@ -10,6 +10,7 @@ import typer
 
 from protoc.cli.completion import board_names
 from protoc.cli.frame import Label
+from protoc.cli.reading import Reading, reads_data
 from protoc.errors import InputError
 from protoc.limits import parse_size
 from protoc.training.settings import Settings
@@ -51,7 +52,7 @@ class Request:
 
 
 def _read(
-    data: Annotated[Path, typer.Argument(help="Labelled rows: CSV, libsvm or .npz.")],
+    data: Annotated[Path, typer.Argument(help="Labelled rows: CSV, .xlsx, libsvm or .npz.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="Where to save the model.")] = Path(
         "model.pt"
     ),
@@ -99,6 +100,8 @@ def _read(
     window_features: Annotated[
         str | None, _log("KINDS", "Keep these, as in band,maximum, or all. Default: the useful.")
     ] = None,
+    *,
+    reading: Reading,
     **fixed: Any,
 ) -> Request:
     from protoc.data import Roles, read_for_model, read_for_training
@@ -110,7 +113,9 @@ def _read(
 
     if window is not None and shape:
         raise InputError("A window has a shape of its own. Leave out --shape or --window.")
-    rows, test_rows = read_for_training(data, label, Roles(group, recording, time_column))
+    rows, test_rows = read_for_training(
+        data, label, Roles(group, recording, time_column), **reading
+    )
 
     from protoc.training.logs import Windowing, training_rows
     from protoc.training.target import Target
@@ -119,7 +124,7 @@ def _read(
     windowing = Windowing(window, hop, rate, window_features)
     rows = training_rows(rows, windowing, target, settings.embedding == "conv", str(data))
     if test or (test_rows and rows.window):
-        test_rows = read_for_model(test or data, rows.schema(), label)
+        test_rows = read_for_model(test or data, rows.schema(), label, **reading)
         if test and test_rows.y is None:
             raise InputError(f"{test} has no labels to score. Add them, or drop --test.")
         doubts = (one for one in test_rows.warnings if one not in rows.warnings)
@@ -130,7 +135,7 @@ def _read(
 
 def with_training_options(command: Callable[..., None]) -> Callable[..., None]:
     """Gives a command the shared options, which reach it as its first argument, a `Request`."""
-    data, output, *shared, _ = inspect.signature(_read).parameters.values()
+    data, output, *shared, _, _ = inspect.signature(_read).parameters.values()
     _, *own = inspect.signature(command).parameters.values()
 
     def run(**given: Any) -> None:
@@ -140,7 +145,7 @@ def with_training_options(command: Callable[..., None]) -> Callable[..., None]:
     signature = inspect.Signature([data, output, *own, *shared, *_setting_options()])
     run.__name__, run.__doc__, run.__annotations__ = command.__name__, command.__doc__, {}
     vars(run)["__signature__"] = signature
-    return run
+    return reads_data(run)
 
 
 def _setting_options() -> list[inspect.Parameter]:

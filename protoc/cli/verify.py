@@ -7,14 +7,16 @@ import typer
 
 from protoc.cli.flash import Port
 from protoc.cli.frame import Json, Label, progress, show, warn
+from protoc.cli.reading import Reading, reads_data
 from protoc.errors import CheckFailed
 
 
+@reads_data
 def verify(
     build: Annotated[Path, typer.Argument(help="A folder that `protoc compile` wrote.")],
     data: Annotated[
         Path | None,
-        typer.Argument(help="CSV, libsvm or .npz. Default: the rows kept with the model."),
+        typer.Argument(help="CSV, .xlsx, libsvm or .npz. Default: the rows kept with the model."),
     ] = None,
     port: Port = None,
     virtual: Annotated[
@@ -25,6 +27,8 @@ def verify(
     ] = None,
     label: Label = None,
     as_json: Json = False,
+    *,
+    reading: Reading,
 ) -> None:
     """Check that a board computes the same integers as the simulator.
 
@@ -36,7 +40,13 @@ def verify(
     opened = Build.open(build)
     with progress("Verifying") as on_progress:
         result = opened.verify(
-            data, port=port, virtual=virtual, rows=rows, label=label, on_progress=on_progress
+            data,
+            port=port,
+            virtual=virtual,
+            rows=rows,
+            label=label,
+            on_progress=on_progress,
+            **reading,
         )
     show(as_json, verification_fields(result), *describe_verification(result))
     for warning in result.warnings:

@@ -56,8 +56,8 @@ class Model:
     @property
     def schema(self) -> Schema:
         """What a data file for this model must hold."""
-        names, mean_row = self.feature_names, self.sample.x.mean(axis=0)
-        return Schema(self.n_features, names, self.label_column, self.labels, mean_row, self.window)
+        names, rows = self.feature_names, self.sample.x
+        return Schema(self.n_features, names, self.label_column, self.labels, rows, self.window)
 
     @property
     def digest(self) -> str:
