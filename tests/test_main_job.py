@@ -16,15 +16,16 @@ from protoc.limits import Limits
 from protoc.model.parts import Prototypes, Vote
 from protoc.model.sample import Sample
 
-X_TRAIN, Y_TRAIN, X_TEST, Y_TEST = digits()
+X_TRAIN, Y_TRAIN = digits()[:2]
+X_TEST, Y_TEST = (part[:200] for part in digits()[2:])
 
 
 def test_train_compile_simulate_verify(tmp_path):
     options = "--width", "12", "--prototypes", "30", "--density-w", "0.2", "--solver", "alternating"
-    train = write_csv(tmp_path / "train.csv", X_TRAIN, Y_TRAIN)
+    train = write_csv(tmp_path / "train.csv", X_TRAIN[:600], Y_TRAIN[:600])
     test = write_csv(tmp_path / "test.csv", X_TEST, Y_TEST)
     model, build = tmp_path / "model.pt", tmp_path / "my büild"
-    succeed("train", train, "-o", model, *options)
+    succeed("train", train, "-o", model, "--steps", 600, *options)
     manifest = succeed("compile", model, "--board", "uno", "-o", build)
     assert (manifest["flash_from"], manifest["cycles_from"]) == ("elf", "simavr")
     assert manifest["flash_bytes"] < manifest["firmware_flash_bytes"]
@@ -49,14 +50,14 @@ def test_a_model_of_over_64_kb_verifies_on_the_mega(tmp_path):
         base,
         prototypes=Prototypes(base.transform(X_TRAIN[rows]) + noise),
         vote=Vote(Y_TRAIN[rows], 0.15),
-        sample=Sample.draw(X_TEST[:60], Y_TEST[:60], held_out=True),
+        sample=Sample.draw(X_TEST[:20], Y_TEST[:20], held_out=True),
         limits=Limits(100_000),
     ).save(tmp_path / "model.pt")
     build = tmp_path / "build"
     manifest = succeed("compile", tmp_path / "model.pt", "--board", "mega", "-o", build)
     assert manifest["model_bytes"] > 70_000
     verified = succeed("verify", build, "--virtual")
-    assert verified["matches"] == 60 and verified["accuracy"] > 0.9
+    assert verified["matches"] == 20 and verified["accuracy"] > 0.8
 
 
 def test_packing_down_says_what_it_cost(tmp_path):

@@ -16,7 +16,9 @@ IRIS, SPECIES = load_iris(return_X_y=True)
 
 
 def quick():
-    return protoc.NCM(width=2, steps=30)
+    return protoc.KNN(
+        budget="2kB", width=4, neighbors=1, relevance=0, prototypes=30, condense="cluster"
+    )
 
 
 def test_the_page_runs(tmp_path):
@@ -47,7 +49,7 @@ def test_labels_come_back_in_the_type_that_they_went_in(y, tmp_path):
 
 
 def test_a_search_compiles_and_a_scaler_that_the_chip_would_skip_is_refused(tmp_path):
-    search = GridSearchCV(make_pipeline(quick()), {"ncm__width": [2]}, cv=2).fit(IRIS, SPECIES)
+    search = GridSearchCV(make_pipeline(quick()), {"knn__width": [4]}, cv=2).fit(IRIS, SPECIES)
     assert protoc.compile(search, "generic", tmp_path).labels == ("0", "1", "2")
     scaled = make_pipeline(StandardScaler(), quick()).fit(IRIS, SPECIES)
     for attempt in (

@@ -1,5 +1,6 @@
 """The README's commands work as written, and the docs name all that there is."""
 
+import json
 import os
 import re
 import subprocess
@@ -25,7 +26,7 @@ def test_the_demo_verifies_a_board(tmp_path):
     environment = os.environ | {"DEMO_FOLDER": str(tmp_path)}
     done = subprocess.run(ROOT / demo[0], env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "500/500" in done.stdout
+    assert "500 of 500" in done.stdout
 
 
 def test_a_users_table_reaches_a_board_and_a_sketch(tmp_path, monkeypatch):
@@ -39,7 +40,7 @@ def test_a_users_table_reaches_a_board_and_a_sketch(tmp_path, monkeypatch):
             port = ["--port", board.port] if command in ("flash", "verify") else []
             outcome = protoc(command, *arguments, *port)
             assert outcome.status == 0, outcome
-    assert "150/150" in outcome.out
+    assert "150 of 150" in outcome.out
 
     sketch = tmp_path / "Sketch" / "Sketch.ino"
     sketch.parent.mkdir()
@@ -67,5 +68,6 @@ def test_every_page_command_and_manifest_field_is_listed(tmp_path):
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
     assert [each.name for each in app.registered_commands if f"`{each.name}" not in listed] == []
     digits_model().save(tmp_path / "model.pt")
-    fields = succeed("compile", tmp_path / "model.pt", "--board", "generic", "-o", tmp_path / "b")
+    succeed("compile", tmp_path / "model.pt", "--board", "generic", "-o", tmp_path / "build")
+    fields = json.loads((tmp_path / "build" / "manifest.json").read_text())
     assert [field for field in fields if f"`{field}`" not in formats] == []

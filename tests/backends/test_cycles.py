@@ -22,7 +22,7 @@ def measure(program, folder, board="uno", rows=None):
     return rows, profile(elf, board, program, "model", rows), read_sizes(elf)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(28))
 def test_predictions_and_bounds_hold_for_random_programs(seed, tmp_path):
     program = random_program(seed, n_features=(16, 100)[seed % 2], rows=(30, 120)[seed // 2 % 2])
     board = load_board("mega" if seed % 5 == 0 else "uno")

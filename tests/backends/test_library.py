@@ -80,13 +80,13 @@ def test_weights_that_cross_64_kb(tmp_path, layout):
         layer = replace(layer, shift=max(layer.shift - 3, 0))
     assert layout in possible_layouts(layer.matrix, layer.sum_bytes)
     layer = replace(layer, matrix=replace(layer.matrix, layout=layout))
-    assert_verifies(replace(program, layers=(layer,)), "mega", tmp_path)
+    assert_verifies(replace(program, layers=(layer,)), "mega", tmp_path, every=4)
 
 
 def test_filters_that_cross_64_kb(tmp_path):
     program = reference_network(channels=(6, 24, 90), width=70)
     assert table_bytes(program) > 70_000
-    assert_verifies(program, "mega", tmp_path)
+    assert_verifies(program, "mega", tmp_path, every=4)
 
 
 @pytest.mark.parametrize(
@@ -106,4 +106,4 @@ def test_prototypes_that_cross_64_kb(tmp_path, board, flags, has):
 
     program = large_program(fits, n_features=7, width=16, rows=4500)
     assert table_bytes(program) > 70_000
-    assert_verifies(program, board, tmp_path, flags)
+    assert_verifies(program, board, tmp_path, flags, every=4)

@@ -75,7 +75,7 @@ def short_waits(monkeypatch):
 def connect(small_program, monkeypatch):
     @contextmanager
     def connect(elf, damage=bytes):
-        monkeypatch.setattr(link, "open_port", lambda at: FaultyLine(ports.open_port(at), damage))
+        monkeypatch.setattr(link, "open_port", lambda *at: FaultyLine(ports.open_port(*at), damage))
         with VirtualBoard(UNO, elf) as board, link.Link(board.port) as line:
             yield board, RemoteModel(line, small_program.hash)
 
