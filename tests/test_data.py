@@ -143,6 +143,7 @@ def test_pickled_and_incomplete_arrays_are_refused(tmp_path):
         ({"x": np.array([{}]), "y": [1]}, "Python objects"),
         ({"x": [[1, np.nan]], "y": [1]}, r"x\[0, 1\] is nan"),
         ({"x": [[1]], "y": [1, 2]}, "one label for each row"),
+        ({"x": [[1]], "y": [[1, 0, 1]]}, "multi-label or one-hot"),
         ({"x": [[1]]}, "no labels"),
         ({"x": [[1]], "y": [np.nan]}, "row 0 has no label"),
         ({"rows": [[1]]}, "no array called x"),

@@ -5,6 +5,7 @@ import re
 from protoc.data.numbers import is_numeric
 from protoc.data.text import folded, words
 
+DATE = "a date or time"
 # What pandas calls its index when it saves a table, and each time that it has read that back.
 _PANDAS_INDEX = re.compile(r"unnamed:0(\.\d+)?|level_0")
 # These could as well be a current or a refractive index, so their cells must agree.
@@ -24,9 +25,15 @@ def bookkeeping(name: str, cells: list[str], at: int, may_be_label: bool) -> str
         return None
     if len(parts) > 1 and parts[-1] in ("id", "uuid") and _are_names(cells):
         return "an id"
-    if (parts and parts[-1] in _STAMPS) or (cells and all(map(_is_date, cells))):
-        return "a time"
-    return None
+    if cells and all(map(_is_date, cells)):
+        return DATE
+    return "a time" if parts and parts[-1] in _STAMPS else None
+
+
+def counts_rows(cells: list[str]) -> bool:
+    """Whether a column with no name numbers ten rows or more, from 0 or from 1."""
+    numbers = list(map(str, range(len(cells) + 1)))
+    return len(cells) >= 10 and cells in (numbers[:-1], numbers[1:])
 
 
 def _are_names(cells: list[str]) -> bool:

@@ -22,7 +22,7 @@ MAX_LABEL_LENGTH = 1000
 MAX_LABELS = 100_000
 _GZIP = b"\x1f\x8b"
 # A gzip file that holds more is measured before it is unpacked.
-_TRUSTED_BYTES = 64 * MB
+_TRUSTED_BYTES = 32 * MB
 
 
 def check(count: int, most: int, what: str, place: str) -> None:
@@ -81,7 +81,9 @@ def _unpacked(packed: bytes, name: str) -> bytes:
     with gzip.open(io.BytesIO(packed)) as file:
         start = file.read(_TRUSTED_BYTES)
         while file.read(MB):
-            check(file.tell(), MAX_BYTES, "bytes unpacked", name)
+            # The file ends with its size, but only of its last member, and modulo 4 GB.
+            size = max(file.tell(), int.from_bytes(packed[-4:], "little"))
+            check(size, MAX_BYTES, "bytes unpacked", name)
         if (size := file.tell()) == len(start):
             return start
         file.seek(0)

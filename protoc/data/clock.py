@@ -123,8 +123,9 @@ def is_clock(name: str, cells: Iterable[str]) -> bool:
     parts = set(words(name))
     if not parts or not parts <= _TIME_WORDS | _DOUBTFUL_WORDS:
         return False
-    times = list(map(parse_time, cells))
-    if name == HOST_TIME or None in times or len(times) < 3:
+    parsed = list(map(parse_time, cells))
+    times = [time for time in parsed if time is not None]
+    if name == HOST_TIME or len(times) < max(3, 0.9 * len(parsed)):
         return name == HOST_TIME
     steps = np.diff(np.array(times))
     rises = steps >= 0 if parts & _TIME_WORDS else steps > 0

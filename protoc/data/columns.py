@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from protoc.data.bookkeeping import bookkeeping
+from protoc.data.bookkeeping import DATE, bookkeeping, counts_rows
 from protoc.data.clock import HOST_TIME, is_clock
 from protoc.data.numbers import is_numeric
 from protoc.data.options import Options
@@ -70,7 +70,7 @@ def choose_columns(top: list[list[str]], has_header: bool, file: str, wanted: Wa
     label_at = _label(names, has_header, ignored, file, wanted)
 
     if schema:
-        aside, forgotten = _remembered(names, has_header, schema)
+        aside, forgotten = _remembered(names, has_header, rows, schema)
         ignored |= forgotten
     else:
         given = {role: name for role, name in asdict(wanted.roles).items() if name}
@@ -102,6 +102,10 @@ def choose_columns(top: list[list[str]], has_header: bool, file: str, wanted: Wa
         cells = [row[at] for row in rows if at < len(row)]
         if kind := bookkeeping(names[at], cells, at, label_at is None and at == used[-1]):
             taken[at] = kind
+    is_spare = not (has_header or schema or 0 in spoken_for) and len(used) > 2
+    if is_spare and counts_rows([row[0] for row in rows]):
+        taken[0] = "an index"
+        ignored.add(0)
     used = [at for at in used if at not in taken]
     if used and label_at is None and not (schema and len(used) == schema.n_features):
         label_at = used[min(known.position, len(used) - 1) if known else -1]
@@ -111,9 +115,9 @@ def choose_columns(top: list[list[str]], has_header: bool, file: str, wanted: Wa
             f"{file} has no column of readings. It needs features and a label, separated by "
             "commas, semicolons or tabs."
         )
-    warnings = [_left_out(names[at], at, kind, file) for at, kind in taken.items()]
+    warnings = [_left_out(names[at] * has_header, at, kind, file) for at, kind in taken.items()]
     warnings += [
-        f'"{names[at]}" is learned from. If it is another label, give --ignore "{names[at]}".'
+        f'"{names[at]}" is learned from. If it holds labels, give it to --label or --ignore.'
         for at in features
         if _is_label_name(names[at]) and at not in kept
     ][:3]
@@ -147,7 +151,10 @@ def _is_label_name(name: str) -> bool:
 def _left_out(name: str, at: int, kind: str, file: str) -> str:
     column = f'"{name}"' if name else f"The first column of {file} has no name, so it"
     keep = f'"{name}"' if name else at + 1
-    return f"{column} is taken for {kind}, and is not learned from. To use it, give --keep {keep}."
+    told = f"{column} is taken for {kind}, and is not learned from."
+    if kind == DATE:
+        return f"{told} To give a log its rate, write it as 2025-01-31 12:00:00.25."
+    return f"{told} To use it, give --keep {keep}."
 
 
 def _blank_columns(top: list[list[str]], has_header: bool) -> set[int]:
@@ -167,12 +174,14 @@ def _listed(names: list[str], given: Sequence[str], option: str, file: str | Non
 
 
 def _remembered(
-    names: list[str], has_header: bool, schema: Schema
+    names: list[str], has_header: bool, rows: list[list[str]], schema: Schema
 ) -> tuple[dict[str, int], set[int]]:
     """The roles and the ignored columns of the training file that this one has too."""
     known = schema.label_column or LabelColumn(None, 0)
     roles = {role: name for role, name in asdict(known.roles).items() if name}
-    if not has_header and len(names) < schema.n_features + len({*roles.values(), *known.ignored}):
+    spare = len(names) - schema.n_features
+    is_bare = spare == 1 and _holds(rows, known.position, schema.labels)  # features and a label
+    if not has_header and (is_bare or spare < len({*roles.values(), *known.ignored})):
         return {}, set()
     found = {role: _find(names, name) for role, name in roles.items()}
     ignored = {at for name in known.ignored if (at := _find(names, name)) is not None}

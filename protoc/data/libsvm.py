@@ -85,5 +85,5 @@ def _aligned(x: np.ndarray, schema: Schema, name: str) -> np.ndarray:
         )
     if schema.examples is None:
         return views[0]
-    mean_row = np.atleast_2d(schema.examples).mean(axis=0)
+    mean_row = schema.examples.mean(axis=0)
     return min(views, key=lambda view: np.abs(view.mean(axis=0) - mean_row).sum())

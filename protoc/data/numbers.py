@@ -18,7 +18,7 @@ _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 def is_numeric(cell: str) -> bool:
     """Whether the cell is a number in any country."""
-    return any(_plain(cell, mark) for mark in _OTHER)
+    return is_number(cell) or any(_plain(cell, mark) for mark in _OTHER)
 
 
 class Numbers:
@@ -35,18 +35,19 @@ class Numbers:
         # A cell whose point was taken for a decimal one, with nothing to show that.
         self.doubtful: str | None = None
 
-    def read(self, cells: list[str]) -> np.ndarray | None:
-        """Float32 values, or None if there is a cell that `plain` refuses."""
+    def read(self, cells: list[str], kind: type = np.float32) -> np.ndarray | None:
+        """The values, or None if there is a cell that `plain` refuses."""
         joined = "".join(cells)
         if not self._mark and ("." in joined or "," in joined):
             self._settle(cells, joined)
         if "_" in joined:
             return None
         if self._mark != ",":
-            values = _floats(cells)
+            values = _floats(cells, kind)
         else:
-            values = None if "." in joined else _floats([cell.replace(",", ".") for cell in cells])
-        return _floats(list(map(self.plain, cells))) if values is None else values
+            pointed = [cell.replace(",", ".") for cell in cells]
+            values = None if "." in joined else _floats(pointed, kind)
+        return _floats(list(map(self.plain, cells)), kind) if values is None else values
 
     def plain(self, cell: str) -> str:
         """The number as Python writes it, or "" if the cell holds none."""
@@ -94,10 +95,10 @@ def _plain(cell: str, mark: str) -> str:
     return text if is_number(text) else ""
 
 
-def _floats(cells: list[str]) -> np.ndarray | None:
+def _floats(cells: list[str], kind: type) -> np.ndarray | None:
     try:
         with np.errstate(over="ignore"):
-            values = np.array(list(map(float, cells)), np.float32)
+            values: np.ndarray = np.array(list(map(float, cells)), kind)
     except ValueError:
         return None
     return values if np.isfinite(values).all() else None

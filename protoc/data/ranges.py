@@ -14,7 +14,7 @@ SHRUNK_BY = 20
 
 
 def range_warnings(x: np.ndarray, schema: Schema, name: str) -> list[str]:
-    if schema.examples is None or schema.examples.ndim < 2 or len(schema.examples) < FEWEST_ROWS:
+    if schema.examples is None or len(schema.examples) < FEWEST_ROWS:
         return []
     known, some = _some(schema.examples), _some(x)
     low, high = known.min(axis=0), known.max(axis=0)

@@ -13,10 +13,11 @@ from protoc.data.columns import Columns, Wanted, choose_columns
 from protoc.data.dataset import Dataset
 from protoc.data.header import TOP_ROWS, Row, is_header, table_start, table_width
 from protoc.data.numbers import Numbers, is_numeric
-from protoc.data.text import BLANKS
+from protoc.data.text import BLANKS, folded
 from protoc.errors import InputError
 
 CHUNK_ROWS, CHUNK_CELLS = 1000, 200_000
+_TOTALS = {"total", "totals", "grandtotal", "sum", "average", "mean", "summe", "gesamt"}
 
 
 class _TextColumn:
@@ -34,12 +35,13 @@ class _TextColumn:
 
     def add(self, chunk: list[Row]) -> None:
         cells = [cells[self._at] for _, cells in chunk]
-        numbers = {}
+        numbers, row = {}, 0
         for cell in dict.fromkeys(cells):
             text = cell.strip(BLANKS)
             text = self._spellings.setdefault(_composed(text), text)
             if text not in self._numbers:
-                self._check(text, chunk[cells.index(cell)][0])
+                row = cells.index(cell, row)
+                self._check(text, chunk[row][0])
             numbers[cell] = self._numbers.setdefault(text, len(self._numbers))
         self._parts.append(np.array([numbers[cell] for cell in cells], np.int32))
 
@@ -78,15 +80,18 @@ def read_table(
         if at is not None
     }
     readings, times, rows = [], [], chain(top, rows)
+    last: list[Row] = []
     while chunk := list(islice(rows, min(CHUNK_ROWS, CHUNK_CELLS // width))):
         _check_widths(chunk, width, name)
+        last = last[-TOP_ROWS:] + chunk
         readings.append(_readings(chunk, columns, numbers, name))
         for column in texts.values():
             column.add(chunk)
         if time is not None:
-            times.append(_times(chunk, time, columns, name))
+            times.append(_times(chunk, time, columns, numbers, name))
     if not readings:
         raise InputError(f"{name} has a header and no rows. It needs a row for each example.")
+    _check_for_totals(last, name)
 
     clock = None
     if time is not None:
@@ -160,15 +165,30 @@ def _readings(chunk: list[Row], columns: Columns, numbers: Numbers, name: str) -
     raise InputError(f'{name}, line {line}, column "{column}": {message}')
 
 
-def _times(chunk: list[Row], at: int, columns: Columns, name: str) -> np.ndarray:
-    times = [parse_time(cells[at]) for _, cells in chunk]
-    if None in times:
-        line, cells = chunk[times.index(None)]
-        raise InputError(
-            f'{name}, line {line}, column "{columns.names[at]}": "{cells[at]}" is not a time. '
-            "Write a number, or a date such as 2025-01-31 12:00:00.25, or --ignore the column."
-        )
-    return np.array(times)
+def _times(chunk: list[Row], at: int, columns: Columns, numbers: Numbers, name: str) -> np.ndarray:
+    texts = [cells[at].strip(BLANKS) for _, cells in chunk]
+    if is_numeric(texts[0]):
+        if (values := numbers.read(texts, np.float64)) is not None:
+            return values
+        bad = next(row for row, text in enumerate(texts) if not numbers.plain(text))
+    elif None in (times := list(map(parse_time, texts))):
+        bad = times.index(None)
+    else:
+        return np.array(times)
+    fault = numbers.fault(texts[bad]) or (
+        f'"{texts[bad]}" is not a time. Write a number, or a date such as '
+        "2025-01-31 12:00:00.25, or --ignore the column."
+    )
+    raise InputError(f'{name}, line {chunk[bad][0]}, column "{columns.names[at]}": {fault}')
+
+
+def _check_for_totals(last: list[Row], name: str) -> None:
+    """In a column of ids, times or labels, nothing else would give such a row away."""
+    line, cells = last[-1]
+    at, word = next((at, cell) for at, cell in enumerate(cells) if cell.strip(BLANKS))
+    is_alone = len(last) > 2 and all(row[at] != word for _, row in last[:-1])
+    if is_alone and folded(word).rstrip(":") in _TOTALS:
+        raise InputError(f'{name}, line {line}: "{word}" starts a row of totals. Delete the row.')
 
 
 def _composed(text: str) -> str:

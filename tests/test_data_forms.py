@@ -1,0 +1,277 @@
+"""One table, saved as people and their programs save it."""
+
+import gzip
+import io
+import unicodedata
+
+import numpy as np
+import openpyxl
+import pytest
+
+from protoc.data import read_for_model, read_for_training
+from protoc.errors import InputError
+
+NAMES = ("width", "température", "count")
+X = [[1.25, -0.5, 1200], [2.5, 1234.5, 7], [-3.125, 0.004, 950], [4, 20, 12000]]
+Y = ["007", "NA", "-1", "érable"]
+HEADER = "width,température,count,label\n"
+BODY = "1.25,-0.5,1200,007\n2.5,1234.5,7,NA\n-3.125,0.004,950,-1\n4,20,12000,érable\n"
+PLAIN = HEADER + BODY
+GERMAN = PLAIN.replace(",", ";").replace(".", ",")
+
+
+def each_line(change, text=PLAIN):
+    return "".join(f"{change(line)}\n" for line in text.splitlines())
+
+
+def each_cell(change, text=PLAIN, separator=","):
+    return each_line(lambda line: ",".join(map(change, line.split(separator))), text)
+
+
+def with_column(name, cells, text=PLAIN):
+    cells = iter([name, *cells])
+    return each_line(lambda line: f"{next(cells)},{line}", text)
+
+
+def workbook(above=(), margin=(), **other_sheets):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    rows = [[*x, y] for x, y in zip(X, [7, "NA", -1, "érable"], strict=True)]
+    for row in [*above, [*NAMES, "label"], *rows]:
+        book.active.append([*margin, *row])
+    book.active.cell(len(above) + 2, len(margin) + 4).number_format = "000"
+    for title, row in other_sheets.items():
+        book.create_sheet(title).append(row)
+    book.save(saved)
+    return saved.getvalue()
+
+
+TEXTS = {
+    "commas": PLAIN,
+    "semicolons": PLAIN.replace(",", ";"),
+    "decimal commas": GERMAN,
+    "tabs": PLAIN.replace(",", "\t"),
+    "tabs and decimal commas": GERMAN.replace(";", "\t"),
+}
+LAYOUTS = {
+    "bare": lambda text, gap: text,
+    "title": lambda text, gap: f"Trees, by the river{gap * 3}\n\n{text}",
+    "details": lambda text, gap: f"# Exported 2025-01-31\nRate{gap}100\n{text}",
+    "no header": lambda text, gap: text.partition("\n")[2],
+    "title and no header": lambda text, gap: "Trees\n" + text.partition("\n")[2],
+    "empty rows": lambda text, gap: "\n" + each_line(lambda line: f"{line}\n \n{gap * 3}", text),
+    "trailing separators": lambda text, gap: each_line(lambda line: line + gap * 2, text),
+    "stray spaces": lambda text, gap: each_line(lambda x: f" {x} ".replace(gap, f" {gap} "), text),
+}
+OTHERS = {
+    "quoted": each_cell('"{}"'.format),
+    "spaces around quotes": each_cell(' "{}" '.format),
+    "quoted decimal commas": each_cell('"{}"'.format, GERMAN, ";"),
+    "spaces": PLAIN.replace(",", "  "),
+    "sep line": "sep=;\n" + GERMAN,
+    "two headers": "Size,,,Kind\n" + PLAIN,
+    "separators after rows only": HEADER + each_line("{},".format, BODY),
+    "separator after header only": HEADER.replace("\n", ",\n") + BODY,
+    "minus signs": PLAIN.replace("-0", "−0").replace("-3", "−3"),
+    "thousands commas": PLAIN.replace("1234.5", '"1,234.5"').replace("12000", '"12,000"'),
+    "thousands points": GERMAN.replace("1234", "1.234").replace("12000", "12.000"),
+    "thousands spaces": GERMAN.replace("1234", "1\xa0234").replace("12000", "12 000"),
+    "pandas index": with_column("", "0123"),
+    "pandas index twice": with_column("", "0123", with_column("Unnamed: 0", "0123")),
+    "id": with_column("ID", "7391"),
+    "text id": with_column("sample_id", "abcd"),
+    "shuffled timestamps": with_column("timestamp", "7391"),
+    "dates": with_column("picked", ["31/01/2025", "1/2/2025"] * 2),
+    "gzip": gzip.compress(GERMAN.encode(), mtime=0),
+    "xlsx": workbook(),
+    "xlsx with title and margin": workbook([["Trees"], []], [None], Empty=[]),
+}
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(content):
+        path = tmp_path / "my données (2).CSV"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+def assert_is_the_table(path, has_header=True, **reading):
+    trained, _ = read_for_training(path, **reading)
+    assert trained.feature_names == (NAMES if has_header else None)
+    for data in (trained, read_for_model(path, trained.schema(), **reading)):
+        assert np.array_equal(data.x, np.float32(X)) and data.y.tolist() == Y
+    return " ".join(trained.warnings)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("form", TEXTS)
+def test_every_layout_separator_encoding_and_line_end(file, form, layout):
+    text = LAYOUTS[layout](TEXTS[form], TEXTS[form][len("width")])
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252"):
+        for end in ("\n", "\r\n", "\r"):
+            path = file(text.replace("\n", end).encode(encoding))
+            told = assert_is_the_table(path, "no header" not in layout)
+            assert ("--skip-lines" in told) == layout.startswith(("title", "details"))
+            assert ("--encoding" in told) == (encoding == "cp1252")
+
+
+@pytest.mark.parametrize("form", OTHERS)
+def test_other_forms(file, form):
+    told = assert_is_the_table(file(OTHERS[form]))
+    is_left_out = form.endswith(("index", "twice", "id", "timestamps", "dates"))
+    assert ("is not learned from" in told) == is_left_out
+
+
+@pytest.mark.parametrize(
+    ("content", "cause", "reading"),
+    [
+        (PLAIN.replace("1200,", '"1,200",'), "line 2.*--decimal", {"decimal": "point"}),
+        (with_column("note", "abcd"), 'line 2, column "note".*--ignore', {"ignore": "Note"}),
+        ('"Trees" by size\n' + PLAIN, "line 1.*--skip-lines", {"skip_lines": 1}),
+        (PLAIN.encode("utf-16-le"), "--encoding utf-16-le", {"encoding": "utf-16-le"}),
+        (workbook(Notes=["x"]), "--sheet one of: Sheet, Notes", {"sheet": "sheet"}),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "--" in value else "",
+)
+def test_the_option_that_is_named_settles_it(file, content, cause, reading):
+    with pytest.raises(InputError, match=cause):
+        read_for_training(file(content))
+    assert_is_the_table(file(content), **reading)
+
+
+def test_what_could_be_thousands(file):
+    def read(content, **reading):
+        data, _ = read_for_training(file(content), **reading)
+        return data.x[-1, 0], any("--decimal" in warning for warning in data.warnings)
+
+    assert read("a;label\n1.250;x\n") == (1.25, True)
+    assert read("a;label\n1.250;x\n", decimal="comma") == (1250, False)
+    assert read("a;label\n1,250;x\n") == read("a,label\n1.250,x\n") == (1.25, False)
+    assert read("a\tlabel\n" + "1\tx\n" * 1500 + "2,5\tx\n") == (2.5, False)
+    for content in ("a\tlabel\n1,250\tx\n", "a;label\n" + "0,5;x\n" * 1500 + "1.250;x\n"):
+        with pytest.raises(InputError, match="--decimal point or --decimal comma"):
+            read(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (HEADER + "m,°C,,\n" + BODY, 'line 2, column "width": "m" .* units'),
+        (with_column("id", "abcd") + "Total,5,1254,14157,6\n", "line 6: .* totals"),
+        (PLAIN + PLAIN, 'line 6, column "width"'),
+        (PLAIN.replace("2.5,", "2,5,"), "line 3: 5 cells"),
+        (GERMAN.replace("2,5", "2.5"), 'line 3, column "width": .* decimal comma'),
+        (PLAIN.replace("-0.5", "(0.5)"), 'line 2, column "température"'),
+        (BODY.replace("-0.5", ""), 'line 1, column "2": the cell is empty'),
+        ("1,#N/A,3,0\n1,2,3,1\n1,2,3,0\n", 'line 1, column "2"'),
+        ("3,0\n1,2,3,1\n1,2,3,0\n", "line 2: 4 cells"),
+        ("t,a,label\n" + "".join(f"{t},1,x\n" for t in [*range(20), "?"]), "line 22.* a time"),
+        (workbook()[:-200], "damaged"),
+    ],
+    ids=range(11),
+)
+def test_what_is_no_reading_is_never_read_as_one(file, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read_for_training(file(content))
+
+
+def test_names_match_in_any_order_case_and_composition(file):
+    schema = read_for_training(file(PLAIN))[0].schema()
+    text = unicodedata.normalize("NFD", with_column("note", "abcd", HEADER.upper() + BODY))
+    data = read_for_model(file(each_line(lambda x: ",".join(x.split(",")[::-1]), text)), schema)
+    assert np.array_equal(data.x, np.float32(X)) and data.y.tolist() == Y
+
+
+def test_repeated_names_keep_their_order(file):
+    schema = read_for_training(file("a,a,b,label\n1,2,3,x\n"))[0].schema()
+    assert read_for_model(file("B,a,A\n3,1,2\n"), schema).x.tolist() == [[1, 2, 3]]
+
+
+def test_ignored_columns_are_remembered_without_a_header(file):
+    path = file("a,9,1,2,x\nb,9,3,4,x\n")
+    schema = read_for_training(path, ignore=["1,2"])[0].schema()
+    assert read_for_model(path, schema).x.tolist() == [[1, 2], [3, 4]]
+    assert read_for_model(file("1,2\n"), schema).x.tolist() == [[1, 2]]
+
+
+def test_an_index_with_no_header(file):
+    data, _ = read_for_training(file("".join(f"{n},5,6,{n % 2}\n" for n in range(10))))
+    assert "taken for an index" in data.warnings[0]
+    for content in ("7,5,6,1\n", "7,5,6\n", "5,6,1\n", "5,6\n"):
+        assert read_for_model(file(content), data.schema()).x.tolist() == [[5, 6]]
+
+
+def test_readings_and_labels_that_are_named_like_ids(file):
+    data, _ = read_for_training(file("Id,index,class_id\n0.5,1.33,1\n0.7,1.52,2\n"))
+    assert (data.feature_names, data.y.tolist(), data.warnings) == (("Id", "index"), ["1", "2"], ())
+    data, _ = read_for_training(file("id,a,label\n1,5,x\n2,6,y\n"), keep="id")
+    assert data.x.tolist() == [[1, 5], [2, 6]]
+
+
+def test_headers_of_numbers(file):
+    assert read_for_training(file("410,435,class\n1,2,x\n"))[0].feature_names == ("410", "435")
+    path = file("410,435,wine\n1,2,x\n")
+    assert read_for_training(path, header=True)[0].feature_names == ("410", "435")
+    assert len(read_for_training(path, header=False)[0]) == 2
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    [
+        lambda n: f"{n / 50:.2f}".replace(".", ","),
+        lambda n: f"{45688.5 + n / 50 / 86400:.12f}".replace(".", ","),
+        lambda n: f"12:00:00,{n * 20:03}",
+    ],
+)
+def test_clocks_with_decimal_commas(file, stamp):
+    log = "time;a;label\n" + "".join(f"{stamp(n)};{n % 3},5;x\n" for n in range(20))
+    data, _ = read_for_training(file(log))
+    assert np.diff(data.clock.seconds) == pytest.approx(0.02, rel=1e-3)
+    assert data.x[:3].tolist() == [[0.5], [1.5], [2.5]]
+
+
+def labelled(labels):
+    return "a,kind\n" + "".join(f'{n},"{label}"\n' for n, label in enumerate(labels))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (labelled([*np.arange(12) / 4] + [1.0] * 40), '"kind" .* continuous'),
+        (labelled(range(40)), '"kind" .* continuous'),
+        (labelled(["cat", "dog", "cat;dog"]), '"kind" .* multi-label, as in "cat;dog"'),
+        (labelled(["['a', 'b']", "['a']"]), "multi-label"),
+        ("a,label_cat,label_dog\n5,0,1\n", "multi-label .* label_cat, label_dog"),
+        ("1,3 1:2\n", 'line 1: "1,3" is multi-label'),
+    ],
+    ids=range(6),
+)
+def test_what_is_no_class_is_refused_by_name(file, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read_for_training(file(content))
+
+
+def test_labels_that_are_nearly_the_same_are_pointed_out(file):
+    for labels in (["0.5", "1.5"], ["-1", "1", "007", "7"], ["Doe, Jo", "Doe, Al"]):
+        assert read_for_training(file(labelled(labels)))[0].warnings == ()
+    data, _ = read_for_training(file(labelled(["Up", "up", "sit down", "sit  down"])))
+    assert len(data.labels()) == 4
+    assert '"Up" and "up"; "sit  down" and "sit down"' in data.warnings[0]
+    assert read_for_model(file(labelled(["up"])), data.schema()).warnings == ()
+    assert '"UP"' in read_for_model(file(labelled(["UP"])), data.schema()).warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("scale", "shift", "is_far"),
+    [(1, 0, False), (1.2, 0, False), (1000, 0, True), (0.001, 0, True), (1, 273, True)],
+)
+def test_another_unit_gets_a_warning(file, scale, shift, is_far):
+    def table(x):
+        return file("a,b,label\n" + "".join(f"{a},{b},x\n" for a, b in x))
+
+    known, new = np.random.default_rng(0).normal(size=(2, 100, 2))
+    schema = read_for_training(table(known))[0].schema()
+    warnings = read_for_model(table(new * [1, scale] + [0, shift]), schema).warnings
+    assert [warning.startswith('"b" runs from') for warning in warnings] == [True] * is_far
