@@ -11,6 +11,7 @@ _PANDAS_INDEX = re.compile(r"unnamed:0(\.\d+)?|level_0")
 # These could as well be a current or a refractive index, so their cells must agree.
 _COUNTERS = {"id", "index", "idx", "#", "no", "no.", "nr", "row", "rowid", "sample", "uuid"}
 _STAMPS = {"timestamp", "datetime", "date"}
+_CLOCK = re.compile(r"(unix |epoch )?(time|timestamp|uptime|millis|micros)( [mun]?s)?")
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+|\d:\d\d|\d+[ -][^\W\d]{3,}[ -]\d+")
 
 
@@ -27,7 +28,8 @@ def bookkeeping(name: str, cells: list[str], at: int, may_be_label: bool) -> str
         return "an id"
     if cells and all(map(_is_date, cells)):
         return DATE
-    return "a time" if parts and parts[-1] in _STAMPS else None
+    is_time = _CLOCK.fullmatch(" ".join(parts)) or (parts and parts[-1] in _STAMPS)
+    return "a time" if is_time else None
 
 
 def counts_rows(cells: list[str]) -> bool:

@@ -17,10 +17,13 @@ STRAY_SHARE = 0.01
 
 
 def is_libsvm(text: TextIO) -> bool:
-    """Whether the first line with more than a label is a row of pairs."""
+    """Whether the first line with more than a label is a row of pairs, and no table's title."""
     top = text.read(200_000).splitlines()[:100]
     text.seek(0)
-    rows = (line.partition("#")[0].split() for line in top)
+    lines = [line.partition("#")[0] for line in top]
+    if any(":" not in line and re.search("[,;\t]", line.strip()) for line in lines):
+        return False
+    rows = map(str.split, lines)
     for fields in rows:
         if len(fields) > 1 or re.search("[,;:]", "".join(fields)):
             pairs = fields if ":" in fields[0] else fields[1:]
