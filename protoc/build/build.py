@@ -80,7 +80,7 @@ class Build:
         """What `model_classify` gives for each row: its class, confidence, distance and doubt."""
         rows = self._content.schema.rows(x)
         found = answers.classify(self.program, rows, self._lessons.means())
-        return Classification.of(found, self.labels)
+        return Classification.of(found, self._labelled(found.classes))
 
     def nearest(self, x: np.ndarray, count: int = 1) -> Neighbors:
         """What `model_nearest` gives for each row of raw readings."""

@@ -13,7 +13,7 @@ import numpy as np
 
 from protoc.device.eeprom import Record
 from protoc.errors import InputError
-from protoc.files import read_bytes, write_atomically
+from protoc.files import check_version, read_bytes, write_atomically
 from protoc.program import Program, means
 from protoc.windows import features
 
@@ -136,11 +136,7 @@ def load(path: Path, program: Program) -> tuple[Lessons, list[Record]]:
         content = json.loads(text)
         if content["format"] != FORMAT:
             raise ValueError("another format")
-        if content["version"] != VERSION:
-            raise InputError(
-                f"{path} has format version {content['version']}, and this protoc reads "
-                f"version {VERSION}. Upgrade protoc."
-            )
+        check_version(path, content["version"], VERSION)
         by_label = {entry["label"]: _lesson(**entry) for entry in content["classes"]}
         names = tuple(map(str, content["columns"] or ())) or None
         if names and any(

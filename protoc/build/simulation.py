@@ -28,10 +28,9 @@ class Classification:
     doubts: np.ndarray
 
     @classmethod
-    def of(cls, found: Answers, labels: tuple[str, ...]) -> "Classification":
-        named = np.array([*labels, ""])[found.classes]
+    def of(cls, found: Answers, labels: np.ndarray) -> "Classification":
         measures = found.confidences, found.distances, found.doubts
-        return cls(named, found.classes, found.guesses, *measures)
+        return cls(labels, found.classes, found.guesses, *measures)
 
 
 @dataclass(frozen=True, eq=False)

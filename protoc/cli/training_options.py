@@ -12,6 +12,7 @@ from protoc.cli.completion import board_names
 from protoc.cli.frame import Label
 from protoc.cli.reading import Reading, reads_data
 from protoc.errors import InputError
+from protoc.files import check_output
 from protoc.limits import parse_size
 from protoc.training.settings import Settings
 
@@ -109,7 +110,7 @@ def _read(
     settings = Settings(**fixed)
     given = {"budget": budget, "reserve_flash": reserve_flash, "reserve_ram": reserve_ram}
     sizes = {name: parse_size(size) for name, size in given.items() if size is not None}
-    _check_output(output, [data, test])
+    check_output(output, [data, test])
 
     if window is not None and shape:
         raise InputError("A window has a shape of its own. Leave out --shape or --window.")
@@ -162,15 +163,3 @@ def _setting_options() -> list[inspect.Parameter]:
         )
         for setting in fields(Settings)
     ]
-
-
-def _check_output(output: Path, inputs: list[Path | None]) -> None:
-    """Say now what would otherwise lose the data, or the training."""
-    if output.is_dir():
-        raise InputError(f"{output} is a folder. Name a file, such as {output / 'model.pt'}.")
-    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
-        raise InputError(f"The model would overwrite the data in {output}. Give another --output.")
-    if blocking := next((parent for parent in output.parents if parent.is_file()), None):
-        raise InputError(
-            f"{blocking} is a file, so {output} cannot be in it. Give another --output."
-        )

@@ -23,11 +23,9 @@ LEEWAY = 32
 # Learning is rehearsed with means of a few rows of some training classes.
 _SHOTS, _DRAWS, _REHEARSED_CLASSES, _REHEARSED_ROWS = 5, 8, 32, 2000
 _SCALES = np.geomspace(1 / 32, 16, 217)
-# An answer that was right before teaching is worth this many that are right after it.
-_LOSS_AVERSION = 2
 # The most rows that a learned class may take from all others, as a share of one class's rows.
 # Classes that the embedding never saw take about half as many again.
-_TOLERATED_THEFT = 0.045
+_TOLERATED_THEFT = 0.07
 
 
 @dataclass(frozen=True, eq=False)
@@ -247,7 +245,7 @@ def _fair_scale(gains: np.ndarray, thefts: np.ndarray, n_classes: int) -> float:
         return 1.0
     gain, theft = (1 - np.sort(at).searchsorted(_SCALES) / len(at) for at in (gains, thefts))
     theft *= n_classes
-    merit = gain - _LOSS_AVERSION * theft
+    merit = gain - theft
     # Where classes lie far apart many scales do equally well, and the middle one is the safest.
     best = np.median(_SCALES[merit >= merit.max() - 0.005])
     return float(max(best, _SCALES[theft > _TOLERATED_THEFT].max(initial=0)))

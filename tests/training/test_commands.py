@@ -75,7 +75,7 @@ def test_train_tells_a_person_the_accuracy_and_the_next_step(capsys):
 @pytest.mark.parametrize(
     ("options", "status", "message"),
     [
-        (["-o", "data.csv"], 2, "would overwrite the data"),
+        (["-o", "data.csv"], 2, "would overwrite"),
         (["-o", "."], 2, "is a folder"),
         (["-o", "test.csv/model.pt"], 2, "is a file"),
         (["--method", "forest"], 2, "no method"),
