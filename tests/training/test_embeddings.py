@@ -115,6 +115,11 @@ def test_two_rows_give_a_model_that_loads(tmp_path, method, embedding):
     assert np.isfinite(load(tmp_path / "model.pt").scores(data.x)).all()
 
 
+def test_many_prototypes_do_not_starve_the_network():
+    method = method_for(NCA, TRAIN, Target(2**22), embedding="mlp", prototypes=20_000, width=32)
+    assert method.first_guess().layers == (128, 128)
+
+
 def test_nca_keeps_every_row_if_they_fit_and_repeats_with_its_seed():
     method = method_for(NCA, TRAIN, Target(2**20), prototypes=1200, steps=20)
     first, again, other = (

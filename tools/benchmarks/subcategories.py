@@ -20,7 +20,8 @@ from protoc.training.settings import Settings
 from protoc.training.target import Target
 from protoc.training.task import Task
 
-MERGED, STEPS = 5, 4000
+MERGED, STEPS = 5, 3000
+AMPLE = Target(2**22)
 
 
 class Softmax(NCA):
@@ -54,9 +55,9 @@ def compare_with_softmax(train: Dataset, test: Dataset) -> dict[str, tuple[float
     def coarse(fine: np.ndarray) -> np.ndarray:
         return np.array([merged[label] for label in fine])
 
-    task = Task.of(replace(train, y=coarse(train.y)), Target(2**20), None, "cpu")
-    room = Target(2**20).room(task.costs, task.limits)
-    settings = Settings(embedding="mlp", prototypes=len(train), steps=STEPS)
+    task = Task.of(replace(train, y=coarse(train.y)), AMPLE, None, "cpu")
+    room = AMPLE.room(task.costs, task.limits)
+    settings = Settings(embedding="mlp", prototypes=len(train), width=32, steps=STEPS)
     figures = {}
     for name, kind in {"NCA": NCA, "softmax": Softmax}.items():
         method = kind(task.rows, room, settings)

@@ -95,7 +95,9 @@ class Sizing(Method[R]):
     def _largest(self, fallback: R, of_size: Callable[[int], R], most: int) -> R:
         def is_too_large(size: int) -> bool:
             plan = self.plan(of_size(size))
-            is_slow = not self.room.cycles and self.room.slowest(plan) > USUAL_CYCLES
+            # A long search is the user's choice, and no reason to starve the network.
+            network = replace(plan, search_cycles=0)
+            is_slow = not self.room.cycles and self.room.slowest(network) > USUAL_CYCLES
             return is_slow or not self.room.holds(plan)
 
         sizes = range(LEAST_SIZE, most + 1, 2)
