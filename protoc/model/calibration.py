@@ -136,8 +136,8 @@ def calibrate_on_folds(
         unseen.append(replace(found, distances=found.distances * unit))
 
     if not unseen:
-        found = calibrate_on_rows(model, x, classes)
-        return replace(found, training_rows=len(found.right))
+        alone = calibrate_on_rows(model, x, classes)
+        return replace(alone, training_rows=len(alone.right))
     on_unseen, on_seen, on_own = (_pooled(each, n_classes) for each in (unseen, seen, own))
     extra = min(round(_TRAINING_SHARE * len(on_unseen.right)), len(on_own.right))
     return Calibration(

@@ -52,7 +52,8 @@ def compare_with_softmax(train: Dataset, test: Dataset) -> dict[str, tuple[float
     labels = train.labels()
     merged = {label: str(index * MERGED // len(labels)) for index, label in enumerate(labels)}
 
-    def coarse(fine: np.ndarray) -> np.ndarray:
+    def coarse(fine: np.ndarray | None) -> np.ndarray:
+        assert fine is not None
         return np.array([merged[label] for label in fine])
 
     task = Task.of(replace(train, y=coarse(train.y)), AMPLE, None, "cpu")
@@ -61,9 +62,14 @@ def compare_with_softmax(train: Dataset, test: Dataset) -> dict[str, tuple[float
     figures = {}
     for name, kind in {"NCA": NCA, "softmax": Softmax}.items():
         method = kind(task.rows, room, settings)
+        recipe = method.first_guess()
+        assert recipe  # The room is ample.
         with one_thread():
-            fit = method.solve(task.rows, method.first_guess(), 0, lambda done: None)
+            fit = method.solve(task.rows, recipe, 0, lambda done: None)
         searching = task.model(fit).enroll(train.x, train.y, retrieval=True)
         answers = searching.predict(test.x)
-        figures[name] = np.mean(coarse(answers) == coarse(test.y)), np.mean(answers == test.y)
+        figures[name] = (
+            float(np.mean(coarse(answers) == coarse(test.y))),
+            float(np.mean(answers == test.y)),
+        )
     return figures
