@@ -26,6 +26,9 @@ _SCALES = np.geomspace(1 / 32, 16, 217)
 # The most rows that a learned class may take from all others, as a share of one class's rows.
 # Classes that the embedding never saw take about half as many again.
 _TOLERATED_THEFT = 0.07
+# Prototypes that training moved away from the rows add much the same to every distance. Then this
+# quantile of the distances is added to a mean's too, if that wins so much more in rehearsal.
+_HANDICAP, _HANDICAP_PAYS = 0.5, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +36,8 @@ class Calibration:
     """Rows like those to come: each answer's doubt and distance, and whether it was right.
 
     All but the last `training_rows` were held out. `mean_scale` is the factor that makes a learned
-    mean's distance comparable with a prototype's.
+    mean's distance comparable with a prototype's, and `mean_handicap` the quantile of `distances`
+    that is then added to it, if any.
     """
 
     doubts: np.ndarray
@@ -45,6 +49,7 @@ class Calibration:
     independent_rows: int | None = None
     # The share of its own rows that a learned mean won in rehearsal.
     mean_wins: float | None = None
+    mean_handicap: float | None = None
 
     @property
     def is_held_out(self) -> bool:
@@ -118,8 +123,11 @@ def calibrate_on_folds(
     """
     rng, n_classes = np.random.default_rng(0), len(model.labels)
 
+    some = np.random.default_rng(1).permutation(len(x))[:_REHEARSED_ROWS]
+    handicap = _best_handicap(model, x[some], classes[some])
+
     def outcome(of: "Model", rows: np.ndarray) -> _Outcome:
-        return _outcome(of, x[rows], classes[rows])
+        return _outcome(of, x[rows], classes[rows], handicap=handicap)
 
     unseen, seen, own = [], [], []
     for fold, held_out in folds:
@@ -147,16 +155,31 @@ def calibrate_on_folds(
         on_unseen.mean_scale * on_own.mean_scale / on_seen.mean_scale,
         extra,
         mean_wins=on_own.mean_wins,
+        mean_handicap=handicap,
     )
 
 
+def _best_handicap(model: "Model", x: np.ndarray, classes: np.ndarray) -> float | None:
+    without, with_one = (
+        _pooled([_outcome(model, x, classes, handicap=share)], len(model.labels)).mean_wins or 0
+        for share in (None, _HANDICAP)
+    )
+    return _HANDICAP if with_one > without + _HANDICAP_PAYS else None
+
+
 def _outcome(
-    model: "Model", x: np.ndarray, classes: np.ndarray, leave_out: bool = False
+    model: "Model",
+    x: np.ndarray,
+    classes: np.ndarray,
+    leave_out: bool = False,
+    handicap: float | None = None,
 ) -> _Outcome:
     points = model.transform(x)
     winners, nearest, doubts = _verdicts(model, points, leave_out=leave_out)
     right, few = winners == classes, slice(_REHEARSED_ROWS)
-    rehearsed = _rehearse(model, points[few], classes[few], (right * _bar(nearest, doubts))[few])
+    offset = float(np.quantile(nearest, handicap)) if handicap else 0
+    bars = right * _bar(nearest - offset, doubts)
+    rehearsed = _rehearse(model, points[few], classes[few], bars[few], offset)
     yardstick = nearest.mean() + 0.002 * model.distances(points[:100]).mean()
     return _Outcome(doubts, nearest, right, *rehearsed, float(yardstick) or 1.0)
 
@@ -220,14 +243,14 @@ def _bar(nearest: np.ndarray, doubts: np.ndarray) -> np.ndarray:
 
 
 def _rehearse(
-    model: "Model", points: np.ndarray, classes: np.ndarray, bars: np.ndarray
+    model: "Model", points: np.ndarray, classes: np.ndarray, bars: np.ndarray, offset: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The scales below which a class's mean wins its own rows, and those of other classes.
 
     For its own rows the class's prototypes are taken away, as if it were new.
     """
     _, nearest, doubts = _verdicts(model, points, without=classes)
-    open_bars, rng = _bar(nearest, doubts), np.random.default_rng(0)
+    open_bars, rng = _bar(nearest - offset, doubts), np.random.default_rng(0)
     gains, thefts = [np.empty(0)], [np.empty(0)]
     for index in rng.permutation(np.unique(classes[classes >= 0]))[:_REHEARSED_CLASSES]:
         is_own = classes == index

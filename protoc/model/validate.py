@@ -50,6 +50,7 @@ def validate(model: Model) -> None:
         _array(calibration.doubts, shape, "calibration's doubts", 0, 255)
         _array(calibration.distances, shape, "calibration's distances", 0)
         _require(0 < calibration.mean_scale < np.inf, "scale of learned means")
+        _require(0 <= (calibration.mean_handicap or 0) <= 1, "handicap of learned means")
     max_ms = model.limits.max_ms
     _require(model.limits.budget > 0 and (max_ms is None or max_ms > 0), "limits")
 

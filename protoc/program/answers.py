@@ -99,7 +99,8 @@ def _challenge(
     centres = np.array([mean.values for mean in means.values()]) >> fraction_bits(program)
     plain = ((trace.points[:, None] - centres) ** 2).sum(axis=2)
     factors = program.decision.learning.scale // (LEEWAY + doubts[:, None])
-    scaled = np.where(plain < farthest, np.minimum(plain * factors >> 8, farthest), farthest)
+    scaled = (plain * factors >> 8) + program.decision.learning.offset
+    scaled = np.where(plain < farthest, np.minimum(scaled, farthest), farthest)
 
     distances = np.column_stack([nearest, scaled])
     classes = np.column_stack([trace.classes, np.tile(list(means), (len(nearest), 1))])

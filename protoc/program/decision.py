@@ -39,6 +39,8 @@ class Learning:
     scale: int
     start: int
     end: int
+    # Added to a mean's scaled distance.
+    offset: int = 0
 
     def pages(self, width: int) -> int:
         """How many records fit. One more than the slots is needed, to write an update into."""
@@ -90,7 +92,7 @@ class Decision:
         if learning := self.learning:
             ranges += [(learning.start, 0, learning.end), (learning.end, 0, MAX_STORAGE)]
             ranges += [(learning.slots, 1, learning.pages(width) - 1)]
-            ranges += [(learning.scale, 1, MAX_SCALE)]
+            ranges += [(learning.scale, 1, MAX_SCALE), (learning.offset, 0, farthest)]
         return len(self.confidence) == CONFIDENCE_LEVELS and all(
             isinstance(value, int) and low <= value <= high for value, low, high in ranges
         )

@@ -81,7 +81,10 @@ def decide(
         decision = replace(decision, unknown=_thresholds(program, calibration, share))
     if learning:
         scale = _mean_scale(model, program, calibration.mean_scale if calibration else 1)
-        decision = replace(decision, learning=replace(learning, scale=scale))
+        decision = replace(
+            decision,
+            learning=replace(learning, scale=scale, offset=_mean_offset(program, calibration)),
+        )
     basis = (calibration.n_rows, calibration.is_held_out) if calibration else (0, False)
     wins = calibration.mean_wins if calibration else None
     return Decided(replace(program, decision=decision), share, *basis, wins)
@@ -134,9 +137,7 @@ def _thresholds(program: Program, calibration: Calibration | None, share: float)
             "--unknown needs to see how the rows of a class vary, and this model has one row of "
             "each. Give it two or more, or use --unknown 0% and set model_thresholds in the sketch."
         )
-    # Rounding a point and a prototype adds a sixth to the squared distance in each dimension.
-    distances = calibration.distances / np.float64(program.search.unit**2) + program.width / 6
-    distances = np.minimum(distances, farthest).astype(np.int64)
+    distances = _on_the_chip(calibration.distances, program)
     part = DISTANCE_PART if len(program.labels) > 1 else 1  # One class has no rival.
     # What is too far to measure is always unknown.
     too_far = min(int(_exceeded_by(distances, share * part)), farthest - 1)
@@ -147,6 +148,18 @@ def _thresholds(program: Program, calibration: Calibration | None, share: float)
     misses = [abs(np.mean(doubts > limit) - share) for limit in range(256)]
     # Of limits that do equally well, the most lenient.
     return Thresholds(too_far, 255 - int(np.argmin(misses[::-1])))
+
+
+def _on_the_chip(distances: np.ndarray, program: Program) -> np.ndarray:
+    """Rounding a point and a prototype adds a sixth to the squared distance in each dimension."""
+    scaled = distances / np.float64(program.search.unit**2) + program.width / 6
+    return np.minimum(scaled, program.search.farthest).astype(np.int64)
+
+
+def _mean_offset(program: Program, calibration: Calibration | None) -> int:
+    if not (calibration and calibration.mean_handicap):
+        return 0
+    return int(np.quantile(_on_the_chip(calibration.distances, program), calibration.mean_handicap))
 
 
 def _exceeded_by(values: np.ndarray, share: float) -> float:

@@ -170,3 +170,25 @@ def test_rows_that_tell_nothing_still_give_a_valid_decision():
 def test_wrong_options(options, error, words):
     with pytest.raises(error, match=words):
         decide(calibrated(), UNO, **options)
+
+
+def test_means_share_the_distance_that_every_row_has_from_drifted_prototypes():
+    x, y = rows(1500, 2)
+    near = clustered_model(*rows(800, 0), np.eye(9, 8), 4, 0.7)
+    drifted = replace(near, prototypes=Prototypes(near.prototypes.points + 8 * np.eye(9)[8]))
+
+    def calibration(model):
+        sibling = replace(model, prototypes=Prototypes(model.prototypes.points.copy()))
+        return calibrate_on_folds(model, x, y, [(sibling, np.arange(1000))])
+
+    def new_classes_right(calibration):
+        quantized = quantize(replace(drifted, calibration=calibration))
+        program, learned = decide(quantized, UNO, learn=2).program, {}
+        for row, index in zip(*rows(10, 3, [8, 9]), strict=True):
+            means.learn(program, learned, row, int(index))
+        others, truth = rows(500, 4, [8, 9])
+        return np.mean(answers.predict(program, others, learned) == truth)
+
+    assert calibration(near).mean_handicap is None
+    fair, plain = calibration(drifted), calibrate_on_rows(drifted, x, y)
+    assert new_classes_right(fair) > new_classes_right(plain) + 0.1

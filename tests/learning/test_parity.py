@@ -28,10 +28,11 @@ def deciding_program(seed):
     plain = answers.classify(program, hard_rows(program, seed))
     unknown = Thresholds(int(np.quantile(plain.distances, 0.8)), int(rng.integers(100, 256)))
     scale = int(rng.choice([UNIT_SCALE >> 6, UNIT_SCALE // 2, UNIT_SCALE, MAX_SCALE]))
+    offset = int(np.quantile(plain.distances, 0.2)) * (seed % 8 in (3, 6))
     decision = Decision(
         tuple(rng.integers(256, size=32).tolist()),
         unknown if seed % 4 in (1, 2) else None,
-        Learning(4, scale, 32, 1024) if seed % 4 in (2, 3) else None,
+        Learning(4, scale, 32, 1024, offset) if seed % 4 in (2, 3) else None,
     )
     validate(program := replace(program, decision=decision))
     return program
