@@ -56,7 +56,8 @@ class Vote:
             ratios = np.divide(least, distances, out=np.ones_like(distances), where=distances > 0)
             weights = np.sqrt(ratios)
         else:
-            weights = np.exp(-(self.gamma**2) * (distances - least))
+            with np.errstate(under="ignore"):
+                weights = np.exp(-(self.gamma**2) * (distances - least))
         if voters is not None:
             scores = np.zeros((len(distances), n_classes))
             np.add.at(scores, (np.c_[: len(distances)], self.ballots[voters]), weights)

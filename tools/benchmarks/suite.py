@@ -92,7 +92,8 @@ class Suite:
     def _trained(self, path: Path, test: Dataset, rows: np.ndarray) -> Iterator[dict[str, Any]]:
         forests = None
         if "forest" not in self.skip:
-            from benchmarks.forest import Forests
+            with np.errstate():  # Importing emlearn makes NumPy raise on any underflow.
+                from benchmarks.forest import Forests
 
             forests = Forests(path)
         for budget in self.budgets:
