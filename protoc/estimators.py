@@ -21,7 +21,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from protoc.data import Dataset
-from protoc.data.arrays import label_type
+from protoc.data.arrays import label_type, warn
+from protoc.data.bookkeeping import bookkeeping_warnings
+from protoc.data.labels import lookalikes
 from protoc.limits import parse_size
 from protoc.training.job import MAX_SEED
 from protoc.training.logs import Windowing, training_rows
@@ -115,6 +117,9 @@ class _Classifier(
         data = replace(Dataset.from_arrays(x, np.asarray(y)), groups=groups, recordings=recordings)
         if hasattr(self, "feature_names_in_"):
             data = replace(data, feature_names=tuple(self.feature_names_in_))
+        doubts = bookkeeping_warnings(x, data.feature_names) + lookalikes(data, (), "y")
+        warn(doubts)
+        data = replace(data, warnings=tuple(doubts))
         classes, firsts = np.unique(y, return_index=True)
         return data, classes, np.asarray(data.y)[firsts].tolist()
 
@@ -148,7 +153,9 @@ class _Classifier(
 
     def _checked(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "model_")
-        return validate_data(self, X, dtype=np.float32, reset=False)
+        x = validate_data(self, X, dtype=np.float32, reset=False)
+        warn(self.model_.schema.doubts(x, "X"))
+        return x
 
     def _target(self) -> Target:
         budget = None if self.budget is None else parse_size(self.budget)

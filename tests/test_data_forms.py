@@ -3,6 +3,7 @@
 import gzip
 import io
 import unicodedata
+from dataclasses import replace
 
 import numpy as np
 import openpyxl
@@ -10,6 +11,7 @@ import pytest
 
 from protoc.data import read_for_model, read_for_training
 from protoc.errors import InputError
+from protoc.windows import Channel, Window
 
 NAMES = ("width", "température", "count")
 X = [[1.25, -0.5, 1200], [2.5, 1234.5, 7], [-3.125, 0.004, 950], [4, 20, 12000]]
@@ -17,6 +19,7 @@ Y = ["007", "NA", "-1", "érable"]
 HEADER = "width,température,count,label\n"
 BODY = "1.25,-0.5,1200,007\n2.5,1234.5,7,NA\n-3.125,0.004,950,-1\n4,20,12000,érable\n"
 PLAIN = HEADER + BODY
+WINDOW = Window(8, 4, (Channel("a", 0, 0, 0.0, 9.0),))
 GERMAN = PLAIN.replace(",", ";").replace(".", ",")
 
 
@@ -40,7 +43,7 @@ def workbook(above=(), margin=(), **other_sheets):
         book.active.append([*margin, *row])
     book.active.cell(len(above) + 2, len(margin) + 4).number_format = "000"
     for title, row in other_sheets.items():
-        book.create_sheet(title).append(row)
+        book.create_sheet(title, 0).append(row)
     book.save(saved)
     return saved.getvalue()
 
@@ -69,6 +72,10 @@ OTHERS = {
     "spaces": PLAIN.replace(",", "  "),
     "sep line": "sep=;\n" + GERMAN,
     "title like libsvm": "Export 12:30\n" + PLAIN,
+    "title with commas": "Trees, by the river, in May, by Jo, Al\n"
+    + PLAIN.replace("label", "kind"),
+    "details with numbers": "Run,3,12,2025\n" + PLAIN,
+    "NumPy's header": "# " + PLAIN.replace(",", " "),
     "two headers": "Size,,,Kind\n" + PLAIN,
     "separators after rows only": HEADER + each_line("{},".format, BODY),
     "separator after header only": HEADER.replace("\n", ",\n") + BODY,
@@ -79,12 +86,16 @@ OTHERS = {
     "pandas index": with_column("", "0123"),
     "pandas index twice": with_column("", "0123", with_column("Unnamed: 0", "0123")),
     "id": with_column("ID", "7391"),
+    "repeated id": with_column("id", "7711"),
+    "decimal id": with_column("id", ["7.0", "3.0", "9.0", "1.0"]),
     "text id": with_column("sample_id", "abcd"),
     "shuffled timestamps": with_column("timestamp", "7391"),
     "shuffled millisecond timestamps": with_column("Time (ms)", "7391"),
     "dates": with_column("picked", ["31/01/2025", "1/2/2025"] * 2),
+    "last dates": each_line("{},1/2/2025".format, PLAIN).replace("label,1/2/2025", "kind,date"),
     "gzip": gzip.compress(GERMAN.encode(), mtime=0),
     "xlsx": workbook(),
+    "xlsx after a sheet of notes": workbook(Notes=["Measured in May"]),
     "xlsx with title and margin": workbook([["Trees"], []], [None], Empty=[]),
 }
 
@@ -133,7 +144,8 @@ def test_other_forms(file, form):
         (with_column("note", "abcd"), 'line 2, column "note".*--ignore', {"ignore": "Note"}),
         ('"Trees" by size\n' + PLAIN, "line 1.*--skip-lines", {"skip_lines": 1}),
         (PLAIN.encode("utf-16-le"), "--encoding utf-16-le", {"encoding": "utf-16-le"}),
-        (workbook(Notes=["x"]), "--sheet one of: Sheet, Notes", {"sheet": "sheet"}),
+        (PLAIN.encode("utf-16-be"), "--encoding utf-16-be", {"encoding": "utf-16-be"}),
+        (workbook(Other=[1, 2]), "--sheet one of: Other, Sheet", {"sheet": "sheet"}),
     ],
     ids=lambda value: value if isinstance(value, str) and "--" in value else "",
 )
@@ -152,7 +164,13 @@ def test_what_could_be_thousands(file):
     assert read("a;label\n1.250;x\n", decimal="comma") == (1250, False)
     assert read("a;label\n1,250;x\n") == read("a,label\n1.250,x\n") == (1.25, False)
     assert read("a\tlabel\n" + "1\tx\n" * 1500 + "2,5\tx\n") == (2.5, False)
-    for content in ("a\tlabel\n1,250\tx\n", "a;label\n" + "0,5;x\n" * 1500 + "1.250;x\n"):
+    assert read("a;label\n950;x\n1.250;x\n", decimal="comma") == (1250, False)
+    for content in (
+        "a\tlabel\n1,250\tx\n",
+        "a;label\n" + "0,5;x\n" * 1500 + "1.250;x\n",
+        "a;label\n950;x\n1.250;x\n",
+        "a\tlabel\n950\tx\n1.250\tx\n",
+    ):
         with pytest.raises(InputError, match="--decimal point or --decimal comma"):
             read(content)
 
@@ -168,11 +186,17 @@ def test_what_could_be_thousands(file):
         (PLAIN.replace("-0.5", "(0.5)"), 'line 2, column "température"'),
         (BODY.replace("-0.5", ""), 'line 1, column "2": the cell is empty'),
         ("1,#N/A,3,0\n1,2,3,1\n1,2,3,0\n", 'line 1, column "2"'),
+        ("#DIV/0!,2,3,0\n1,2,3,1\n1,2,3,0\n", 'line 1, column "1"'),
+        ("about 1,2,3,x\n1,2,3,y\n1,2,3,x\n", 'line 1, column "1"'),
+        ("abc,1.5,2\n1,2,1\n1,2,0\n", 'line 1, column "1".*--header'),
+        ("nan,nan,x\n1,2,x\n1,2,y\n", 'line 1, column "1"'),
+        (PLAIN + "5,1254,14157,Total\n", "line 6: .* totals"),
+        (with_column("id", "abcd") + "Total,5,1254,14157,\n", "line 6: .* totals"),
         ("3,0\n1,2,3,1\n1,2,3,0\n", "line 2: 4 cells"),
         ("t,a,label\n" + "".join(f"{t},1,x\n" for t in [*range(20), "?"]), "line 22.* a time"),
         (workbook()[:-200], "damaged"),
     ],
-    ids=range(11),
+    ids=range(17),
 )
 def test_what_is_no_reading_is_never_read_as_one(file, content, cause):
     with pytest.raises(InputError, match=cause):
@@ -184,6 +208,11 @@ def test_names_match_in_any_order_case_and_composition(file):
     text = unicodedata.normalize("NFD", with_column("note", "abcd", HEADER.upper() + BODY))
     data = read_for_model(file(each_line(lambda x: ",".join(x.split(",")[::-1]), text)), schema)
     assert np.array_equal(data.x, np.float32(X)) and data.y.tolist() == Y
+
+
+def test_a_space_in_a_name_may_be_an_underscore(file):
+    schema = read_for_training(file("acc_x,acc_y,label\n1,2,x\n"))[0].schema()
+    assert read_for_model(file("Acc Y,Acc X\n2,1\n"), schema).x.tolist() == [[1, 2]]
 
 
 def test_repeated_names_keep_their_order(file):
@@ -205,6 +234,29 @@ def test_an_index_with_no_header(file):
         assert read_for_model(file(content), data.schema()).x.tolist() == [[5, 6]]
 
 
+def test_ids_and_dates_before_the_readings_of_a_file_with_no_header(file):
+    rows = [f"{100 + n},2025-01-{n + 1:02},{n},6,{'xy'[n % 2]}\n" for n in range(10)]
+    named, _ = read_for_training(file("".join(["sample_no,day,a,b,kind\n", *rows])), keep="a")
+    assert named.feature_names == ("a", "b")
+    readings = [[n, 6] for n in range(10)]
+    for dropped in ([], [4], [1, 4], [0, 1]):
+        kept = ([c for at, c in enumerate(row.split(",")) if at not in dropped] for row in rows)
+        path = file("\n".join(map(",".join, kept)))
+        assert read_for_model(path, named.schema()).x.tolist() == readings
+
+
+def test_a_time_is_read_only_for_windows(file):
+    rows = "".join(f"2025-01-01 12:00:{n:02},{n % 3},x\n" for n in range(20))
+    table, _ = read_for_training(file(f"time,a,label\n{rows}"))
+    path = file("time,a,label\n1/1/2025 12:00,5,x\n")  # As a spreadsheet saves it again.
+    assert read_for_model(path, table.schema()).x.tolist() == [[5]]
+    with pytest.raises(InputError, match=r"is not a time.*--ignore"):
+        read_for_model(path, replace(table.schema(), window=WINDOW))
+    with pytest.raises(InputError, match="no run of 8 samples"):
+        read_for_model(path, replace(table.schema(), window=WINDOW), ignore="time")
+    assert len(read_for_training(file(f"time,a,label\n{rows},1,x\n"), is_log=False)[0]) == 21
+
+
 def test_readings_and_labels_that_are_named_like_ids(file):
     data, _ = read_for_training(file("Id,index,class_id\n0.5,1.33,1\n0.7,1.52,2\n"))
     assert (data.feature_names, data.y.tolist(), data.warnings) == (("Id", "index"), ["1", "2"], ())
@@ -217,6 +269,8 @@ def test_headers_of_numbers(file):
     path = file("410,435,wine\n1,2,x\n")
     assert read_for_training(path, header=True)[0].feature_names == ("410", "435")
     assert len(read_for_training(path, header=False)[0]) == 2
+    guessed, _ = read_for_training(file("410,435,460,wine\n3,1,2,0\n"))
+    assert guessed.x.tolist() == [[3, 1, 2]] and "--no-header" in guessed.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -224,6 +278,7 @@ def test_headers_of_numbers(file):
     [
         lambda n: f"{n / 50:.2f}".replace(".", ","),
         lambda n: f"{45688.5 + n / 50 / 86400:.12f}".replace(".", ","),
+        lambda n: f"{1000 + n * 20:_}".replace("_", "\xa0"),
         lambda n: f"12:00:00,{n * 20:03}",
     ],
 )
@@ -243,16 +298,38 @@ def labelled(labels):
     [
         (labelled([*np.arange(12) / 4] + [1.0] * 40), '"kind" .* continuous'),
         (labelled(range(40)), '"kind" .* continuous'),
+        (labelled([*range(40), *range(40), *range(40, 100)]), '"kind" .* continuous'),
+        (labelled(["[0]", "[1]", "[0, 1]"]), "multi-label"),
+        ("a,cat,dog,fox\n" + "5,1,0,0\n6,0,1,0\n7,0,0,1\n" * 4, 'one-hot from the column "cat"'),
         (labelled(["cat", "dog", "cat;dog"]), '"kind" .* multi-label, as in "cat;dog"'),
         (labelled(["['a', 'b']", "['a']"]), "multi-label"),
         ("a,label_cat,label_dog\n5,0,1\n", "multi-label .* label_cat, label_dog"),
         ("1,3 1:2\n", 'line 1: "1,3" is multi-label'),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_what_is_no_class_is_refused_by_name(file, content, cause):
     with pytest.raises(InputError, match=cause):
         read_for_training(file(content))
+
+
+def test_rows_to_add_to_a_model_need_classes_too(file):
+    schema = read_for_training(file(labelled("xy")))[0].schema()
+    assert len(read_for_model(file(labelled(range(40))), schema, to_learn=True).labels()) == 40
+    for labels, cause in [
+        (np.arange(12) / 7, "continuous"),
+        (["p", "q", "p;q"], "multi-label"),
+        (["p", ""], 'line 3, column "kind": the label is empty'),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            read_for_model(file(labelled(labels)), schema, to_learn=True)
+    assert "line 3" in read_for_model(file(labelled(["x", ""])), schema).warnings[0]
+
+
+def test_a_whole_number_with_a_point_is_the_label_that_the_model_has(file):
+    schema = read_for_training(file(labelled(["1", "2", "2.0", "007", "0.5"])))[0].schema()
+    data = read_for_model(file(labelled(["1.0", "1e+00", "2.0", "7", "0,5", "3.0"])), schema)
+    assert data.y.tolist() == ["1", "1", "2.0", "7", "0.5", "3.0"]
 
 
 def test_labels_that_are_nearly_the_same_are_pointed_out(file):

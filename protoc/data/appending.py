@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from protoc.data.clock import HOST_TIME
-from protoc.data.text import open_text
+from protoc.data.text import guarded, open_text
 from protoc.errors import InputError
 from protoc.files import explained, read_bytes
 
@@ -36,6 +36,8 @@ class LogFile:
     ) -> None:
         """Each row is its time and its readings. All are written, or none."""
         header = self._header or ["recording", HOST_TIME, *channels, "label"]
+        # The reader takes the guard off again in a log that it knows for protoc's own.
+        label = guarded(label) if HOST_TIME in header else label
         text = io.StringIO("" if self._ends_a_line else "\n")
         text.seek(0, io.SEEK_END)
         writer = csv.DictWriter(text, header, extrasaction="ignore", lineterminator="\n")

@@ -1,11 +1,15 @@
 """Rows and labels as the Python API takes and gives them."""
 
-from collections.abc import Callable, Sequence
+import inspect
+import traceback
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
-from protoc.data.text import folded
+from protoc.data.text import places_of
 from protoc.errors import InputError
 
 # What labels were before they became text, by NumPy's letter for the kind.
@@ -21,13 +25,31 @@ def as_rows(x: Any, names: tuple[str, ...] | None, what: str) -> np.ndarray:
     """Float32 rows. A DataFrame's columns are picked by `names`, where both sides have names."""
     columns = list(getattr(x, "columns", ()))
     if names and columns and all(isinstance(column, str) for column in columns):
-        x = x if tuple(columns) == names else x[_matching(columns, names, what)]
+        found = _matching(columns, names, what)
+        x = x.iloc[:, found] if hasattr(x, "iloc") else x[[columns[at] for at in found]]
     try:
         return np.asarray(x, np.float32)
     except (ValueError, TypeError) as error:
         raise InputError(
             f"{what} is not a table of numbers ({error}). Give it the features alone."
         ) from None
+
+
+def first_gap(x: np.ndarray, name: str) -> str | None:
+    """The first reading that is missing or infinite, if there is one."""
+    if np.isfinite(x).all():
+        return None
+    row, column = np.argwhere(~np.isfinite(x))[0]
+    return f"{name}[{row}, {column}] is {x[row, column]}"
+
+
+def warn(doubts: Iterable[str]) -> None:
+    """As Python's warnings, from the line that called protoc."""
+    for doubt in doubts:
+        frames = traceback.walk_stack(inspect.currentframe())
+        modules = (frame.f_globals.get("__name__", "") for frame, _ in frames)
+        own = takewhile(lambda module: module.startswith("protoc."), modules)
+        warnings.warn(doubt, stacklevel=len(list(own)) + 1)
 
 
 def label_type(labels: np.ndarray) -> str:
@@ -48,12 +70,11 @@ def typed(labels: Sequence[str], kind: str) -> np.ndarray:
     return np.array(values, object if len(set(map(type, values))) > 1 else None)
 
 
-def _matching(columns: list[str], names: tuple[str, ...], what: str) -> list[str]:
-    known = {folded(column): column for column in columns} | {each: each for each in columns}
-    found = [known.get(name) or known.get(folded(name)) for name in names]
-    if missing := [name for name, column in zip(names, found, strict=True) if column is None]:
+def _matching(columns: list[str], names: tuple[str, ...], what: str) -> list[int]:
+    found = places_of(names, columns)
+    if missing := [name for name, at in zip(names, found, strict=True) if at is None]:
         raise InputError(
             f"{what} lacks columns that the model was trained on: {', '.join(missing[:8])}. "
             "Add them, or pass an array to match columns by position."
         )
-    return [column for column in found if column is not None]
+    return [at for at in found if at is not None]

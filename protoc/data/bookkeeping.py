@@ -1,6 +1,9 @@
 """Recognises the columns that number or date the rows, and say nothing about their class."""
 
 import re
+from collections.abc import Sequence
+
+import numpy as np
 
 from protoc.data.numbers import is_numeric
 from protoc.data.text import folded, words
@@ -9,38 +12,70 @@ DATE = "a date or time"
 # What pandas calls its index when it saves a table, and each time that it has read that back.
 _PANDAS_INDEX = re.compile(r"unnamed:0(\.\d+)?|level_0")
 # These could as well be a current or a refractive index, so their cells must agree.
-_COUNTERS = {"id", "index", "idx", "#", "no", "no.", "nr", "row", "rowid", "sample", "uuid"}
+_IDS = {"id", "uuid", "rowid"}
+_COUNTERS = {"index", "idx", "#", "no", "no.", "nr", "row", "sample"}
+_COUNTER_ENDS = {*_COUNTERS, "num", "number", "seq", "counter", "frame"}
 _STAMPS = {"timestamp", "datetime", "date"}
 _CLOCK = re.compile(r"(unix |epoch )?(time|timestamp|uptime|millis|micros)( [mun]?s)?")
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+|\d:\d\d|\d+[ -][^\W\d]{3,}[ -]\d+")
+_WHOLE = re.compile(r"(\d{1,30})(?:[.,]0+)?")
+# Fewer rows than this may be in order by chance, or by hand.
+_FEWEST_COUNTED, _FEWEST_RISING = 10, 30
 
 
 def bookkeeping(name: str, cells: list[str], at: int, may_be_label: bool) -> str | None:
     """What a column with these first cells is taken for, if it is not for learning from."""
-    key, parts = folded(name), words(name)
+    key, parts = folded(name), words(name) or [""]
     if (at == 0 and not name) or _PANDAS_INDEX.fullmatch(key):
         return "an index"
-    if key in _COUNTERS and _are_names(cells) and len(set(cells)) > 0.9 * len(cells):
+    if key in _IDS | _COUNTERS and _are_names(cells) and len(set(cells)) > 0.9 * len(cells):
         return "an index" if key in ("index", "idx") else "an id"
-    if may_be_label:
+    if may_be_label and not (parts[-1] in _STAMPS and _are_dates(cells)):
         return None
-    if len(parts) > 1 and parts[-1] in ("id", "uuid") and _are_names(cells):
+    if parts[-1] in _IDS and _are_names(cells):
         return "an id"
-    if cells and all(map(_is_date, cells)):
+    if parts[-1] in _COUNTER_ENDS and _counts_rows(cells):
+        return "an index"
+    if _are_dates(cells):
         return DATE
-    is_time = _CLOCK.fullmatch(" ".join(parts)) or (parts and parts[-1] in _STAMPS)
-    return "a time" if is_time else None
+    return "a time" if _CLOCK.fullmatch(" ".join(parts)) or parts[-1] in _STAMPS else None
 
 
-def counts_rows(cells: list[str]) -> bool:
-    """Whether a column with no name numbers ten rows or more, from 0 or from 1."""
-    numbers = list(map(str, range(len(cells) + 1)))
-    return len(cells) >= 10 and cells in (numbers[:-1], numbers[1:])
+def unnamed_bookkeeping(cells: list[str]) -> str | None:
+    return "an index" if _counts_rows(cells) else DATE if _are_dates(cells) else None
+
+
+def counter_warnings(x: np.ndarray, names: Sequence[str] | None, cure: str) -> list[str]:
+    """About columns that only rise. In rows sorted by class, one would seem to tell them apart."""
+    if len(x) < _FEWEST_RISING:
+        return []
+    likely = np.flatnonzero((np.diff(x[:_FEWEST_RISING], axis=0) > 0).all(axis=0))[:3]
+    rising = [at for at in likely if np.mean(np.diff(x[:, at]) > 0) > 0.98]
+    return [
+        f"{column} only rises, and is learned from. If it is a counter or a clock, {cure}."
+        for column in (f'"{names[at]}"' if names else f"Feature {at + 1}" for at in rising)
+    ]
+
+
+def bookkeeping_warnings(x: np.ndarray, names: Sequence[str] | None) -> list[str]:
+    """For an array or a DataFrame, which is learned from whole, as scikit-learn requires."""
+    cure = "drop the column"
+    top = [list(map(str, column)) for column in x[:100].T.tolist()] if names else []
+    return [
+        f'"{name}" looks like {kind}, and is learned from. If it is one, {cure}.'
+        for at, name in enumerate(names or ())
+        if (kind := bookkeeping(name, top[at], at, False))
+    ] or counter_warnings(x, names, cure)
+
+
+def _counts_rows(cells: list[str]) -> bool:
+    numbers = [float(found[1]) for found in map(_WHOLE.fullmatch, cells) if found]
+    return len(cells) == len(numbers) >= _FEWEST_COUNTED and set(np.diff(numbers)) == {1}
 
 
 def _are_names(cells: list[str]) -> bool:
-    return all(cell.isdecimal() or not is_numeric(cell) for cell in cells)
+    return all(_WHOLE.fullmatch(cell) or not is_numeric(cell) for cell in cells)
 
 
-def _is_date(cell: str) -> bool:
-    return bool(_DATE.search(cell)) and not is_numeric(cell)
+def _are_dates(cells: list[str]) -> bool:
+    return bool(cells) and all(_DATE.search(cell) and not is_numeric(cell) for cell in cells)

@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from protoc.data.text import is_number, words
+from protoc.data.numbers import plain_number
+from protoc.data.text import words
 
 # When `protoc record` received each line. USB delivers lines in bursts, so it shows no jitter.
 HOST_TIME = "host_time"
@@ -134,10 +135,8 @@ def is_clock(name: str, cells: Iterable[str]) -> bool:
 
 def parse_time(cell: str) -> float | None:
     """A number as it is, or the seconds of an ISO date or a time of day."""
-    if is_number(cell):
-        return float(cell)
-    if is_number(pointed := cell.replace(",", ".")):
-        return float(pointed)
+    if number := plain_number(cell):
+        return float(number)
     for text in (cell.strip(), f"2000-01-01 {cell.strip()}"):
         try:
             moment = datetime.fromisoformat(text)

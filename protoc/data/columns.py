@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from protoc.data.bookkeeping import DATE, bookkeeping, counts_rows
+from protoc.data.bookkeeping import DATE, bookkeeping, unnamed_bookkeeping
 from protoc.data.clock import HOST_TIME, is_clock
 from protoc.data.numbers import is_numeric
 from protoc.data.options import Options
 from protoc.data.schema import LabelColumn, Roles, Schema
-from protoc.data.text import folded
+from protoc.data.text import folded, places_of
 from protoc.errors import InputError
 
 _LABEL_NAME = re.compile(r"(label|class|target)(\d*$|_)", re.IGNORECASE)
@@ -18,12 +18,17 @@ _OPTIONS = {"group": "--group", "recording": "--recording", "time": "--time-colu
 
 @dataclass(frozen=True)
 class Wanted:
-    """What the user has said about a file, and what the model that it is for expects of it."""
+    """What the user has said about a file, and what the model that it is for expects of it.
+
+    Times are read only if it `is_log`, and labels may be empty unless it is `to_learn` from.
+    """
 
     label: str | None
     roles: Roles
     schema: Schema | None
     options: Options
+    is_log: bool
+    to_learn: bool
 
     @property
     def names(self) -> set[str]:
@@ -71,6 +76,7 @@ def choose_columns(top: list[list[str]], has_header: bool, file: str, wanted: Wa
 
     if schema:
         aside, forgotten = _remembered(names, has_header, rows, schema)
+        aside = {role: at for role, at in aside.items() if at not in ignored}
         ignored |= forgotten
     else:
         given = {role: name for role, name in asdict(wanted.roles).items() if name}
@@ -102,10 +108,9 @@ def choose_columns(top: list[list[str]], has_header: bool, file: str, wanted: Wa
         cells = [row[at] for row in rows if at < len(row)]
         if kind := bookkeeping(names[at], cells, at, label_at is None and at == used[-1]):
             taken[at] = kind
-    is_spare = not (has_header or schema or 0 in spoken_for) and len(used) > 2
-    if is_spare and counts_rows([row[0] for row in rows]):
-        taken[0] = "an index"
-        ignored.add(0)
+    if not has_header:
+        taken = _leading_bookkeeping(rows, used, spoken_for, schema)
+        ignored |= set(taken)
     used = [at for at in used if at not in taken]
     if used and label_at is None and not (schema and len(used) == schema.n_features):
         label_at = used[min(known.position, len(used) - 1) if known else -1]
@@ -144,12 +149,30 @@ def _label(
     return None
 
 
+def _leading_bookkeeping(
+    rows: list[list[str]], used: list[int], spoken_for: set[int | None], schema: Schema | None
+) -> dict[int, str]:
+    """With no header, only columns before the readings are taken, and only if enough are left."""
+    spare = len(used) - (schema.n_features if schema else 2)
+    if schema and spare > 0:  # One of the spare columns may hold labels.
+        known = schema.label_column
+        at = used[known.position - schema.n_features - 1 if known else -1]
+        spare -= any(label in schema.labels for row in rows for label in row[at : at + 1])
+    taken = {}
+    for at in used[: max(spare, 0)]:
+        kind = unnamed_bookkeeping([row[at] for row in rows if at < len(row)])
+        if at in spoken_for or not kind:
+            break
+        taken[at] = kind
+    return taken
+
+
 def _is_label_name(name: str) -> bool:
     return bool(_LABEL_NAME.match(name))
 
 
 def _left_out(name: str, at: int, kind: str, file: str) -> str:
-    column = f'"{name}"' if name else f"The first column of {file} has no name, so it"
+    column = f'"{name}"' if name else f"Column {at + 1} of {file}, which has no name,"
     keep = f'"{name}"' if name else at + 1
     told = f"{column} is taken for {kind}, and is not learned from."
     if kind == DATE:
@@ -214,17 +237,7 @@ def _place(names: list[str], name: str) -> int | None:
 
 
 def _named_features(names: list[str], wanted: tuple[str, ...], file: str) -> list[int]:
-    """Where a name is repeated, its columns are taken in their order."""
-    left: dict[int, str] = dict(enumerate(names))
-    found: list[int | None] = [None] * len(wanted)
-    for spelling in (str, folded):
-        places: dict[str, list[int]] = {}
-        for at, name in left.items():
-            places.setdefault(spelling(name), []).append(at)
-        for index, feature in enumerate(wanted):
-            if found[index] is None and (columns := places.get(spelling(feature))):
-                del left[columns[0]]
-                found[index] = columns.pop(0)
+    found = places_of(wanted, names)
     if missing := [feature for feature, at in zip(wanted, found, strict=True) if at is None]:
         raise InputError(
             f"{file} lacks columns that the model was trained on: {_some(missing)}. "

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from protoc.data.arrays import first_gap
 from protoc.data.clock import Clock
 from protoc.data.schema import LabelColumn, Schema
 from protoc.errors import InputError
@@ -65,11 +66,8 @@ class Dataset:
             raise InputError(f"{name} holds no numbers. It needs a row of them for each example.")
         with np.errstate(over="ignore"):
             x = x.reshape(len(x), -1).astype(np.float32, copy=False)
-        if not np.isfinite(x).all():
-            row, column = np.argwhere(~np.isfinite(x))[0]
-            raise InputError(
-                f"{name}[{row}, {column}] is {x[row, column]}. Replace it, or drop the row."
-            )
+        if fault := first_gap(x, name):
+            raise InputError(f"{fault}. Replace it, or drop the row.")
         if y is None:
             return cls(x)
         if y.ndim == 2 and len(y) == len(x) and y.shape[1] > 1:
@@ -82,8 +80,8 @@ class Dataset:
                 f"{name} has {len(x):,} rows, and its labels have shape {y.shape}. "
                 "Give one label for each row."
             )
-        if y.dtype.kind == "f" and not np.isfinite(y).all():
-            row = np.isfinite(y).argmin()
+        if (is_missing := _are_missing(y.ravel())).any():
+            row = is_missing.argmax()
             raise InputError(f"{name}: row {row} has no label. Give it one, or drop the row.")
         if y.dtype.kind == "f" and (y == y.round()).all():
             y = y.astype(np.int64)
@@ -122,3 +120,11 @@ class Dataset:
         index = {label: i for i, label in enumerate(labels)}
         names, rows = np.unique(self.y, return_inverse=True)
         return np.array([index.get(name, -1) for name in names])[rows]
+
+
+def _are_missing(labels: np.ndarray) -> np.ndarray:
+    """pandas marks a missing text with None, NaN or its own NA."""
+    if labels.dtype.kind == "O":
+        marks = ("None", "nan", "<NA>")
+        return np.array([str(one) in (("",) if isinstance(one, str) else marks) for one in labels])
+    return ~np.isfinite(labels) if labels.dtype.kind == "f" else labels.astype(str) == ""

@@ -33,6 +33,14 @@ def split_rows(text: TextIO, name: str, options: Options) -> tuple[Iterator[Row]
     return _rows(lines, separator, skipped, name), separator
 
 
+def separator_beside(column: str, text: TextIO) -> str:
+    """In the header of a file whose other rows may be all text, and so tell nothing."""
+    top = text.read(_TOP_CHARACTERS).replace('"', "").replace(" ", "")
+    text.seek(0)
+    found = re.search(rf"(?im)^{column}([,;\t])|([,;\t]){column}\b", top)
+    return found[1] or found[2] if found else ","
+
+
 def _separator(top: list[str]) -> str:
     """The one that yields most numbers. A comma comes last, as it may be a decimal one."""
 
@@ -54,6 +62,8 @@ def _rows(lines: Iterable[str], separator: str, skipped: int, name: str) -> Iter
         for cells in reader:
             if len(cells) > bounds.MAX_COLUMNS:
                 bounds.check_table(1, len(cells), f"{name}, line {line},")
+            if separator == " " and cells[:1] == ["#"]:  # NumPy starts its header so.
+                del cells[0]
             if "".join(cells).strip(BLANKS):
                 yield line, cells
             line = first + reader.line_num

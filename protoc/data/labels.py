@@ -2,30 +2,85 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from protoc.data.dataset import Dataset
-from protoc.data.text import folded, is_number
+from protoc.data.header import LABEL_WORDS
+from protoc.data.text import composed, folded, is_number
 from protoc.errors import InputError
 
 # Fractions are classes, as 0.5 kg and 1.5 kg may be, while they are few and each is repeated.
 FEW_FRACTIONS, MOST_FRACTIONS, LONE_SHARE = 10, 100, 0.1
+FEWEST_ONE_HOT = 10
 
 
 def check_classes(data: Dataset, name: str) -> list[str]:
     """Refuses labels that no classifier can learn, and returns warnings about the others."""
     assert data.y is not None
     distinct, counts = _counted(data.y)
+    _check(data, distinct, _is_continuous(distinct, counts) or _are_ids(distinct, counts), name)
+    if distinct == ["0", "1"]:
+        _check_for_one_hot(data, name)
+    return lookalikes(data, (), name)
+
+
+def check_new_classes(data: Dataset, name: str) -> None:
+    """As `check_classes`, for rows that are added to a model. One of each class is enough there."""
+    if data.y is not None:
+        distinct, counts = _counted(data.y)
+        _check(data, distinct, _is_continuous(distinct, counts), name)
+
+
+def respelled(data: Dataset, known: Sequence[str]) -> Dataset:
+    """With a model's spelling for the labels that programs write in other ways, as 1.0 for 1."""
+    if data.y is None:
+        return data
+    spellings, exact = {_meaning(label): label for label in reversed(known)}, set(known)
+    distinct = _counted(data.y)[0]
+    spelled = [one if one in exact else spellings.get(_meaning(one), one) for one in distinct]
+    if spelled == distinct:
+        return data
+    return replace(data, y=np.array(spelled)[np.searchsorted(distinct, data.y)])
+
+
+def _meaning(label: str) -> str:
+    """007 and 1.10 may be codes, so only a point or an exponent on a whole number is dropped."""
+    if not is_number(pointed := label.replace(",", ".")):
+        return composed(label)
+    is_padded = re.search("[.eE]", pointed) and float(pointed).is_integer()
+    return str(int(float(pointed))) if is_padded else pointed
+
+
+def _check_for_one_hot(data: Dataset, name: str) -> None:
+    """The columns before the label would give it away, and validation would be perfect."""
+    column = data.label_column
+    if not column or len(data) < FEWEST_ONE_HOT or folded(column.name or "") in LABEL_WORDS:
+        return
+    ones = np.array(data.y == "1", np.float32)
+    for at in reversed(range(column.position)):
+        ones += data.x[:, at]
+        if not np.isin(ones, (0, 1)).all():
+            return
+        if ones.all():
+            first = data.feature_names[at] if data.feature_names else at + 1
+            raise InputError(
+                f'{name} looks one-hot from the column "{first}" to its labels, with a single 1 in '
+                "each row. Merge them into one column of labels, or give the others to --ignore."
+            )
+
+
+def _check(data: Dataset, distinct: list[str], is_continuous: bool, name: str) -> None:
     column = data.label_column and data.label_column.name
     place = f'The label column "{column}" of {name}' if column else f"The label column of {name}"
-    if _is_continuous(distinct, counts):
+    if is_continuous:
         raise InputError(
             f"{place} looks continuous, like a measurement or an id and not a class: {len(data):,} "
             f"rows have {len(distinct):,} different labels. protoc does no regression. Name the "
             "right column with --label, or sort the values into a few classes."
         )
-    known = set(distinct)
+    known = {label.strip("[]{}") for label in distinct}
     for label in distinct:
         parts = {part.strip(" '\"") for part in re.split("[,;|]", label.strip("[]{}"))}
         is_list = parts <= known or re.fullmatch(r"\[(['\"]).*\1\]", label)
@@ -34,15 +89,11 @@ def check_classes(data: Dataset, name: str) -> list[str]:
                 f'{place} is multi-label, as in "{label}", and a model gives one class. Keep one '
                 'label for each row, or make a class of each combination, as in "a+b".'
             )
-    return _lookalikes(distinct, (), name)
 
 
 def lookalikes(data: Dataset, known: Sequence[str], name: str) -> list[str]:
     """Warnings for labels that are nearly each other, or nearly one of a model's."""
-    return [] if data.y is None else _lookalikes(_counted(data.y)[0], known, name)
-
-
-def _lookalikes(labels: list[str], known: Sequence[str], name: str) -> list[str]:
+    labels = [] if data.y is None else _counted(data.y)[0]
     alike: dict[str, list[str]] = {}
     for label in dict.fromkeys([*known, *labels]):
         key = re.sub(r"(?<=\w)\.0*$", "", folded(label))
@@ -65,9 +116,15 @@ def _counted(y: np.ndarray) -> tuple[list[str], np.ndarray]:
     return distinct.tolist(), np.bincount(which, np.diff(starts, append=len(y)))
 
 
-def _is_continuous(labels: list[str], counts: np.ndarray) -> bool:
+def _are_ids(labels: list[str], counts: np.ndarray) -> bool:
+    """Or whole amounts, such as prices. By chance, some of those are the same."""
     if counts.sum() > 30 and len(labels) > 0.9 * counts.sum():
         return True
+    lone = np.sum(counts == 1)
+    return bool(lone > max(30, counts.sum() / 3)) and all(map(is_number, labels))
+
+
+def _is_continuous(labels: list[str], counts: np.ndarray) -> bool:
     values = [label.replace(",", ".") for label in labels]
     if not all(map(is_number, values)) or all(float(value).is_integer() for value in values):
         return False

@@ -6,6 +6,7 @@ import numpy as np
 
 from protoc.data.clock import Timing, is_near
 from protoc.data.dataset import Cuts, Dataset
+from protoc.data.ranges import sample_warnings
 from protoc.errors import InputError
 from protoc.windows import Window, features
 
@@ -13,10 +14,6 @@ from protoc.windows import Window, features
 STRETCHES = 5
 # A window may lack this share of its samples.
 TOLERATED_LOSS = 0.1
-# Readings beyond a channel's levels are worth a warning from this share up.
-SATURATED_SHARE = 0.02
-# So are readings that are all this many times smaller than those of training.
-SHRUNK_BY = 200
 
 
 def windows_of(log: Dataset, window: Window, name: str) -> Dataset:
@@ -28,7 +25,7 @@ def windows_of(log: Dataset, window: Window, name: str) -> Dataset:
             f"{name} is sampled at {timing.rate_hz:g} Hz, and the model was trained at "
             f"{window.rate_hz:g} Hz. Its answers will be poor."
         )
-    warnings += _saturation(log.x, window, name)
+    warnings += sample_warnings(log.x, window, name)
     restarts = tuple(np.flatnonzero(_restarts(log, timing, window.length)).tolist())
     log = replace(log, warnings=(*log.warnings, *warnings))
     return cut(log, window, runs, window.hop, restarts)
@@ -153,19 +150,3 @@ def _changes(count: int, *columns: np.ndarray | None) -> np.ndarray:
 def _runs(breaks: np.ndarray) -> np.ndarray:
     edges = np.unique([0, *np.flatnonzero(breaks), len(breaks)])
     return np.column_stack([edges[:-1], edges[1:]])
-
-
-def _saturation(samples: np.ndarray, window: Window, name: str) -> list[str]:
-    some = samples[:: -(-len(samples) // 20_000)]
-    low, high = window.ranges
-    if (np.abs(some).max(axis=0) * SHRUNK_BY < np.maximum(np.abs(low), np.abs(high))).all():
-        return [f"The readings in {name} are far smaller than in training. Check their unit."]
-    is_clipped = np.isin(features.levels(window, some), (0, window.top))
-    shares = (is_clipped & ((some < low) | (some > high))).mean(axis=0)
-    shares = shares * [window.is_raw or at in window.used for at in range(len(shares))]
-    if shares[worst := int(shares.argmax())] < SATURATED_SHARE:
-        return []
-    return [
-        f'{shares[worst]:.0%} of the readings of "{window.names[worst]}" in {name} are beyond the '
-        f"{low[worst]:g} to {high[worst]:g} that training saw. Check the sensor's unit and range."
-    ]

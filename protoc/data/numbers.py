@@ -14,33 +14,43 @@ _GROUPED = {
 }
 # One and a bit, or over a thousand.
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_UNDER_A_THOUSAND = re.compile(r"[-+]?[1-9]\d{1,2}")
 
 
 def is_numeric(cell: str) -> bool:
     """Whether the cell is a number in any country."""
-    return is_number(cell) or any(_plain(cell, mark) for mark in _OTHER)
+    return bool(plain_number(cell))
+
+
+def plain_number(cell: str) -> str:
+    """As Python writes it, or "". A mark that could be either is taken for a decimal one."""
+    pointed = cell.replace(",", ".")
+    return pointed if is_number(pointed) else _plain(cell, ".") or _plain(cell, ",")
 
 
 class Numbers:
     """The first cells that show the decimal mark settle it for the whole file.
 
     A cell such as 1,234 is read as thousands only if the user gave the mark, or a cell such as
-    1,234.5 shows that the file groups its digits.
+    1,234.5 shows that the file groups its digits. Where commas do not separate the cells, a column
+    of only such as 1.234 and 950 is refused, since decimals would not all come in threes.
     """
 
     def __init__(self, mark: str | None, separator: str | None) -> None:
         self._mark, self._groups = mark, bool(mark)
         # Spreadsheets write semicolons where the comma is taken by the numbers.
         self._expects_comma = separator == ";"
+        self._may_group = separator in (";", "\t")
+        self._is_open = False
         # A cell whose point was taken for a decimal one, with nothing to show that.
         self.doubtful: str | None = None
 
-    def read(self, cells: list[str], kind: type = np.float32) -> np.ndarray | None:
-        """The values, or None if there is a cell that `plain` refuses."""
+    def read(self, cells: list[str], width: int, kind: type = np.float32) -> np.ndarray | None:
+        """The values of rows that are `width` wide, or None if `plain` refuses a cell."""
         joined = "".join(cells)
         if not self._mark and ("." in joined or "," in joined):
-            self._settle(cells, joined)
-        if "_" in joined:
+            self._settle(cells, width, joined)
+        if "_" in joined or self._is_open:
             return None
         if self._mark != ",":
             values = _floats(cells, kind)
@@ -67,9 +77,9 @@ class Numbers:
 
     def _is_unclear(self, cell: str) -> bool:
         is_foreign = not self._groups and _OTHER[self._mark or "."] in cell
-        return is_foreign and bool(_EITHER.fullmatch(cell.strip(BLANKS)))
+        return (is_foreign or self._is_open) and bool(_EITHER.fullmatch(cell.strip(BLANKS)))
 
-    def _settle(self, cells: list[str], joined: str) -> None:
+    def _settle(self, cells: list[str], width: int, joined: str) -> None:
         marked = (cell.strip(BLANKS) for cell in cells if "." in cell or "," in cell)
         for cell in marked:
             if len(marks := [mark for mark in _OTHER if _plain(cell, mark)]) == 1:
@@ -79,10 +89,17 @@ class Numbers:
                 self.doubtful = self.doubtful or cell
         else:
             self._mark = "," if self._expects_comma and "." not in joined else "."
+            columns = (cells[at::width] for at in range(width))
+            self._is_open = self._may_group and any(map(_looks_grouped, columns))
             return
         self.doubtful = None
         if "." in joined and "," in joined:
             self._groups = any("." in cell and "," in cell for cell in cells)
+
+
+def _looks_grouped(column: list[str]) -> bool:
+    cells = [cell.strip(BLANKS) for cell in column]
+    return any(map(_EITHER.fullmatch, cells)) and any(map(_UNDER_A_THOUSAND.fullmatch, cells))
 
 
 def _plain(cell: str, mark: str) -> str:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from protoc.data.schema import Schema
+from protoc.windows import Window, features
 
 ROWS_COMPARED, FEWEST_ROWS = 2000, 10
 # A reading is far if it lies outside the known range by as much as that range is wide.
@@ -11,13 +11,19 @@ FAR_SHARE = 0.1
 WILD_WIDTHS = 100
 # Readings have shrunk if the largest is this many times less than the small ones of training.
 SHRUNK_BY = 20
+# A log's samples are worth a warning if this share is beyond a channel's levels, or if all are
+# this many times smaller than those of training.
+SATURATED_SHARE, SAMPLES_SHRUNK_BY = 0.02, 200
 
 
-def range_warnings(x: np.ndarray, schema: Schema, name: str) -> list[str]:
-    if schema.examples is None or len(schema.examples) < FEWEST_ROWS:
+def range_warnings(
+    x: np.ndarray, examples: np.ndarray | None, names: tuple[str, ...] | None, name: str
+) -> list[str]:
+    """`examples` are training rows, and `names` those of the columns."""
+    if examples is None or len(examples) < FEWEST_ROWS or not len(x):
         return []
-    known, some = _some(schema.examples), _some(x)
-    low, high = known.min(axis=0), known.max(axis=0)
+    known, some = _some(examples), _some(x).astype(np.float64)
+    low, high = known.min(axis=0).astype(np.float64), known.max(axis=0).astype(np.float64)
     least, most = x.min(axis=0), x.max(axis=0)
     width = np.where(high > low, high - low, np.abs(high))
     # A few rows say little about a feature that is mostly zero, such as a pixel near the edge.
@@ -30,7 +36,7 @@ def range_warnings(x: np.ndarray, schema: Schema, name: str) -> list[str]:
     if not is_far.any():
         return []
     at, others = int(is_far.argmax()), int(is_far.sum()) - 1
-    column = f'"{schema.feature_names[at]}"' if schema.feature_names else f"Feature {at + 1}"
+    column = f'"{names[at]}"' if names else f"Feature {at + 1}"
     return [
         f"{column} runs from {least[at]:g} to {most[at]:g} in {name}, far outside the training "
         f"range of about {low[at]:g} to {high[at]:g}"
@@ -39,15 +45,35 @@ def range_warnings(x: np.ndarray, schema: Schema, name: str) -> list[str]:
     ]
 
 
+def sample_warnings(samples: np.ndarray, window: Window, name: str) -> list[str]:
+    some = samples[:: -(-len(samples) // 20_000)]
+    low, high = window.ranges
+    largest = np.maximum(np.abs(low), np.abs(high))
+    if (np.abs(some).max(axis=0) < largest / SAMPLES_SHRUNK_BY).all():
+        return [f"The readings in {name} are far smaller than in training. Check their unit."]
+    is_clipped = np.isin(features.levels(window, some), (0, window.top))
+    shares = (is_clipped & ((some < low) | (some > high))).mean(axis=0)
+    shares = shares * [window.is_raw or at in window.used for at in range(len(shares))]
+    if shares[worst := int(shares.argmax())] < SATURATED_SHARE:
+        return []
+    return [
+        f'{shares[worst]:.0%} of the readings of "{window.names[worst]}" in {name} are beyond the '
+        f"{low[worst]:g} to {high[worst]:g} that training saw. Check the sensor's unit and range."
+    ]
+
+
 def _have_shrunk(x: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Too small a unit may well stay inside the range, huddled at zero."""
+    is_telling = np.count_nonzero(x, axis=0) >= max(len(x) / 2, FEWEST_ROWS / 2)
+    if not is_telling.any():
+        return is_telling
     sizes = np.sort(np.abs(known), axis=0)
     zeros = np.sum(sizes == 0, axis=0)
     small = sizes[np.minimum(zeros + (len(sizes) - zeros) // 10, len(sizes) - 1), range(len(zeros))]
-    is_telling = np.count_nonzero(x, axis=0) >= max(len(x) / 2, FEWEST_ROWS / 2)
     return is_telling & (np.abs(x).max(axis=0) * SHRUNK_BY < small)
 
 
 def _some(x: np.ndarray) -> np.ndarray:
-    rows = np.random.default_rng(0).permutation(len(x))[:ROWS_COMPARED]
-    return x[rows].astype(np.float64)
+    if len(x) <= ROWS_COMPARED:
+        return x
+    return x[np.random.default_rng(0).permutation(len(x))[:ROWS_COMPARED]]

@@ -11,13 +11,12 @@ from typing import Any
 from protoc.data import bounds
 from protoc.data.columns import Wanted
 from protoc.data.dataset import Dataset
-from protoc.data.delimited import split_rows
-from protoc.data.labels import check_classes, lookalikes
+from protoc.data.delimited import separator_beside, split_rows
+from protoc.data.labels import check_classes, check_new_classes, lookalikes, respelled
 from protoc.data.libsvm import is_libsvm, read_libsvm
 from protoc.data.log import windows_of
 from protoc.data.npz import read_edgeml_npy, read_npz
 from protoc.data.options import Options
-from protoc.data.ranges import range_warnings
 from protoc.data.schema import NO_ROLES, Roles, Schema
 from protoc.data.table import read_table
 from protoc.data.text import BLANKS, GUESSED_ENCODING, folded, open_text, unguarded
@@ -28,13 +27,18 @@ _ZIP, _NPY = b"PK\x03\x04", b"\x93NUMPY"
 
 
 def read_for_training(
-    path: str | Path, label: str | None = None, roles: Roles = NO_ROLES, **reading: Any
+    path: str | Path,
+    label: str | None = None,
+    roles: Roles = NO_ROLES,
+    *,
+    is_log: bool = True,
+    **reading: Any,
 ) -> tuple[Dataset, Dataset | None]:
     """The labelled rows to learn from, and the file's own test part if it has one.
 
-    `reading` holds any of the `Options`.
+    Unless it `is_log`, a time column is passed over unread. `reading` holds any of the `Options`.
     """
-    name, wanted = str(path), Wanted(label, roles, None, Options(**reading))
+    name, wanted = str(path), Wanted(label, roles, None, Options(**reading), is_log, True)
     with _explained(name):
         content = bounds.read_content(Path(path))
         data = _read(content, name, "_train", wanted)
@@ -46,9 +50,13 @@ def read_for_training(
         )
     if data.y is None:
         raise InputError(f"{name} has no labels. Add an array y or y_train with one for each row.")
+    data = _warned(data, check_classes(data, name))
     if test:
-        Schema(data.x.shape[1]).check(test.x, f"{name}, x_test")
-    return _warned(data, check_classes(data, name)), test
+        schema, part = data.schema(), f"{name}, x_test"
+        schema.check(test.x, part)
+        test = for_model(test, schema, part, to_learn=False)
+        data = _warned(data, list(test.warnings))
+    return data, test
 
 
 def read_for_model(
@@ -64,31 +72,47 @@ def read_for_model(
     A file with two parts gives its test part, unless the rows are `to_learn` from. If the
     model takes windows, the file is a log of samples, and gives a row for each window.
     """
-    name, wanted = str(path), Wanted(label, NO_ROLES, schema.of_file, Options(**reading))
-    part = "_train" if to_learn else "_test"
+    name, part = str(path), "_train" if to_learn else "_test"
+    options, is_log = Options(**reading), bool(schema.window)
+    wanted = Wanted(label, NO_ROLES, schema.of_file, options, is_log, to_learn)
     with _explained(name):
         data = _read(bounds.read_content(Path(path)), name, part, wanted)
     schema.of_file.check(data.x, name)
-    data = _warned(data, lookalikes(data, schema.labels, name))
-    if schema.window:
-        return windows_of(data, schema.window, name)
-    return _warned(data, range_warnings(data.x, schema, name))
+    data = for_model(data, schema, name, to_learn)
+    return windows_of(data, schema.window, name) if schema.window else data
+
+
+def for_model(data: Dataset, schema: Schema, name: str, to_learn: bool) -> Dataset:
+    """With the model's spelling of its labels, and warnings of what is unlike its training."""
+    data = respelled(data, schema.labels)
+    if to_learn:
+        check_new_classes(data, name)
+    return _warned(data, lookalikes(data, schema.labels, name) + schema.doubts(data.x, name))
 
 
 def read_predictions(path: str | Path) -> list[str] | None:
     """The labels in a file that `simulate` wrote, or None if it has no such column."""
     name = str(path)
-    rows, _ = split_rows(open_text(bounds.read_content(Path(path)), name), name, Options())
-    header = list(map(folded, next(rows, (0, []))[1]))
-    if "label" not in header:
-        return None
-    at = header.index("label")
-    return [unguarded("".join(cells[at : at + 1]).strip(BLANKS)) for _, cells in rows]
+    with _explained(name):
+        content = bounds.read_content(Path(path))
+        if _is_workbook(content, name):
+            rows = sheet_rows(content, name, Options())
+        else:
+            bounds.count_lines(content, name)
+            text = open_text(content, name)
+            rows, _ = split_rows(text, name, Options(separator=separator_beside("label", text)))
+        for _, cells in rows:
+            if "label" in (header := list(map(folded, cells))):
+                at = header.index("label")
+                return [unguarded("".join(row[at : at + 1]).strip(BLANKS)) for _, row in rows]
+    return None
 
 
 def _read(content: bytes, name: str, part: str, wanted: Wanted) -> Dataset:
+    if _is_workbook(content, name):
+        return read_table(sheet_rows(content, name, wanted.options), name, wanted)
     if content.startswith(_ZIP):
-        return _read_archive(content, name, part, wanted)
+        return _read_arrays(content, name, part)
     if content.startswith(_NPY):
         return read_edgeml_npy(content, name)
     text = open_text(content, name, wanted.options.encoding)
@@ -103,15 +127,21 @@ def _read(content: bytes, name: str, part: str, wanted: Wanted) -> Dataset:
     return _warned(data, [guess])
 
 
-def _read_archive(content: bytes, name: str, part: str, wanted: Wanted) -> Dataset:
+def _is_workbook(content: bytes, name: str) -> bool:
+    """Any archive is refused here if it is damaged, or too large to unpack."""
+    if not content.startswith(_ZIP):
+        return False
     try:
         archive = zipfile.ZipFile(io.BytesIO(content))
     except (zipfile.BadZipFile, ValueError, NotImplementedError):
         raise InputError(f"{name} is a damaged .npz or .xlsx. Copy or save it again.") from None
-    if "[Content_Types].xml" in archive.namelist():
-        bounds.check_archive(archive, bounds.MAX_WORKBOOK_BYTES, name)
-        return read_table(sheet_rows(content, name, wanted.options), name, wanted)
-    bounds.check_archive(archive, bounds.MAX_BYTES, name)
+    is_workbook = "[Content_Types].xml" in archive.namelist()
+    most = bounds.MAX_WORKBOOK_BYTES if is_workbook else bounds.MAX_BYTES
+    bounds.check_archive(archive, most, name)
+    return is_workbook
+
+
+def _read_arrays(content: bytes, name: str, part: str) -> Dataset:
     data = read_npz(content, name, part) or read_npz(content, name, "")
     if data is None:
         raise InputError(

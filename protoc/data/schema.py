@@ -1,11 +1,13 @@
 """What a trained model expects of its rows, and knows of the file that it was trained on."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from protoc.data.arrays import as_rows
+from protoc.data.arrays import as_rows, first_gap, warn
+from protoc.data.ranges import range_warnings, sample_warnings
 from protoc.errors import InputError
 from protoc.windows import Channel, Feature, Window, features
 
@@ -61,21 +63,39 @@ class Schema:
         if not self.window:
             raise InputError("The model was trained with no --window. Give it rows as they are.")
         samples = self.of_file.rows(samples, "samples")
+        warn(sample_warnings(samples, self.window, "samples") if len(samples) else ())
         return features.readings(self.window, samples, features.starts(self.window, len(samples)))
 
     def rows(self, x: ArrayLike, name: str = "x") -> np.ndarray:
         """A caller's array or DataFrame, with its columns in the model's order."""
-        return self.check(as_rows(x, self.feature_names, name), name)
+        rows = self.check(as_rows(x, self.feature_names, name), name)
+        warn(self.doubts(rows, name))
+        return rows
+
+    def doubts(self, x: np.ndarray, name: str) -> list[str]:
+        """About readings that are unlike those of training. A window's are judged as samples."""
+        if self.window or self.examples is None:
+            return []
+        if fault := first_gap(x, name):
+            return [f"{fault}, so the answer for that row means nothing."]
+        return range_warnings(x, self.examples, self.feature_names, name)
 
     def check(self, x: np.ndarray, name: str) -> np.ndarray:
-        if x.ndim != 2 or x.shape[1] != self.n_features:
-            found = f"{x.shape[1]:,} features" if x.ndim == 2 else f"shape {x.shape}"
+        if x.ndim == 2 and x.shape[1] == self.n_features:
+            return x
+        if x.ndim == 1 and self.n_features in (1, len(x)):
+            shape = "-1, 1" if self.n_features == 1 else "1, -1"
+            cure = f"Give numpy.reshape({name}, ({shape}))."
+        elif self.window:
+            cure = "Make them from samples with windows()."
+        elif x.ndim > 2 and math.prod(x.shape[1:]) == self.n_features:
+            cure = f"Give {name}.reshape(len({name}), -1), with channels last."
+        else:
             cure = "Use the same columns as in training."
-            raise InputError(
-                f"{name} has {found}, and the model takes rows of {self.n_features:,}. "
-                + ("Make them from samples with windows()." if self.window else cure)
-            )
-        return x
+        found = f"{x.shape[1]:,} features" if x.ndim == 2 else f"shape {x.shape}"
+        raise InputError(
+            f"{name} has {found}, and the model takes rows of {self.n_features:,}. {cure}"
+        )
 
 
 # What a stored model or program may hold of these.

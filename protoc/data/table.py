@@ -1,19 +1,18 @@
 """Turns rows of cells, from CSV or from a workbook, into readings and labels."""
 
-import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain, islice
 from operator import itemgetter
 
 import numpy as np
 
 from protoc.data import bounds
-from protoc.data.clock import Clock, parse_time
+from protoc.data.clock import HOST_TIME, Clock, parse_time
 from protoc.data.columns import Columns, Wanted, choose_columns
 from protoc.data.dataset import Dataset
-from protoc.data.header import TOP_ROWS, Row, is_header, table_start, table_width
+from protoc.data.header import TOP_ROWS, Row, has_known_name, is_header, table_start, table_width
 from protoc.data.numbers import Numbers, is_numeric
-from protoc.data.text import BLANKS, folded
+from protoc.data.text import BLANKS, composed, folded, unguarded
 from protoc.errors import InputError
 
 CHUNK_ROWS, CHUNK_CELLS = 1000, 200_000
@@ -23,27 +22,34 @@ _TOTALS = {"total", "totals", "grandtotal", "sum", "average", "mean", "summe", "
 class _TextColumn:
     """Gathers a column of few distinct texts as numbers, counted from 0 as they first appear.
 
-    Texts that differ only in how their accents are stored are one, spelled as in `known`, or else
-    as it first was.
+    Texts that differ only in how their accents are stored are one, spelled as it first was.
     """
 
-    def __init__(self, at: int, what: str, name: str, known: Sequence[str] | None) -> None:
-        self._at, self._what, self._name, self._is_needed = at, what, name, known is None
-        self._spellings = {_composed(text): text for text in known or ()}
+    def __init__(self, at: int, what: str, name: str, columns: Columns) -> None:
+        self._at, self._what, self._name, self._column = at, what, name, columns.names[at]
+        self._is_recorded = HOST_TIME in columns.names
+        self._spellings: dict[str, str] = {}
         self._numbers: dict[str, int] = {}
         self._parts: list[np.ndarray] = []
+        # Where the first empty cell is.
+        self.gap: str | None = None
 
     def add(self, chunk: list[Row]) -> None:
         cells = [cells[self._at] for _, cells in chunk]
         numbers, row = {}, 0
         for cell in dict.fromkeys(cells):
             text = cell.strip(BLANKS)
-            text = self._spellings.setdefault(_composed(text), text)
+            text = unguarded(text) if self._is_recorded else text
+            text = self._spellings.setdefault(composed(text), text)
             if text not in self._numbers:
                 row = cells.index(cell, row)
                 self._check(text, chunk[row][0])
             numbers[cell] = self._numbers.setdefault(text, len(self._numbers))
         self._parts.append(np.array([numbers[cell] for cell in cells], np.int32))
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(self._numbers)
 
     def numbers(self) -> np.ndarray:
         return np.concatenate(self._parts)
@@ -51,12 +57,12 @@ class _TextColumn:
     def texts(self) -> np.ndarray | None:
         numbers = self.numbers()
         bounds.check_labels(len(numbers), max(map(len, self._numbers)), self._name)
-        return np.array(list(self._numbers))[numbers] if any(self._numbers) else None
+        return None if self.is_empty else np.array(list(self._numbers))[numbers]
 
     def _check(self, text: str, line: int) -> None:
-        place = f"{self._name}, line {line}: the {self._what}"
-        if self._is_needed and not text:
-            raise InputError(f"{place} is empty. Fill it in.")
+        place = f'{self._name}, line {line}, column "{self._column}": the {self._what}'
+        if not text:
+            self.gap = f"{place} is empty."
         if "\n" in text or "\r" in text:
             raise InputError(f"{place} runs over several lines. Check its quotes.")
         if self._what == "label":
@@ -74,16 +80,12 @@ def read_table(
     numbers = Numbers(wanted.options.decimal, separator)
     places = {"label": columns.label, **columns.roles}
     time = places.pop("time", None)
+    time = time if wanted.is_log or wanted.roles.time else None
     texts = {
-        what: _TextColumn(at, what, name, schema.labels if schema else None)
-        for what, at in places.items()
-        if at is not None
+        what: _TextColumn(at, what, name, columns) for what, at in places.items() if at is not None
     }
-    readings, times, rows = [], [], chain(top, rows)
-    last: list[Row] = []
-    while chunk := list(islice(rows, min(CHUNK_ROWS, CHUNK_CELLS // width))):
-        _check_widths(chunk, width, name)
-        last = last[-TOP_ROWS:] + chunk
+    readings, times = [], []
+    for chunk in _chunks(chain(top, rows), width, name, schema.labels if schema else ()):
         readings.append(_readings(chunk, columns, numbers, name))
         for column in texts.values():
             column.add(chunk)
@@ -91,7 +93,12 @@ def read_table(
             times.append(_times(chunk, time, columns, numbers, name))
     if not readings:
         raise InputError(f"{name} has a header and no rows. It needs a row for each example.")
-    _check_for_totals(last, name)
+    for what, column in texts.items():
+        is_needed = not schema or (wanted.to_learn and what == "label" and not column.is_empty)
+        if column.gap and is_needed:
+            raise InputError(f"{column.gap} Fill it in, or delete the row.")
+        if column.gap and not column.is_empty:
+            warnings.append(column.gap)
 
     clock = None
     if time is not None:
@@ -127,11 +134,34 @@ def _find_table(
     has_header = is_header(first, others, names) if options.header is None else options.header
     width = table_width(cells)
     columns = choose_columns([row[:width] for row in cells], has_header, name, wanted)
-    title = (
-        f"What lies above line {top[start][0]} of {name} is taken for a title, and left out. "
-        "If the table starts elsewhere, give --skip-lines."
-    )
-    return columns, top[start + has_header :], [title] * bool(start)
+    line, warnings = top[start][0], []
+    if start:
+        warnings.append(
+            f"What lies above line {line} of {name} is taken for a title, and left out. "
+            "If the table starts elsewhere, give --skip-lines."
+        )
+    is_guess = options.header is None and any(map(is_numeric, first))
+    if has_header and is_guess and not has_known_name(first, names):
+        warnings.append(
+            f"Line {line} of {name} is taken for the header, though it has numbers. If it is a row "
+            "of data, give --no-header."
+        )
+    return columns, top[start + has_header :], warnings
+
+
+def _chunks(
+    rows: Iterator[Row], width: int, name: str, labels: tuple[str, ...]
+) -> Iterator[list[Row]]:
+    """Rows of the right width, a few at a time, and never one of totals."""
+    size = min(CHUNK_ROWS, CHUNK_CELLS // width)
+    before: list[Row] = []
+    chunk = list(islice(rows, size))
+    while chunk:
+        if not (following := list(islice(rows, size))):
+            _check_for_totals(before[-TOP_ROWS:] + chunk, name, labels)
+        _check_widths(chunk, width, name)
+        yield chunk
+        before, chunk = chunk, following
 
 
 def _check_widths(chunk: list[Row], width: int, name: str) -> None:
@@ -147,18 +177,20 @@ def _readings(chunk: list[Row], columns: Columns, numbers: Numbers, name: str) -
     features = columns.features
     pick = itemgetter(*features)
     picked = [pick(cells) for _, cells in chunk]
-    values = numbers.read(list(chain.from_iterable(picked)) if len(features) > 1 else picked)
-    if values is not None:
+    flat = list(chain.from_iterable(picked)) if len(features) > 1 else picked
+    if (values := numbers.read(flat, len(features))) is not None:
         return values.reshape(len(chunk), -1)
     line, row, at = next(
         (line, row, at) for line, row in chunk for at in features if not numbers.plain(row[at])
     )
     cell, column = row[at].strip(BLANKS), columns.names[at]
     fault = f'"{cell[:60]}" is not a number' if cell else "the cell is empty"
-    if not any(is_numeric(cells[at]) for _, cells in chunk):
-        cure = f'If the column holds no readings, give --ignore "{column}", or --label or --group.'
+    if len(chunk) > 1 and not any(is_numeric(cells[at]) for _, cells in chunk):
+        cure = f'Give --label "{column}" if it holds the labels, or --ignore "{column}".'
     elif len(features) > 1 and not any(is_numeric(row[at]) for at in features):
         cure = "If the row holds units or a second header, delete it, or give --skip-lines."
+    elif not columns.has_header and line == chunk[0][0] <= TOP_ROWS:
+        cure = "Fix the cell or, if this row names the columns, give --header."
     else:
         cure = "Fix the cell, or delete the row."
     message = numbers.fault(cell) or f"{fault}. {cure}"
@@ -168,7 +200,7 @@ def _readings(chunk: list[Row], columns: Columns, numbers: Numbers, name: str) -
 def _times(chunk: list[Row], at: int, columns: Columns, numbers: Numbers, name: str) -> np.ndarray:
     texts = [cells[at].strip(BLANKS) for _, cells in chunk]
     if is_numeric(texts[0]):
-        if (values := numbers.read(texts, np.float64)) is not None:
+        if (values := numbers.read(texts, 1, np.float64)) is not None:
             return values
         bad = next(row for row, text in enumerate(texts) if not numbers.plain(text))
     elif None in (times := list(map(parse_time, texts))):
@@ -182,14 +214,11 @@ def _times(chunk: list[Row], at: int, columns: Columns, numbers: Numbers, name: 
     raise InputError(f'{name}, line {chunk[bad][0]}, column "{columns.names[at]}": {fault}')
 
 
-def _check_for_totals(last: list[Row], name: str) -> None:
+def _check_for_totals(last: list[Row], name: str, labels: tuple[str, ...]) -> None:
     """In a column of ids, times or labels, nothing else would give such a row away."""
     line, cells = last[-1]
-    at, word = next((at, cell) for at, cell in enumerate(cells) if cell.strip(BLANKS))
-    is_alone = len(last) > 2 and all(row[at] != word for _, row in last[:-1])
-    if is_alone and folded(word).rstrip(":") in _TOTALS:
-        raise InputError(f'{name}, line {line}: "{word}" starts a row of totals. Delete the row.')
-
-
-def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+    texts = (pair for pair in enumerate(cells) if pair[1].strip(BLANKS) and not is_numeric(pair[1]))
+    at, word = next(texts, (0, ""))
+    is_alone = len(last) > 2 and all(row[at : at + 1] != [word] for _, row in last[:-1])
+    if is_alone and word not in labels and folded(word).rstrip(":") in _TOTALS:
+        raise InputError(f'{name}, line {line}: "{word}" marks a row of totals. Delete the row.')

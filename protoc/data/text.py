@@ -5,6 +5,7 @@ import io
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 from typing import TextIO
 
 from protoc.errors import InputError
@@ -12,8 +13,8 @@ from protoc.errors import InputError
 FLOAT32_MAX = 3.4028234e38
 BLANKS = " \t\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH SPACE}\ufeff"
 GUESSED_ENCODING = "cp1252"
-# A sign before a plain word or number, as in -1 or +x, can call nothing.
-_FORMULA = re.compile(r"'*\s*(?:[=@]|[-+](?![\w .+-]*$))")
+# A spreadsheet takes +x for a formula, but neither -1 nor a sign alone.
+_FORMULA = re.compile(r"'*\s*(?:[=@]|[-+](?!(?:\d*[.,]?\d+(?:[eE][-+]?\d+)?)?$))")
 
 
 def open_text(content: bytes, name: str, encoding: str | None = None) -> TextIO:
@@ -30,7 +31,7 @@ def _encoding(content: bytes, name: str) -> str:
         raise InputError(
             f"{name} is not a text file: line {len(content[: at + 1].splitlines())} has a NUL "
             "byte. Save it as CSV, .xlsx, libsvm or .npz or, if it is UTF-16, give --encoding "
-            "utf-16-le."
+            f"utf-16-{'le' if at % 2 else 'be'}."
         )
     try:
         if not content.isascii():
@@ -52,6 +53,26 @@ def is_number(cell: str) -> bool:
 def folded(name: str) -> str:
     """What is left of a name without its case, its spaces and the way its accents are stored."""
     return "".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def composed(text: str) -> str:
+    """With each accent stored as part of its letter, as macOS may not store it."""
+    return unicodedata.normalize("NFC", text)
+
+
+def places_of(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
+    """Where each is among `names`, by the closest spelling. Repeats are taken in their order."""
+    left = dict(enumerate(names))
+    found: list[int | None] = [None] * len(wanted)
+    for spelling in (str, folded, lambda name: folded(name).replace("_", "")):
+        places: dict[str, list[int]] = {}
+        for at, name in left.items():
+            places.setdefault(spelling(name), []).append(at)
+        for index, name in enumerate(wanted):
+            if found[index] is None and (free := places.get(spelling(name))):
+                del left[free[0]]
+                found[index] = free.pop(0)
+    return found
 
 
 def words(name: str) -> list[str]:

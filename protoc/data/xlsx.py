@@ -3,10 +3,11 @@
 import io
 import warnings
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from protoc.data import bounds
-from protoc.data.header import Row
+from protoc.data.header import TOP_ROWS, Row, count_numbers
 from protoc.data.options import Options
 from protoc.data.text import BLANKS, folded
 from protoc.errors import InputError
@@ -34,12 +35,17 @@ def _choose(sheets: list[Any], name: str, wanted: str | None) -> Any:
         found = [sheet for sheet in sheets if folded(sheet.title) == folded(wanted)]
     else:
         sheets = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
-        found = sheets = [sheet for sheet in sheets if any(_rows(sheet, name))] or sheets[:1]
+        found = sheets = [sheet for sheet in sheets if _has_numbers(sheet, name)] or sheets[:1]
     if len(found) != 1:
-        fault = f'no sheet "{wanted}"' if wanted else "several sheets"
+        fault = f'no sheet "{wanted}"' if wanted else "several sheets with numbers"
         titles = ", ".join(sheet.title for sheet in sheets)
         raise InputError(f"{name} has {fault}. Give --sheet one of: {titles}.")
     return found[0]
+
+
+def _has_numbers(sheet: Any, name: str) -> bool:
+    """A sheet of notes has none."""
+    return any(count_numbers(cells) for _, cells in islice(_rows(sheet, name), TOP_ROWS))
 
 
 def _rows(sheet: Any, name: str) -> Iterator[Row]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from protoc.data import Dataset, log
+from protoc.data.bookkeeping import counter_warnings
 from protoc.data.clock import Timing, is_near
 from protoc.errors import CheckFailed, InputError
 from protoc.limits import DEFAULT_BUDGET
@@ -75,7 +76,8 @@ def training_rows(
     If `is_raw`, the rows are the windows' levels, for a convolution, and not their features.
     """
     if windowing.length is None:
-        return log.grouped_table(data)
+        doubts = counter_warnings(data.x, data.feature_names, "give its column to --ignore")
+        return log.grouped_table(replace(data, warnings=(*data.warnings, *doubts)))
     length = int(windowing.length)
     hop = int(windowing.hop or length // 2)
     _check(data, windowing, is_raw, name)

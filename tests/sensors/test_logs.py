@@ -101,11 +101,11 @@ def test_a_time_column_gives_the_rate_and_is_no_channel(rows_of, name, times):
 
 
 def test_other_columns_are_kept_but_doubted(rows_of):
-    columns = {"label": ["a"] * 100, "t": 20 + STEPS // 30, "n": STEPS, "id": STEPS // 50}
+    columns = {"label": ["a"] * 100, "t": 20 + STEPS // 30, "n": STEPS, "who": STEPS // 50}
     rows = rows_of(recording=STEPS // 50, **columns)
-    assert rows.window.channel_names == ("x", "t", "n", "id")
-    assert ["--time-column n" in rows.warnings[0], "--group id" in rows.warnings[1]] == [True, True]
-    assert rows_of((None, None, "n"), **columns).window.channel_names == ("x", "t", "id")
+    assert rows.window.channel_names == ("x", "t", "n", "who")
+    assert ["--time-column n" in rows.warnings[0], "--group who" in rows.warnings[1]] == [True] * 2
+    assert rows_of((None, None, "n"), **columns).window.channel_names == ("x", "t", "who")
 
 
 @pytest.mark.parametrize(
