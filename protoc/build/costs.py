@@ -8,7 +8,7 @@ import numpy as np
 
 from protoc.boards import Board
 from protoc.device.elf import read_sizes
-from protoc.device.profile import profile
+from protoc.device.profile import Profile, profile
 from protoc.errors import CheckFailed, ToolError
 from protoc.program import Program, cycles, footprint
 from protoc.program.size import table_bytes, working_ram
@@ -113,6 +113,14 @@ def measure(program: Program, board: Board, name: str, raw: np.ndarray, elf: Pat
     )
 
 
+def library_ram(program: Program, timed: Profile | None) -> int:
+    """For any call. A plain firmware does not link `model_classify`, so that is allowed for."""
+    extra = footprint.classifying_extra(program)
+    if not timed:
+        return footprint.stack_bound(program) + extra
+    return max(timed.library_stack, timed.stacks["predict"] + extra) + program.decision.static_ram
+
+
 @dataclass(frozen=True, kw_only=True)
 class _Run:
     """Cycles and bytes. For a stream, `encoding` is the push that ends a window."""
@@ -132,7 +140,7 @@ def _estimate(program: Program, raw: np.ndarray, predicted: np.ndarray) -> _Run:
         slowest=predicted.max(),
         encoding=cycles.encode_cycles(program, raw).mean(),
         pushing=Stream(program.window).mean_cycles if program.window else 0,
-        library_ram=stack,
+        library_ram=library_ram(program, None),
         firmware_stack=stack + FIRMWARE_STACK,
     )
 
@@ -155,6 +163,6 @@ def _simulate(program: Program, board: Board, name: str, rows: np.ndarray, elf: 
         slowest=timed.predict.max(),
         encoding=encoding,
         pushing=pushing,
-        library_ram=timed.library_stack + program.decision.static_ram,
+        library_ram=library_ram(program, timed),
         firmware_stack=timed.firmware_stack,
     )

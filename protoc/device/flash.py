@@ -126,8 +126,9 @@ def _upload_failure(outcome: Outcome, board: Board, port: str) -> ProtocError:
         return ToolError(
             f"No bootloader answered on {port}{speeds}. Check that this is the port of the "
             f"{board.title} and not of another kind of board, that no serial monitor is reading "
-            "it, and that nothing is wired to the RX and TX pins."
+            f"it, and that nothing is wired to the RX and TX pins.{ports.other_users(port)}"
         )
     return ToolError(
-        f"The upload to {port} failed. Check the cable and try again.\n{outcome.excerpt(4)}"
+        f"The upload to {port} failed. Check the cable and that no serial monitor is reading the "
+        f"port, and try again.{ports.other_users(port)}\n{outcome.excerpt(4)}"
     )

@@ -13,7 +13,6 @@ FLAG, ESCAPE, ESCAPE_MASK = b"\x7e", b"\x7d", 0x20
 # After a reset in mid-frame, a bootloader gets the rest. To it a space completes a command, "d"
 # starts by erasing a page, and "!!!" opens a monitor, so requests never hold those bytes.
 _ESCAPED = ESCAPE + FLAG + b" d!"
-_CRC_START = 0xFFFF
 _LONGEST_FRAME = 1 << 16
 
 
@@ -48,7 +47,7 @@ class Frame:
 
     def to_bytes(self) -> bytes:
         body = bytes([self.sequence, self.command]) + self.payload
-        body += crc_hqx(body, _CRC_START).to_bytes(2, "big")
+        body += _crc(body)
         for byte in _ESCAPED:
             body = body.replace(bytes([byte]), ESCAPE + bytes([byte ^ ESCAPE_MASK]))
         return FLAG + body + FLAG
@@ -59,16 +58,20 @@ class FrameReader:
 
     def __init__(self) -> None:
         self._unfinished = b""
+        self.n_damaged = 0
 
     def feed(self, received: bytes) -> list[Frame]:
         *pieces, rest = (self._unfinished + received).split(FLAG)
         self._unfinished = rest[:_LONGEST_FRAME]
-        bodies = map(_unescape, pieces)
-        return [
-            Frame(body[0], body[1], body[2:-2])
-            for body in bodies
-            if len(body) >= 4 and crc_hqx(body, _CRC_START) == 0
-        ]
+        bodies = [_unescape(piece) for piece in pieces if piece]
+        sound = [body for body in bodies if len(body) >= 4 and body[-2:] == _crc(body[:-2])]
+        self.n_damaged += len(bodies) - len(sound)
+        return [Frame(body[0], body[1], body[2:-2]) for body in sound]
+
+
+def _crc(covered: bytes) -> bytes:
+    """Inverted, or a sound frame would stay sound with a zero added to its end or lost from it."""
+    return (crc_hqx(covered, 0xFFFF) ^ 0xFFFF).to_bytes(2, "big")
 
 
 def _unescape(piece: bytes) -> bytes:

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from typing import Self
 
 from protoc.device.frames import BAUD, GREETING, REFUSAL, REPLY, Command, Frame, FrameReader
-from protoc.device.ports import open_port
+from protoc.device.ports import open_port, other_users
 from protoc.errors import ToolError
 
 # Longer than any supported bootloader waits before it starts the firmware.
 BOOT_SECONDS = 3.0
-# A request is repeated at growing intervals, until patience runs out.
+# A request is repeated until patience runs out: at growing intervals, if it may just be slow.
 FIRST_WAIT_SECONDS, WAIT_GROWTH = 0.2, 1.3
 PATIENCE_SECONDS, CLASSIFY_PATIENCE_SECONDS = 3.0, 15.0
 # The EEPROM takes 3.4 ms a byte, and the board hears nothing meanwhile.
@@ -47,6 +47,7 @@ class Link:
         self.n_bytes_received = 0
         self._is_direct = is_direct
         self._sequence = 0
+        self._reader = FrameReader()
         self._open()
 
     def __enter__(self) -> Self:
@@ -54,6 +55,10 @@ class Link:
 
     def __exit__(self, *exception: object) -> None:
         self._close()
+
+    @property
+    def n_damaged(self) -> int:
+        return self._reader.n_damaged
 
     def reset_board(self) -> None:
         """Opens the port anew, which is how an Arduino is reset."""
@@ -89,7 +94,7 @@ class Link:
                     raise Restarted
             self.n_repeats += 1
             patience -= wait
-            wait *= WAIT_GROWTH
+            wait *= WAIT_GROWTH if command in _PREDICTING else 1
         raise Silent
 
     def _frames_within(self, seconds: float) -> Iterator[Frame]:
@@ -103,7 +108,6 @@ class Link:
 
     def _open(self) -> None:
         self._serial = open_port(self.port, self._baud)
-        self._reader = FrameReader()
 
     def _close(self) -> None:
         with contextlib.suppress(OSError):
@@ -116,5 +120,5 @@ class Link:
         except OSError as error:
             raise ToolError(
                 f"The port {self.port} stopped working. The board was unplugged, or another "
-                "program took the port. Check both and try again."
+                f"program took the port. Check both and try again.{other_users(self.port)}"
             ) from error

@@ -1,9 +1,12 @@
 """Finds and opens serial ports, and says why when that fails."""
 
 import errno
+import os
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from protoc.boards import Board, all_boards
@@ -97,6 +100,21 @@ def open_port(path: str, baud: int = BAUD) -> Any:
         raise ToolError(_why_not_open(path, error)) from error
 
 
+def other_users(path: str) -> str:
+    """A sentence to add to a failure, if Linux shows that other programs have the port open.
+
+    Not every serial monitor locks its port. One that does not takes some of the board's replies.
+    """
+    target, names = Path(path).resolve(), set()
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if any(fd.readlink() == target for fd in (process / "fd").iterdir()):
+                name = (process / "comm").read_text(errors="replace").strip()
+                if process.name != str(os.getpid()) and name != "virtual-board":
+                    names.add(f"{name} (process {process.name})")
+    return f" The port is open in {', '.join(sorted(names))}: close that first." if names else ""
+
+
 def _why_not_open(path: str, error: Exception) -> str:
     code = getattr(error, "errno", None)
     # On Windows pyserial keeps only the text of the error, and a port in use denies access.
@@ -105,7 +123,8 @@ def _why_not_open(path: str, error: Exception) -> str:
         cure = f"Attached now: {_listed(ports)}." if ports else "Plug the board in."
         return f"There is no port {path}. {cure}"
     if code in (errno.EBUSY, errno.EAGAIN) or "PermissionError" in str(error):
-        return f"The port {path} is busy. Close the serial monitor or other program that uses it."
+        cure = "Close the serial monitor or other program that uses it."
+        return f"The port {path} is busy. {cure}{other_users(path)}"
     if code in (errno.EACCES, errno.EPERM):
         cure = (
             "Run `sudo usermod -aG dialout $USER`, then log in again."

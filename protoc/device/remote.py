@@ -102,17 +102,31 @@ class RemoteModel:
         if self.link.n_bytes_received:
             return (
                 f"The board on {self.link.port} sends something, but not the verification "
-                "firmware's answers. Run `protoc flash` first."
+                "firmware's answers. Run `protoc flash` first. If you have, the line is too "
+                "noisy: check the cable."
             )
         return (
             f"Nothing answers on {self.link.port}. Run `protoc flash` first, and check that this "
             "is the board's port and that no serial monitor is reading it."
         )
 
+    def _why_no_reply(self, is_noisy: bool) -> str:
+        if is_noisy:
+            return (
+                f"The line to {self.link.port} is too noisy: replies keep arriving damaged. Try "
+                "a shorter cable, and check that nothing is wired to the RX and TX pins and that "
+                "no serial monitor is reading the port."
+            )
+        return (
+            f"The board on {self.link.port} stopped answering, and a reset did not help. "
+            "Check its cable and its power, and that the firmware leaves it enough RAM."
+        )
+
     def persist(self, exchange: Callable[[], T]) -> T:
         """The result of an `exchange` that ran from start to end on a board that stayed up."""
         interruptions: list[Interrupted] = []
         while True:
+            n_damaged = self.link.n_damaged
             try:
                 if interruptions:
                     self._recover(interruptions[-1])
@@ -120,15 +134,27 @@ class RemoteModel:
             except Interrupted as interruption:
                 interruptions.append(interruption)
             if sum(isinstance(each, Silent) for each in interruptions) >= _MAX_SILENCES:
-                raise ToolError(
-                    f"The board on {self.link.port} stopped answering, and a reset did not help. "
-                    "Check its cable and its power, and that the firmware leaves it enough RAM."
-                )
+                raise ToolError(self._why_no_reply(is_noisy=self.link.n_damaged > n_damaged))
             if sum(isinstance(each, Restarted) for each in interruptions) >= _MAX_RESTARTS:
                 raise ToolError(
                     f"The board on {self.link.port} keeps restarting. Check its power, and that "
                     "the firmware leaves it enough RAM."
                 )
+
+    def confirm(self, place: str, check: Callable[[], T], differs: Callable[[T], object]) -> T:
+        """The result of a `check` that passed at once, or else failed twice running.
+
+        One damaged frame in 65,536 passes the CRC. So a difference that goes away may be the
+        line's fault or the board's, and neither verdict could be trusted.
+        """
+        if differs(result := check()) and not differs(result := check()):
+            raise ToolError(
+                f"{place} differed from the simulator, and matched when it was sent again. Either "
+                f"the line to {self.link.port} damaged a frame unnoticed, or the board is "
+                "unsteady. Check its cable and its power, and verify again. If this recurs at "
+                "the same place, please report it as a bug in protoc."
+            )
+        return result
 
     def _recover(self, interruption: Interrupted) -> None:
         self.n_restarts += 1

@@ -99,10 +99,7 @@ def check_streams(
                 on_progress((done + share * end) / total)
             return differences
 
-        differences = model.persist(exchange)
-        # As for a row, a line that is known to damage frames must show a mismatch twice.
-        if differences and model.link.n_repeats:
-            differences = model.persist(exchange)
+        differences = model.confirm("A window", lambda: model.persist(exchange), bool)
         done += int(share * len(samples))
         return differences
 

@@ -136,11 +136,7 @@ def compare(
         streamed = check_streams(model, program, cuts, means, lambda done: report(pushing * done))
     for i, expected in enumerate(_simulate(program, x, means)):
         check = partial(_check_row, model, program, i + 1, x[i], expected, i in integer_rows)
-        answer, mismatch = check()
-        # One damaged frame in 65,536 passes the CRC, so a line that is known to damage frames
-        # must show a mismatch twice. On a clean line, one that comes and goes is still a fault.
-        if mismatch and model.link.n_repeats:
-            answer, mismatch = check()
+        answer, mismatch = model.confirm(f"Row {i + 1}", check, lambda checked: checked[1])
         indices.append(answer.index)
         cycles.append(answer.cycles)
         if i in streamed.differences:

@@ -1,5 +1,6 @@
 """Bounds on the flash and RAM that a program takes on an AVR, for use before it is built."""
 
+from protoc.model.calibration import RIVAL_ROWS
 from protoc.program import kernels
 from protoc.program.network import Network, used_sweeps
 from protoc.program.ops import BYTE_TOP, Blend, Encode, Linear, Search, Tally
@@ -18,6 +19,8 @@ LOOP_BYTES, WEIGHT_BYTES, SEPARATING_BYTES = 56, 10, {1: 0, 2: 100, 4: 200}
 UNIT_LENGTH_BYTES, METRICS_BYTES, INVERSE_BYTES = 300, 200, 150
 # Return addresses and saved registers along the deepest chain of calls, and those of a full vote.
 FRAME_BYTES, NETWORK_VOTE_BYTES = 100, 20
+# `model_classify`'s result, and the frames of its two functions.
+CLASSIFY_FRAME_BYTES = 28
 # What an Arduino sketch that uses Serial needs for itself.
 SKETCH_FLASH, SKETCH_RAM = 2048, 200
 
@@ -39,7 +42,7 @@ def code_bound(program: Program) -> int:
 
 
 def stack_bound(program: Program) -> int:
-    """The stack that any call into the library needs, which is all the RAM that it uses."""
+    """The RAM that any call into the library needs, but for `classifying_extra`."""
     needed = working_ram(program) + program.decision.ram_bound(program.width)
     needed += Stream(program.window).stack_bytes if program.window else 0
     if program.is_network:
@@ -47,6 +50,15 @@ def stack_bound(program: Program) -> int:
         return needed + FRAME_BYTES + NETWORK_VOTE_BYTES * (not is_nearest)
     # The portable C keeps each sum in a byte more than the assembly.
     return needed + program.width + FRAME_BYTES
+
+
+def classifying_extra(program: Program) -> int:
+    """How much deeper than `model_predict` the stack of `model_classify` may go."""
+    if program.decision.overrules:  # The one then calls the other.
+        return 0
+    listed = min(RIVAL_ROWS, program.search.rows) if isinstance(program.vote, Tally) else 0
+    rivals = max(listed - program.n_voters, 0)
+    return CLASSIFY_FRAME_BYTES + rivals * (program.search.distance_bytes + 2)
 
 
 def input_bytes(program: Program) -> int:

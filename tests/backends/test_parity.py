@@ -1,23 +1,26 @@
 """The simulator, host C and AVR code give the same integers for random programs."""
 
-import os
 from dataclasses import replace
 
 import numpy as np
-import pytest
-from device.direct import check_rows, compile_firmware
+from device.direct import check_rows, compile_firmware, watching
+from device.support import PROBES
 from random_programs import hard_integers, hard_rows, random_program
+from soak import programs
 
 from backends import driver
 from protoc.boards import load_board
+from protoc.build.costs import library_ram
 from protoc.device.profile import profile
+from protoc.device.verify import compare
 from protoc.program.footprint import stack_bound
 from protoc.program.network import Network, used_sweeps
 from protoc.program.ops import Encode, Pool
 from protoc.program.size import table_bytes, working_ram
 
 USUAL_SEEDS = 40
-SEEDS = range(int(os.environ.get("PROTOC_PARITY_PROGRAMS", USUAL_SEEDS)))
+# Only rows of whole numbers reach the last.
+FUNCTIONS = ("encode", "predict", "scores", "classify", "nearest", "label", "encode_int")
 
 
 def inputs(program, seed):
@@ -35,35 +38,38 @@ def assert_verifies(program, board, folder, flags=(), seed=0, every=1):
     elf = compile_firmware(program, board, folder, flags=flags)
     verdict = check_rows(elf, board, program, hard_rows(program, seed)[::every])
     assert verdict.passed, verdict.first_mismatch
-    return elf, board
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@programs(USUAL_SEEDS)
 def test_host_c_under_sanitizers(seed, tmp_path):
     program = random_program(seed)
     rows = inputs(program, seed)
     assert driver.on_host(program, *rows, tmp_path) == driver.expected(program, *rows)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@programs(USUAL_SEEDS)
 def test_avr_assembly_and_its_stack(seed, tmp_path):
     program = random_program(seed)
-    elf, board = assert_verifies(program, board_for(program, seed), tmp_path, seed=seed)
+    board, rows = load_board(board_for(program, seed)), hard_rows(program, seed)
+    flags = [PROBES / "every_function.c", "-Wl,--wrap=model_scores"]
+    elf = compile_firmware(program, board, tmp_path, flags=flags)
+    with watching(elf, board, program, [f"model_{name}" for name in FUNCTIONS]) as (model, chip):
+        verdict, stacks = compare(model, board, program, rows), chip.read_profile()[2::2]
+    assert verdict.passed, verdict.first_mismatch
 
-    # `compile` reports the deepest stack on ordinary rows, or else the bound.
-    rows = hard_rows(program, seed)
-    reported = profile(elf, board, program, "model", rows[:4]).library_stack
-    strained = profile(elf, board, program, "model", rows[15::3]).library_stack
-    assert strained <= reported <= stack_bound(program)
+    # `compile` reports the stack that it measured on ordinary rows, or else the bound.
+    timed = profile(elf, board, program, "model", rows[:4])
+    assert all(stacks[:-1]) and max(stacks) <= library_ram(program, timed)
+    assert timed.library_stack <= stack_bound(program)
 
 
-@pytest.mark.parametrize("seed", SEEDS[::4])
+@programs(USUAL_SEEDS, every=4, share=0.2)
 def test_portable_c_with_16_bit_int(seed, tmp_path):
     program = random_program(seed)
     assert_verifies(program, board_for(program, seed), tmp_path, ["-DMODEL_PORTABLE"], seed)
 
 
-@pytest.mark.parametrize("seed", SEEDS[::2])
+@programs(USUAL_SEEDS, every=2, share=0.2)
 def test_integer_readings_neighbours_and_labels_on_the_avr(seed, tmp_path):
     program = random_program(seed, n_features=24, rows=30)
     rows = inputs(program, seed)
@@ -73,8 +79,8 @@ def test_integer_readings_neighbours_and_labels_on_the_avr(seed, tmp_path):
 
 def test_bytes_are_their_own_encoding(tmp_path):
     zeros = np.zeros(24, np.int64)
-    programs = (random_program(seed, n_features=24, rows=30) for seed in range(99))
-    program = next(p for p in programs if p.encode.has_kernel)
+    candidates = (random_program(seed, n_features=24, rows=30) for seed in range(99))
+    program = next(p for p in candidates if p.encode.has_kernel)
     program = replace(program, encode=Encode(zeros, zeros, zeros.astype(bool)))
     rows = inputs(program, 0)
     assert driver.on_avr(program, *rows, tmp_path, "uno") == driver.expected(program, *rows)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from protoc.device.elf import addresses
 from protoc.device.link import Link
 from protoc.device.project import project_files
 from protoc.device.remote import RemoteModel
@@ -48,10 +49,21 @@ def compile_firmware(program, board, folder, name="model", flags=()):
 
 
 @contextmanager
-def connected(elf, board, program):
+def watching(elf, board, program, functions):
+    """The model, and the chip whose profile follows those `functions`."""
+    watched = [*map(addresses(elf).__getitem__, functions)] if functions else []
     # With a stack limit, however low, a crash ends the simulator instead of leaving it silent.
-    with VirtualBoard(board, elf, stack_limit=1) as chip, Link(chip.port, is_direct=True) as link:
-        yield RemoteModel(link, program.hash)
+    with (
+        VirtualBoard(board, elf, stack_limit=1, watched=watched) as chip,
+        Link(chip.port, is_direct=True) as link,
+    ):
+        yield RemoteModel(link, program.hash), chip
+
+
+@contextmanager
+def connected(elf, board, program):
+    with watching(elf, board, program, ()) as (model, _):
+        yield model
 
 
 def check_rows(elf, board, program, x):

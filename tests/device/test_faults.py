@@ -1,119 +1,113 @@
 """A bad line may slow `verify` down or stop it with a reason. It never changes the verdict."""
 
-import random
+from collections import Counter
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
+from learning.support import learner
+from sensors.support import make_window, stream_program
+from soak import cases
 
-from device.direct import compile_firmware, compile_sources
-from device.support import PROBES, UNO, make_rows, silent_port
+from device.direct import compile_firmware, compile_sources, connected
+from device.faulty_line import FLAG, Faults, FaultyLine
+from device.support import PROBES, UNO, make_program, make_rows, silent_port
 from protoc.device import link, ports
-from protoc.device.frames import REPLY, Command, Frame, FrameReader
+from protoc.device.frames import REPLY, Command, FrameReader
+from protoc.device.memory import BoardMemory
 from protoc.device.remote import RemoteModel
 from protoc.device.verify import compare
 from protoc.device.virtual import VirtualBoard
 from protoc.errors import ToolError
 
-
-class FaultyLine:
-    """A real serial port whose traffic, in both directions, passes through `damage`."""
-
-    def __init__(self, port, damage):
-        self.port, self.damage = port, damage
-
-    def write(self, sent):
-        self.port.write(self.damage(sent))
-
-    def read(self, size):
-        # Whole frames at a time, so that a seed gives the same faults however the bytes arrive.
-        received = self.port.read_until(b"\x7e") if size else b""
-        return self.damage(received) if len(received) > 1 else received
-
-    def __getattr__(self, name):
-        return getattr(self.port, name)
-
-
-class Noise:
-    """Drops, flips, repeats, adds to or delays the bytes of one message in six."""
-
-    def __init__(self, seed):
-        self.random = random.Random(seed)
-        self.n_faults = 0
-        self.held = {True: b"", False: b""}
-
-    def __call__(self, message):
-        is_request = message.startswith(b"\x7e")
-        late, self.held[is_request] = self.held[is_request], b""
-        if self.random.random() > 1 / 6:
-            return late + message
-        self.n_faults += 1
-        at = self.random.randrange(len(message))
-        before, byte, after = message[:at], message[at : at + 1], message[at + 1 :]
-        flipped = bytes([byte[0] ^ 1 << self.random.randrange(8)])
-        outcomes = [
-            before + after,
-            before + flipped + after,
-            before + 2 * byte + after,
-            before + self.random.randbytes(20) + after,
-            message + message,
-            b"",
-            None,
-        ]
-        outcome = self.random.choice(outcomes)
-        if outcome is None:
-            outcome, self.held[is_request] = before, byte + after
-        return late + outcome
+PROGRAMS = {
+    "plain": make_program(),
+    "learning": learner(),
+    "stream": stream_program(make_window(6, 3, 3, is_raw=True)),
+}
 
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
     monkeypatch.setattr(link, "BOOT_SECONDS", 0.05)
     monkeypatch.setattr(link, "FIRST_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(link, "WRITE_WAIT_SECONDS", 0.05)
 
 
 @pytest.fixture
-def connect(small_program, monkeypatch):
+def damage_with(monkeypatch):
+    def damage_with(damage):
+        monkeypatch.setattr(link, "open_port", lambda *at: FaultyLine(ports.open_port(*at), damage))
+
+    return damage_with
+
+
+@pytest.fixture
+def connect(small_program, damage_with):
     @contextmanager
     def connect(elf, damage=bytes):
-        monkeypatch.setattr(link, "open_port", lambda *at: FaultyLine(ports.open_port(*at), damage))
+        damage_with(damage)
         with VirtualBoard(UNO, elf) as board, link.Link(board.port) as line:
             yield board, RemoteModel(line, small_program.hash)
 
     return connect
 
 
-def test_noise_is_never_taken_for_a_mismatch(connect, firmware, small_program):
-    noise = Noise(seed=0)
-    with connect(firmware, noise) as (_, model):
-        result = compare(model, UNO, small_program, make_rows(small_program, 100))
-    assert noise.n_faults > 80
-    assert result.n_repeats > 40
-    assert result.passed
+def verdict(model, program):
+    """Of six rows, the fourth alone has whole numbers. A board that learns is taught first."""
+    rows = make_rows(program, 6) + 0.25
+    rows[3] -= 0.25
+    if program.decision.learning:
+        memory = BoardMemory(model, program)
+        for row, index in zip(rows, (3, 1, 3), strict=False):
+            memory.learn(row, index)
+        memory.forget(1)
+        memory.check()
+    found = compare(model, UNO, program, rows)
+    return found.n_matches, found.first_mismatch, found.n_learned
 
 
-def test_noise_never_hides_a_mismatch(connect, small_program, tmp_path):
-    elf = compile_firmware(
-        small_program, UNO, tmp_path, flags=[PROBES / "sabotage.c", "-Wl,--wrap=model_scores"]
-    )
-    with connect(elf, Noise(seed=1)) as (_, model):
-        result = compare(model, UNO, small_program, make_rows(small_program, 20))
-    assert (result.n_matches, result.first_mismatch.stage) == (0, "vote")
+@pytest.mark.line
+@pytest.mark.parametrize("is_sound", [True, False], ids=["sound", "wrong in one row"])
+@pytest.mark.parametrize("kind", PROGRAMS)
+def test_no_fault_changes_the_verdict(kind, is_sound, damage_with, tmp_path):
+    program = PROGRAMS[kind]
+    flags = [] if is_sound else [PROBES / "sabotage.c", "-Wl,--wrap=model_encode_int"]
+    elf = compile_firmware(program, UNO, tmp_path, flags=flags)
+    with connected(elf, UNO, program) as model:
+        truth = verdict(model, program)
+    assert truth[0] == (6 if is_sound else 5)
+
+    runs, faults, stops = cases(2, share=1 / 6), Counter(), Counter()
+    for run in range(runs):
+        with VirtualBoard(UNO, elf) as board:
+            damage_with(damage := Faults(f"{kind} {is_sound} {run}", board))
+            try:
+                with link.Link(board.port) as line:
+                    assert verdict(RemoteModel(line, program.hash), program) == truth, run
+            except ToolError as error:
+                stops[str(error).replace(board.port, "PORT")] += 1
+        assert damage.counts
+        faults += damage.counts
+    print(f"{runs} runs with {faults.total()} faults: {dict(faults)}. Stopped: {dict(stops)}")
+    assert stops.total() <= runs // 10
 
 
-def test_damage_that_passes_the_crc_is_not_taken_for_a_mismatch(connect, firmware, small_program):
+def test_damage_that_passes_the_crc_gives_no_verdict(connect, firmware, small_program):
     forged = []
 
-    def lose_one_reply_and_forge_the_next(message):
-        frames = FrameReader().feed(b"\x7e" + message)
-        if len(forged) == 2 or not frames or frames[0].command != REPLY | Command.CLASSIFY:
+    def forge_one_reply(message):
+        frames = FrameReader().feed(FLAG + message)
+        if forged or not frames or frames[0].command != REPLY | Command.CLASSIFY:
             return message
-        forged.append(frames[0])
-        wrong = Frame(frames[0].sequence, frames[0].command, b"\x09" + frames[0].payload[1:])
-        return wrong.to_bytes() if len(forged) == 2 else b""
+        forged.append(replace(frames[0], payload=b"\x09" + frames[0].payload[1:]))
+        return forged[0].to_bytes()
 
-    with connect(firmware, lose_one_reply_and_forge_the_next) as (_, model):
-        assert compare(model, UNO, small_program, make_rows(small_program, 2)).passed
-    assert len(forged) == 2
+    with (
+        connect(firmware, forge_one_reply) as (_, model),
+        pytest.raises(ToolError, match=r"Row 1 differed .* matched when it was sent again"),
+    ):
+        compare(model, UNO, small_program, make_rows(small_program, 2))
 
 
 @pytest.mark.parametrize("command", [Command.ENCODE_FLOATS, Command.CLASSIFY])
@@ -148,12 +142,19 @@ def test_a_board_that_keeps_restarting_is_reported(connect, firmware, small_prog
         compare(model, UNO, small_program, make_rows(small_program))
 
 
-def test_a_board_that_falls_silent_is_reported(connect, firmware, small_program, monkeypatch):
-    is_cut = False
-    with connect(firmware, lambda message: b"" if is_cut else message) as (_, model):
-        is_cut = True
-        monkeypatch.setattr(link, "PATIENCE_SECONDS", 0.1)
-        with pytest.raises(ToolError, match="stopped answering"):
+@pytest.mark.parametrize(
+    ("ruin", "cause"),
+    [
+        (lambda message: b"", "stopped answering"),
+        (lambda message: message if message.startswith(FLAG) else message[1:], "too noisy"),
+    ],
+)
+def test_a_ruined_line_is_reported(ruin, cause, connect, firmware, small_program, monkeypatch):
+    damage = bytes
+    with connect(firmware, lambda message: damage(message)) as (_, model):
+        damage = ruin
+        monkeypatch.setattr(link, "PATIENCE_SECONDS", 0.2)
+        with pytest.raises(ToolError, match=cause):
             compare(model, UNO, small_program, make_rows(small_program))
 
 

@@ -1,6 +1,9 @@
 """PlatformIO and avrdude against the real bootloaders, and the ports that they may be given."""
 
+import os
 import shutil
+import subprocess
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -58,10 +61,13 @@ def test_another_chip_is_named_by_its_signature(folder):
         flash(folder, UNO, "model", board.port)
 
 
-def test_a_silent_port_is_given_up_on(folder, monkeypatch):
+def test_a_silent_port_is_given_up_on_and_its_other_users_named(folder, monkeypatch):
     monkeypatch.setattr(flashing, "_MAX_UNANSWERED", 1)
-    with silent_port() as port, pytest.raises(ToolError, match="No bootloader answered"):
-        flash(folder, UNO, "model", port)
+    with silent_port() as port, Path(port).open() as held:
+        assert ports.other_users(port) == ""
+        monitor = subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=held)
+        with monitor, pytest.raises(ToolError, match=r"No bootloader answered.*open in cat \("):
+            flash(folder, UNO, "model", port)
 
 
 def test_a_busy_port_is_reported(folder):
@@ -71,6 +77,17 @@ def test_a_busy_port_is_reported(folder):
         pytest.raises(ToolError, match=r"busy.*serial monitor"),
     ):
         flash(folder, UNO, "model", port)
+
+
+def test_a_forbidden_port_is_reported():
+    user, nobody = os.geteuid(), 65534
+    with silent_port() as port, pytest.raises(ToolError, match=r"no permission.*dialout"):
+        Path(port).chmod(0)
+        os.seteuid(user or nobody)  # root may open anything
+        try:
+            ports.open_port(port)
+        finally:
+            os.seteuid(user)
 
 
 def test_a_port_that_is_missing_or_no_port_is_reported(folder):

@@ -1,24 +1,23 @@
 """The simulator, host C and AVR code classify and learn with the same integers."""
 
-import os
 from dataclasses import replace
 
 import numpy as np
-import pytest
 from backends.test_parity import board_for
-from device.direct import compile_firmware, connected
+from device.direct import compile_firmware, watching
 from random_programs import hard_rows, random_program
+from soak import programs
 
 from learning.support import Library, learner
 from protoc.boards import load_board
+from protoc.build.costs import library_ram
 from protoc.device.memory import BoardMemory
+from protoc.device.profile import profile
 from protoc.device.verify import compare
 from protoc.program import answers, means, simulator
 from protoc.program.decision import MAX_SCALE, UNIT_SCALE, Decision, Learning, Thresholds
 from protoc.program.ops import Tally
 from protoc.program.validate import validate
-
-SEEDS = range(int(os.environ.get("PROTOC_PARITY_PROGRAMS", 12)))
 
 
 def deciding_program(seed):
@@ -46,7 +45,7 @@ def lessons(program, rows, seed):
     return list(zip(taught, indices.tolist(), strict=True)) * bool(program.decision.learning)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@programs(12, share=0.1)
 def test_host_c(seed, tmp_path):
     program = deciding_program(seed)
     library, rows, learned = Library(program, tmp_path), hard_rows(program, seed), {}
@@ -63,18 +62,22 @@ def test_host_c(seed, tmp_path):
     assert (scores.argmax(axis=1) == expected.guesses).all()
 
 
-@pytest.mark.parametrize("seed", [seed for seed in SEEDS if seed % 4 == 2])
+@programs(12, first=2, every=4, share=0.1)
 def test_avr(seed, tmp_path):
     program = deciding_program(seed)
     board, rows = load_board(board_for(program, seed)), hard_rows(program, seed)
-    with connected(compile_firmware(program, board, tmp_path), board, program) as model:
+    elf = compile_firmware(program, board, tmp_path)
+    with watching(elf, board, program, ["model_learn", "model_classify"]) as (model, chip):
         if program.decision.learning:
             memory = BoardMemory(model, program)
             for row, index in lessons(program, rows, seed):
                 memory.learn(row, index)
             memory.check()
-        verdict = compare(model, board, program, rows[::3])
+        verdict, stacks = compare(model, board, program, rows[::3]), chip.read_profile()[2::2]
     assert verdict.passed, verdict.first_mismatch
+    timed = profile(elf, board, program, "model", rows[:1])
+    assert max(stacks) <= timed.library_stack
+    assert library_ram(program, timed) <= library_ram(program, None)
 
 
 def test_a_running_mean_stays_within_a_twentieth_of_a_step_of_the_true_one():

@@ -7,7 +7,7 @@ from device.support import make_program
 
 from protoc.program.ops import WIDE_TOP, Encode
 from protoc.windows import Channel, Window
-from protoc.windows.window import possible_features
+from protoc.windows.window import moments, possible_features
 
 # Cycles for each sample, and amplitude. The third channel is noise alone.
 MOVEMENTS = {"idle": (0.05, 0), "wave": (0.04, 200), "shake": (0.16, 200)}
@@ -44,6 +44,18 @@ def make_window(length, hop, n_channels=3, without=(), is_raw=False, keep=lambda
     possible = possible_features(length, n_channels)
     features = tuple(f for f in possible if f.statistic not in without and keep(f))
     return Window(length, hop, channels, features, 50.0)
+
+
+def random_window(seed):
+    rng = np.random.default_rng(seed)
+    length, n_channels = int(rng.choice([2, 3, 8, 17, 50, 129, 300])), int(rng.integers(1, 5))
+    hop = int(rng.integers(length // 8 + 1, length + length // 4 + 2))
+    if length <= 50 and rng.random() < 0.2:
+        return make_window(length, hop, n_channels, is_raw=True)
+    possible = possible_features(length, n_channels)
+    chosen = set(rng.choice(possible, rng.integers(1, len(possible) + 1)))
+    chosen |= {moment for one in chosen for channel in one.channels for moment in moments(channel)}
+    return make_window(length, hop, n_channels, keep=chosen.__contains__)
 
 
 def stream_program(window):

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from backends.driver import STRICT, run, write_library
-from device.direct import compile_firmware, compile_project, connected, write_project
+from device.direct import compile_firmware, compile_project, connected, watching, write_project
 from device.support import UNO
+from soak import programs
 
 from protoc.boards import load_board
 from protoc.data.dataset import Cuts
@@ -20,7 +21,7 @@ from protoc.program.stream import Stream
 from protoc.program.validate import validate
 from protoc.windows import features, signals
 from protoc.windows.smoothing import smooth
-from sensors.support import make_window, stream_program
+from sensors.support import make_window, random_window, stream_program
 
 DRIVER = Path(__file__).with_name("stream_driver.c")
 WINDOWS = {
@@ -56,15 +57,13 @@ def verify(model, board, program, samples):
     )
 
 
-@pytest.mark.parametrize("name", WINDOWS)
-def test_host_c_gives_every_feature_exactly(name, tmp_path):
-    window, binary = WINDOWS[name], tmp_path / "driver"
-    program = stream_program(window)
+def assert_host_c_is_exact(window, folder):
+    program, binary = stream_program(window), folder / "driver"
     validate(program)
-    write_library(program, tmp_path)
-    sources = [DRIVER, tmp_path / "model_stream.c", tmp_path / "model_tables.c"]
+    write_library(program, folder)
+    sources = [DRIVER, folder / "model_stream.c", folder / "model_tables.c"]
     sanitize = ["-fsanitize=undefined,address", "-fno-sanitize-recover=all"]
-    run(["gcc", "-std=c99", *STRICT, *sanitize, f"-I{tmp_path}", *sources, "-o", binary])
+    run(["gcc", "-std=c99", *STRICT, *sanitize, f"-I{folder}", *sources, "-o", binary])
     run(["clang", "-std=c99", *STRICT, "-fsyntax-only", sources[1]])
 
     floats = hard_signal(window)
@@ -75,6 +74,25 @@ def test_host_c_gives_every_feature_exactly(name, tmp_path):
         options = {"input": samples.tobytes(), "env": {"ASAN_OPTIONS": "detect_leaks=0"}}
         found = np.frombuffer(run([binary, str(smoothing), *more], **options), np.int32)
         assert np.array_equal(found, np.column_stack([rows, results]).ravel())
+
+
+@pytest.mark.parametrize("name", WINDOWS)
+def test_host_c_gives_every_feature_exactly(name, tmp_path):
+    assert_host_c_is_exact(WINDOWS[name], tmp_path)
+
+
+@programs(2, share=0.05)
+def test_a_random_window_on_the_host_and_the_chip(seed, tmp_path):
+    window, board = random_window(seed), load_board("mega")
+    assert_host_c_is_exact(window, tmp_path)
+    program = stream_program(window)
+    elf = compile_firmware(program, board, tmp_path)
+    samples = hard_signal(window)[-2 * (window.length + window.hop) :]
+    with watching(elf, board, program, ["model_push", "model_push_int"]) as (model, chip):
+        result, stacks = verify(model, board, program, samples), chip.read_profile()[2::2]
+    assert result.passed, result.first_mismatch
+    timed = profile(elf, board, program, "model", features.readings(window, samples, np.arange(1)))
+    assert 0 < max(stacks) <= timed.library_stack <= footprint.stack_bound(program)
 
 
 @pytest.mark.parametrize(

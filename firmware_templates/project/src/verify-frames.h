@@ -19,6 +19,10 @@ static union {
     } parts;
 } request;
 
+/* The CRC is sent inverted, and over a whole frame comes to this. Were it zero, a zero byte could
+ * be added to a frame's end, or lost from it, unnoticed. */
+enum { SOUND_CRC_HIGH = 0x1D, SOUND_CRC_LOW = 0x0F };
+
 static uint8_t crc_high, crc_low;
 
 static void restart_crc(void)
@@ -26,7 +30,7 @@ static void restart_crc(void)
     crc_high = crc_low = 0xFF;
 }
 
-/* CRC-16 with the polynomial 0x1021, a byte at a time. Over a whole frame it comes to zero. */
+/* CRC-16 with the polynomial 0x1021, a byte at a time. */
 static void update_crc(uint8_t byte)
 {
     uint8_t mixed = crc_high ^ byte;
@@ -55,7 +59,8 @@ static uint8_t receive_request(void)
             if (size < UINT8_MAX)
                 size++;
         }
-        if (size >= HEADER_BYTES + CRC_BYTES && size <= sizeof request.bytes && !crc_high && !crc_low)
+        if (size >= HEADER_BYTES + CRC_BYTES && size <= sizeof request.bytes &&
+            crc_high == SOUND_CRC_HIGH && crc_low == SOUND_CRC_LOW)
             return size - HEADER_BYTES - CRC_BYTES;
     }
 }
@@ -94,7 +99,7 @@ static void begin_reply(uint8_t sequence, uint8_t command)
 
 static void end_reply(void)
 {
-    send_word((uint16_t)crc_low << 8 | crc_high);
+    send_word((uint16_t)~((uint16_t)crc_low << 8 | crc_high));
     write_serial(FLAG);
 }
 

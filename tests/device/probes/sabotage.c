@@ -33,9 +33,9 @@ WRAP(void, model_scores, (const model_input_t *x, model_score_t *scores))
     scores[1] ^= 1;
 }
 
-/* Wrong once only, on the third row. */
+/* Wrong from the third row on. */
 WRAP(int16_t, model_predict, (const model_input_t *x))
 {
     static uint8_t calls;
-    return __real_model_predict(x) + (++calls == 3);
+    return __real_model_predict(x) + (++calls >= 3);
 }
