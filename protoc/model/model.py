@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from protoc import records
-from protoc.data.arrays import TEXT, typed
+from protoc.data.arrays import TEXT, typed, warn
 from protoc.data.batches import in_batches
 from protoc.data.dataset import Dataset
+from protoc.data.read import for_model
 from protoc.data.schema import LabelColumn, Schema
 from protoc.limits import Limits
 from protoc.model.calibration import Calibration
@@ -84,7 +85,8 @@ class Model:
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         """Each row's label."""
-        return typed(self.labels, self.label_type)[self.scores(x).argmax(axis=1)]
+        classes = self.scores(self.schema.rows(x)).argmax(axis=1)
+        return typed(self.labels, self.label_type)[classes]
 
     def nearest(self, x: np.ndarray, count: int = 1) -> Neighbors:
         """For each row of raw readings, the `count` nearest prototypes."""
@@ -95,7 +97,7 @@ class Model:
             order = nearest_first(distances, count)
             return np.stack([order, np.take_along_axis(distances, order, axis=1)], axis=1)
 
-        found = in_batches(closest, self.transform(x))
+        found = in_batches(closest, self.transform(self.schema.rows(x)))
         rows, numbers = found[:, 0].astype(np.int64), self.prototypes.row_numbers
         return Neighbors(rows if numbers is None else numbers[rows], found[:, 1])
 
@@ -117,6 +119,8 @@ class Model:
         from protoc.model.enroll import enroll
 
         data = Dataset.from_arrays(self._rows(x), None if y is None else np.asarray(y))
+        data = for_model(data, self.schema, "the rows", to_learn=True)
+        warn(data.warnings)
         return enroll(self, data, only=only, per_class=per_class, retrieval=retrieval)
 
     def save(self, path: str | Path) -> None:
