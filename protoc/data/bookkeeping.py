@@ -38,7 +38,9 @@ def bookkeeping(name: str, cells: list[str], at: int, may_be_label: bool) -> str
         return "an index"
     if _are_dates(cells):
         return DATE
-    return "a time" if _CLOCK.fullmatch(" ".join(parts)) or parts[-1] in _STAMPS else None
+    if _CLOCK.fullmatch(" ".join(parts)) or parts[-1] in _STAMPS:
+        return "a time" if all(map(is_numeric, cells)) else DATE
+    return None
 
 
 def unnamed_bookkeeping(cells: list[str]) -> str | None:

@@ -176,7 +176,7 @@ def _left_out(name: str, at: int, kind: str, file: str) -> str:
     keep = f'"{name}"' if name else at + 1
     told = f"{column} is taken for {kind}, and is not learned from."
     if kind == DATE:
-        return f"{told} To give a log its rate, write it as 2025-01-31 12:00:00.25."
+        return f"{told} To give a log its rate, write plain numbers, or 2025-01-31 12:00:00.25."
     return f"{told} To use it, give --keep {keep}."
 
 
