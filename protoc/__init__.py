@@ -47,6 +47,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("protoc-mcu")
     if name not in _MODULES:
         raise AttributeError(f"module 'protoc' has no attribute '{name}'")
     return getattr(import_module(f"protoc.{_MODULES[name]}"), name)

@@ -29,7 +29,7 @@ def import_and_compare(folder, answers):
     result = succeed("import", folder, "--data", data, "-o", folder / "model.pt")
     assert result["agreement"] > 0.995 and result["accuracy"] > 0.8
     assert np.mean(load(folder / "model.pt").predict(X_TEST) == answers.astype(str)) > 0.995
-    return result["normalisation"]
+    return result["scaling"]
 
 
 @pytest.mark.parametrize("has_statistics", [True, False])

@@ -58,3 +58,14 @@ def test_a_search_compiles_and_a_scaler_that_the_chip_would_skip_is_refused(tmp_
     ):
         with pytest.raises(protoc.ProtocError, match="raw readings"):
             attempt()
+
+
+def test_wrong_arguments_are_refused_and_not_passed_over(tmp_path):
+    build = protoc.compile(digits_model(), "generic", tmp_path)
+    for method in (build.verify, build.report):
+        with pytest.raises(TypeError, match="'row'"):
+            method(row=3)
+    with pytest.raises(protoc.ProtocError, match="1 or more"):
+        build.verify(rows=-1)
+    with pytest.raises(protoc.ProtocError, match="path of a data file"):
+        build.simulate(digits()[2])

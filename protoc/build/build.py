@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ from protoc.build.lessons import Lessons, kept_lessons
 from protoc.build.simulation import Classification, Simulation
 from protoc.data import Dataset, read_for_model
 from protoc.data.arrays import typed
+from protoc.data.options import Options
 from protoc.errors import InputError
 from protoc.model.neighbors import Neighbors, checked_count
 from protoc.program import answers, simulator
@@ -123,6 +125,7 @@ class Build:
         from protoc.build.report import Report
 
         sample = self._content.sample
+        Options(**reading)  # A misspelt keyword is an error even with no file to read.
         if data is None:
             result = self._simulate(Dataset(sample.x, np.array([*self.labels, ""])[sample.classes]))
             x, result = sample.x, replace(result, held_out=bool(sample.held_out.all()))
@@ -177,6 +180,9 @@ class Build:
         """Compare a board with the simulator, on a data file or on the rows kept with the model."""
         from protoc.device.verify import verify
 
+        Options(**reading)  # A misspelt keyword is an error even with no file to read.
+        if rows is not None and rows < 1:
+            raise InputError(f"--rows cannot be {rows}. Give 1 or more.")
         sample = self._content.sample
         x, held_out = sample.x, bool(sample.held_out[:rows].all())
         truth: np.ndarray | None = sample.classes
@@ -219,11 +225,17 @@ class Build:
                 f"{np.sum(truth < 0):,} rows have a label that the model lacks, such as "
                 f'"{rows.y[truth.argmin()]}". They count as wrong.'
             )
-        classes = answers.predict(self.program, rows.x, self._lessons.means())
+        means = self._lessons.means()
+        classes = answers.predict(self.program, rows.x, means)
         held_out = not self._content.sample.was_trained_on(rows.x)
-        return Simulation(self.labels, classes, truth, held_out, tuple(remarks))
+        return Simulation(self.labels, classes, truth, held_out, tuple(remarks), len(means))
 
     def _read(self, path: str | Path, label: str | None, reading: dict[str, Any]) -> Dataset:
+        if not isinstance(path, str | PathLike):
+            raise InputError(
+                f"This takes the path of a data file, and not a {type(path).__name__}. "
+                "Save the rows as CSV or .npz, or give them to `predict`."
+            )
         return read_for_model(path, self._content.schema, label, **reading)
 
     def _truth(self, data: Dataset) -> np.ndarray | None:

@@ -113,11 +113,9 @@ def measure(program: Program, board: Board, name: str, raw: np.ndarray, elf: Pat
     )
 
 
-def library_ram(program: Program, timed: Profile | None) -> int:
+def library_ram(program: Program, timed: Profile) -> int:
     """For any call. A plain firmware does not link `model_classify`, so that is allowed for."""
     extra = footprint.classifying_extra(program)
-    if not timed:
-        return footprint.stack_bound(program) + extra
     return max(timed.library_stack, timed.stacks["predict"] + extra) + program.decision.static_ram
 
 
@@ -140,7 +138,7 @@ def _estimate(program: Program, raw: np.ndarray, predicted: np.ndarray) -> _Run:
         slowest=predicted.max(),
         encoding=cycles.encode_cycles(program, raw).mean(),
         pushing=Stream(program.window).mean_cycles if program.window else 0,
-        library_ram=library_ram(program, None),
+        library_ram=footprint.ram_bound(program),
         firmware_stack=stack + FIRMWARE_STACK,
     )
 

@@ -13,6 +13,8 @@ from protoc.program import Program
 _VERSION = "1.0.0"
 # What an Uno has, and the least rate that its Timer1 can count out.
 _ANALOG_PINS, _SLOWEST_TIMER_HZ = 6, 0.25
+# In a second: the calls of analogRead that take half of it, and what Serial sends at 115200 baud.
+_ANALOG_READS, _SERIAL_BYTES = 4500, 11_520
 
 
 def library_files(program: Program, board: Board, name: str) -> dict[str, str]:
@@ -45,15 +47,14 @@ def zipped(files: Mapping[str, str], name: str) -> bytes:
 
 def _examples(program: Program) -> list[str]:
     """The sketches in firmware_templates/examples/ that suit this program."""
+    window = program.window
+    pins = len(window.channels) if window else program.n_features
+    rate_hz = (window and window.rate_hz) or 1
+    is_analog = pins <= _ANALOG_PINS and rate_hz >= _SLOWEST_TIMER_HZ
     suits = {
         "SerialMonitor": True,
-        **dict.fromkeys(("RecordAnalog", "ClassifyAnalog"), _could_be_analog(program)),
-        "TeachByButton": program.decision.learning and not program.window,
+        "RecordAnalog": is_analog and rate_hz * (12 + 5 * pins) <= _SERIAL_BYTES,
+        "ClassifyAnalog": is_analog and rate_hz * pins <= _ANALOG_READS,
+        "TeachByButton": program.decision.learning and not window,
     }
     return [example for example, is_suitable in suits.items() if is_suitable]
-
-
-def _could_be_analog(program: Program) -> bool:
-    if not (window := program.window):
-        return program.n_features <= _ANALOG_PINS
-    return len(window.channels) <= _ANALOG_PINS and (window.rate_hz or 1) >= _SLOWEST_TIMER_HZ

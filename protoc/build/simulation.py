@@ -45,6 +45,8 @@ class Simulation:
     truth: np.ndarray | None
     held_out: bool
     warnings: tuple[str, ...]
+    # How many classes were first learned from taught.json.
+    learned_classes: int = 0
     # For windows: the row of the log, counted from 1, with which each ends.
     last_rows: np.ndarray | None = None
 
@@ -66,7 +68,7 @@ class Simulation:
         return float(np.mean(np.bincount(groups, self.right) / np.bincount(groups)))
 
     @property
-    def unknown(self) -> float:
+    def rejected(self) -> float:
         """The share of rows that were answered MODEL_UNKNOWN."""
         return float(np.mean(self.classes == UNKNOWN))
 
@@ -85,13 +87,15 @@ class Simulation:
         }
 
     def fields(self) -> dict[str, Any]:
+        """What `--json` prints."""
         return {
             "rows": len(self.classes),
             "accuracy": self.accuracy,
             "balanced_accuracy": self.balanced_accuracy,
-            "unknown": self.unknown,
+            "rejected": self.rejected,
             **self.by_kind,
             "held_out": self.held_out,
+            "learned_classes": self.learned_classes,
             "warnings": self.warnings,
         }
 
@@ -104,7 +108,11 @@ class Simulation:
     def save(self, path: str | Path) -> None:
         """Write predictions.csv."""
         text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
+        # In some countries a spreadsheet splits at these, and could find a formula behind one.
+        may_split = any(mark in label for label in self.labels for mark in ";\t")
+        writer = csv.writer(
+            text, quoting=csv.QUOTE_ALL if may_split else csv.QUOTE_MINIMAL, lineterminator="\n"
+        )
         labels, classes = (*map(guarded, self.labels), ""), self.classes.tolist()  # UNKNOWN is −1
         columns = {"label": [labels[index] for index in classes], "index": classes}
         if self.last_rows is not None:

@@ -11,7 +11,7 @@ import numpy as np
 from protoc.boards import Board
 from protoc.build import lessons as files
 from protoc.build.lessons import Lesson, Lessons
-from protoc.data import Dataset, Schema, read_for_model
+from protoc.data import Dataset, Schema, for_model, read_for_model
 from protoc.data.arrays import as_rows
 from protoc.device import ports
 from protoc.device.eeprom import Record, to_record
@@ -185,6 +185,7 @@ class Teacher:
             x = as_rows(data, self._schema.of_file.feature_names, "x")
             given = Dataset.from_arrays(x, None if y is None else np.asarray(y))
             Schema(length * columns).check(given.x, "x")
+            given = for_model(given, self._schema, "the rows", to_learn=True)
         if given.cuts:
             return given, given.cuts.samples[given.cuts.firsts[:, None] + np.arange(length)]
         return given, given.x.reshape(-1, length, columns)

@@ -33,13 +33,14 @@ def import_(
     rows, _ = read_for_training(data, label, **reading)
     imported = import_edgeml(source, rows)
     imported.model.save(output)
-    for warning in rows.warnings:
-        warn(warning)
+    warnings = list(rows.warnings)
     if imported.accuracy < 2 / (len(imported.model.labels) + 1):
-        warn(
+        warnings.append(
             "That is little better than chance. Check that the data is what the model was "
             "trained on, with the same scaling and its labels in the same order."
         )
+    for warning in warnings:
+        warn(warning)
     show(
         as_json,
         {
@@ -47,7 +48,8 @@ def import_(
             "rows": len(rows),
             "accuracy": imported.accuracy,
             "agreement": imported.agreement,
-            "normalisation": imported.normalisation,
+            "scaling": imported.normalisation,
+            "warnings": warnings,
         },
         f"Normalisation: {imported.normalisation}.",
         f"On the {len(rows):,} rows of {data}: accuracy {imported.accuracy:.2%}, "

@@ -39,7 +39,7 @@ def simulate(
     Example: protoc simulate build test.csv -o predictions.csv
     """
     from protoc.build import Build
-    from protoc.build.lessons import FILE_NAME, kept_lessons
+    from protoc.build.lessons import FILE_NAME
     from protoc.build.regression import check_predictions
     from protoc.reporting.predictions import describe_checks, describe_simulation
 
@@ -51,10 +51,10 @@ def simulate(
         simulation.save(output)
     for warning in simulation.warnings:
         warn(warning)
-    fields, lines = simulation.fields(), describe_simulation(simulation, output)
-    if taught := len(kept_lessons(build, opened.program).means()):
+    fields = simulation.fields() | {"output": output and str(output)}
+    lines = describe_simulation(simulation, output)
+    if taught := simulation.learned_classes:
         lines.insert(1, f"Classes that were first learned from {build / FILE_NAME}: {taught}.")
-    fields["learned_classes"] = taught
     if expect or min_accuracy is not None:
         fields |= check_predictions(simulation, expect, min_accuracy)
         lines += describe_checks(expect, fields["min_accuracy"])

@@ -114,9 +114,8 @@ def _read(
 
     if window is not None and shape:
         raise InputError("A window has a shape of its own. Leave out --shape or --window.")
-    rows, test_rows = read_for_training(
-        data, label, Roles(group, recording, time_column), **reading
-    )
+    roles = Roles(group, recording, time_column)
+    rows, test_rows = read_for_training(data, label, roles, is_log=window is not None, **reading)
 
     from protoc.training.logs import Windowing, training_rows
     from protoc.training.target import Target
@@ -125,6 +124,8 @@ def _read(
     windowing = Windowing(window, hop, rate, window_features)
     rows = training_rows(rows, windowing, target, settings.embedding == "conv", str(data))
     if test or (test_rows and rows.window):
+        # The schema finds the labels as `simulate` will, in columns of any order or with no header.
+        label = None if rows.label_column else label
         test_rows = read_for_model(test or data, rows.schema(), label, **reading)
         if test and test_rows.y is None:
             raise InputError(f"{test} has no labels to score. Add them, or drop --test.")

@@ -35,7 +35,7 @@ def verify(
     Example: protoc verify build test.csv --virtual
     """
     from protoc.build import Build
-    from protoc.reporting.device import describe_verification, verification_fields
+    from protoc.reporting.device import describe_verification
 
     opened = Build.open(build)
     with progress("Verifying") as on_progress:
@@ -48,7 +48,7 @@ def verify(
             on_progress=on_progress,
             **reading,
         )
-    show(as_json, verification_fields(result), *describe_verification(result))
+    show(as_json, result.fields(), *describe_verification(result))
     for warning in result.warnings:
         warn(warning)
     if not result.passed:

@@ -9,18 +9,22 @@ import numpy as np
 
 from protoc.program import Program
 from protoc.program.decision import record_bytes
-from protoc.program.means import Mean, Means, embedding_hash, value_type
+from protoc.program.means import Mean, Means, embedding_hash, labels_hash, value_type
 
 LIVE, RETIRED, MAGIC, FORMAT = 0xA5, 0xFF, 0x70, 1
-# Mark, magic and CRC; then what the CRC covers: size, format, count, hash, stamp and tag.
-_LEAD, _HEADER = struct.Struct("<BBH"), struct.Struct("<HBBIIh")
+# Mark, magic and CRC; then what the CRC covers: size, format, count, hash, stamp, tag, labels.
+_LEAD, _HEADER = struct.Struct("<BBH"), struct.Struct("<HBBIIhH")
 
 
 @dataclass(frozen=True)
 class Record:
-    """`tag` is a built-in class's index, or −1, −2, … for the new classes."""
+    """`tag` is a built-in class's index, or −1, −2, … for the new classes.
+
+    `embedding` and `labels` are hashes of the model that wrote it.
+    """
 
     embedding: int
+    labels: int
     tag: int
     count: int
     mean: bytes
@@ -35,14 +39,15 @@ class Record:
 
     def to_bytes(self) -> bytes:
         size = _LEAD.size + _HEADER.size + len(self.mean)
-        fields = size, self.format, self.count, self.embedding, self.stamp, self.tag
+        fields = size, self.format, self.count, self.embedding, self.stamp, self.tag, self.labels
         covered = _HEADER.pack(*fields) + self.mean
         return _LEAD.pack(LIVE, MAGIC, crc_hqx(covered, 0xFFFF)) + covered
 
     def suits(self, program: Program) -> bool:
-        """Whether this is a mean in the program's embedding."""
+        """Whether this is a mean in the program's embedding, whose tag still names its class."""
         kind = self.format, self.embedding, len(self.mean)
-        return kind == (FORMAT, embedding_hash(program), 2 * program.width)
+        is_named = self.tag < 0 or self.labels == labels_hash(program)
+        return is_named and kind == (FORMAT, embedding_hash(program), 2 * program.width)
 
     def index(self, program: Program) -> int | None:
         """Its class, if the program has room for that."""
@@ -59,7 +64,7 @@ def to_record(program: Program, index: int, mean: Mean) -> Record:
     n_classes = len(program.labels)
     tag = index if index < n_classes else n_classes - 1 - index
     values = np.array(mean.values, value_type(program)).tobytes()
-    return Record(embedding_hash(program), tag, mean.count, values)
+    return Record(embedding_hash(program), labels_hash(program), tag, mean.count, values)
 
 
 def standing_records(image: bytes) -> list[Record]:
@@ -94,7 +99,7 @@ def _live_records(image: bytes) -> Iterator[Record]:
     address = 0
     while address <= len(image) - _LEAD.size - _HEADER.size:
         mark, magic, crc = _LEAD.unpack_from(image, address)
-        size, format, count, embedding, stamp, tag = _HEADER.unpack_from(
+        size, format, count, embedding, stamp, tag, labels = _HEADER.unpack_from(
             image, address + _LEAD.size
         )
         covered = image[address + _LEAD.size : address + size] if magic == MAGIC else b""
@@ -102,5 +107,6 @@ def _live_records(image: bytes) -> Iterator[Record]:
             address += 1
             continue
         if mark == LIVE:
-            yield Record(embedding, tag, count, covered[_HEADER.size :], stamp, format, address)
+            mean = covered[_HEADER.size :]
+            yield Record(embedding, labels, tag, count, mean, stamp, format, address)
         address += size

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -44,16 +45,25 @@ class Mismatch:
     simulator: int | None
     board: int | None
 
+    def __str__(self) -> str:
+        simulator, board = ("absent" if n is None else n for n in (self.simulator, self.board))
+        place = f"Row {self.row}" if self.row else "A made-up signal"
+        return (
+            f"{place} first differs at the stage {self.stage}: {self.what} is {board} on the "
+            f"board and {simulator} in the simulator. If the generated sources were edited, "
+            "compile again; if not, please report this as a bug in protoc."
+        )
+
 
 @dataclass(frozen=True)
 class Verification:
     board: Board
     port: str
-    is_virtual: bool
-    n_rows: int
-    n_matches: int
+    virtual: bool
+    rows: int
+    matches: int
     # Rows of whole numbers, which went through `model_encode_int` as well.
-    n_integer_rows: int
+    integer_rows: int
     first_mismatch: Mismatch | None
     # Of the board's own answers; None without labels.
     accuracy: float | None
@@ -61,19 +71,39 @@ class Verification:
     cycles_mean: float | None
     cycles_max: int | None
     # Trouble on the line that was overcome.
-    n_repeats: int
-    n_restarts: int
+    repeats: int
+    restarts: int
     # False if the rows are known to be training rows, which flatter the accuracy.
     held_out: bool = True
     # How many classes the board had learned, which the simulator then used too.
-    n_learned: int = 0
+    learned_classes: int = 0
     warnings: tuple[str, ...] = ()
     # For a stream, the samples of a log that were pushed, beside the made-up signals.
-    n_samples: int | None = None
+    samples: int | None = None
 
     @property
     def passed(self) -> bool:
         return self.first_mismatch is None
+
+    @property
+    def ms_mean(self) -> float | None:
+        return self.cycles_mean and 1000 * self.cycles_mean / self.board.clock_hz
+
+    @property
+    def ms_max(self) -> float | None:
+        return self.cycles_max and 1000 * self.cycles_max / self.board.clock_hz
+
+    def fields(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return {
+            **asdict(self),
+            "board": self.board.name,
+            "passed": self.passed,
+            "mismatches": self.rows - self.matches,
+            "ms_mean": self.ms_mean,
+            "ms_max": self.ms_max,
+            **({} if self.passed else {"error": str(self.first_mismatch)}),
+        }
 
 
 def verify(
@@ -112,7 +142,7 @@ def verify(
                 memory.learn(row, index)
             memory.check()
         found = compare(model, board, program, x, classes, on_progress, cuts)
-    return replace(found, is_virtual=virtual, held_out=held_out)
+    return replace(found, virtual=virtual, held_out=held_out)
 
 
 def compare(
@@ -150,19 +180,19 @@ def compare(
     return Verification(
         board=board,
         port=model.link.port,
-        is_virtual=False,
-        n_rows=len(x),
-        n_matches=len(x) - len(mismatches),
-        n_integer_rows=len(integer_rows),
+        virtual=False,
+        rows=len(x),
+        matches=len(x) - len(mismatches),
+        integer_rows=len(integer_rows),
         first_mismatch=mismatches[0] if mismatches else in_signals,
         accuracy=None if classes is None else float(np.mean((indices == classes) & (classes >= 0))),
         cycles_mean=float(np.mean(timed)) if timed else None,
         cycles_max=max(timed, default=None),
-        n_repeats=model.link.n_repeats,
-        n_restarts=model.n_restarts,
-        n_learned=len(means),
+        repeats=model.link.n_repeats,
+        restarts=model.n_restarts,
+        learned_classes=len(means),
         warnings=tuple(memory.warnings if memory else ()),
-        n_samples=streamed.n_samples if program.window else None,
+        samples=streamed.n_samples if program.window else None,
     )
 
 

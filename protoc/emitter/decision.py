@@ -17,6 +17,7 @@ def decision_context(program: Program) -> dict[str, Any]:
     low, high = means.coordinate_range(program)
     return context | {
         "embedding_hash": means.embedding_hash(program),
+        "labels_hash": means.labels_hash(program),
         "mean_type": f"{means.value_type(program).name}_t",
         "fraction_bits": means.fraction_bits(program),
         "differences_fit_a_byte": high - low <= 128,

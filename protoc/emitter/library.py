@@ -12,7 +12,7 @@ from protoc.emitter.stream import stream_context, stream_remarks
 from protoc.emitter.templates import render_as
 from protoc.emitter.text import check_name, comment, identifiers
 from protoc.model.scaling import LOG_KNEE, LOG_LEVELS_PER_OCTAVE
-from protoc.program import Program, kernels
+from protoc.program import Program, footprint, kernels
 from protoc.program.kernels import MatrixPlan
 from protoc.program.layouts import Passes
 from protoc.program.ops import BYTE_TOP, Blend, Tally
@@ -50,6 +50,7 @@ def _context(program: Program, board: Board) -> dict[str, Any]:
         "is_tally": isinstance(vote, Tally),
         "has_assembly": board.is_avr,
         "is_large": board.is_avr and table_bytes + labels.size > LARGEST_AVR_OBJECT,
+        "ram_bound": footprint.ram_bound(program),
         "types": _types(program),
         **stream_context(program.window),
         **network_context(program),

@@ -16,6 +16,8 @@ _HEADERS = {
     *("stream", "string", "strings", "time", "wire"),
     # More of the Arduino core's, and its libraries'
     *("binary", "client", "eeprom", "hid", "ipaddress", "printable", "server", "spi", "udp"),
+    *("hardwareserial", "hardwareserial_private", "new", "pins_arduino", "pluggableusb"),
+    *("usbapi", "usbcore", "usbdesc", "wcharacter", "wiring_private", "wstring"),
 }
 
 

@@ -12,7 +12,7 @@ UNKNOWN = -1
 DOUBT_STEP = 8
 CONFIDENCE_LEVELS = 256 // DOUBT_STEP
 # A record is this header and two bytes for each coordinate. docs/learning.md lists its fields.
-RECORD_HEADER_BYTES = 18
+RECORD_HEADER_BYTES = 20
 MAX_PAGES = 255
 # What the data sheets promise for each byte.
 EEPROM_WRITES = 100_000

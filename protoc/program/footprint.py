@@ -20,7 +20,7 @@ UNIT_LENGTH_BYTES, METRICS_BYTES, INVERSE_BYTES = 300, 200, 150
 # Return addresses and saved registers along the deepest chain of calls, and those of a full vote.
 FRAME_BYTES, NETWORK_VOTE_BYTES = 100, 20
 # `model_classify`'s result, and the frames of its two functions.
-CLASSIFY_FRAME_BYTES = 28
+CLASSIFY_FRAME_BYTES = 44
 # What an Arduino sketch that uses Serial needs for itself.
 SKETCH_FLASH, SKETCH_RAM = 2048, 200
 
@@ -42,7 +42,7 @@ def code_bound(program: Program) -> int:
 
 
 def stack_bound(program: Program) -> int:
-    """The RAM that any call into the library needs, but for `classifying_extra`."""
+    """The RAM that a prediction needs, to within a few bytes that `ram_bound` covers."""
     needed = working_ram(program) + program.decision.ram_bound(program.width)
     needed += Stream(program.window).stack_bytes if program.window else 0
     if program.is_network:
@@ -50,6 +50,11 @@ def stack_bound(program: Program) -> int:
         return needed + FRAME_BYTES + NETWORK_VOTE_BYTES * (not is_nearest)
     # The portable C keeps each sum in a byte more than the assembly.
     return needed + program.width + FRAME_BYTES
+
+
+def ram_bound(program: Program) -> int:
+    """The RAM that any call into the library needs."""
+    return stack_bound(program) + classifying_extra(program)
 
 
 def classifying_extra(program: Program) -> int:

@@ -89,6 +89,11 @@ def embedding_hash(program: Program) -> int:
     return zlib.crc32(program.window.identity, crc) if program.window else crc
 
 
+def labels_hash(program: Program) -> int:
+    """16 bits that change with what a built-in class's index means. Boards hold this too."""
+    return zlib.crc32("\0".join(program.labels).encode(errors="replace")) & 0xFFFF
+
+
 def _numbers(op: Encode | Layer) -> list[Any]:
     """A number for the kind of op, then all that decides its results."""
     if isinstance(op, Encode):

@@ -24,9 +24,12 @@ from protoc.program.means import embedding_hash
 from protoc.quantizer.quantize import Quantized
 from protoc.quantizer.region import place_learning
 
-# Of the known inputs that may be rejected, this part goes to distance alone. Doubt catches more
-# of the inputs that lie among the classes, and distance those that lie far from all of them.
+# Of the known inputs that may be rejected, at least this part goes to distance alone. Doubt
+# catches more of the inputs that lie among the classes, and distance those far from them all.
 DISTANCE_PART = 0.1
+# An input with less doubt is not between classes, however sure the others are. A lower threshold
+# would also reject known inputs as soon as any class was learned, since every mean is a rival.
+LEAST_DOUBT = 128
 # Fewer held-out rows than this tell less than training rows do.
 FEWEST_HELD_OUT = 30
 # A level of confidence trusts a smooth curve as much as this many rows of its own.
@@ -138,16 +141,16 @@ def _thresholds(program: Program, calibration: Calibration | None, share: float)
             "each. Give it two or more, or use --unknown 0% and set model_thresholds in the sketch."
         )
     distances = _on_the_chip(calibration.distances, program)
-    part = DISTANCE_PART if len(program.labels) > 1 else 1  # One class has no rival.
-    # What is too far to measure is always unknown.
-    too_far = min(int(_exceeded_by(distances, share * part)), farthest - 1)
-    doubts = weighted_doubt(calibration.doubts.astype(np.int64), distances, too_far)
-    doubts[distances > too_far] = 256
-    if part == 1:
-        return Thresholds(too_far, 255)
-    misses = [abs(np.mean(doubts > limit) - share) for limit in range(256)]
-    # Of limits that do equally well, the most lenient.
-    return Thresholds(too_far, 255 - int(np.argmin(misses[::-1])))
+    limits = np.arange(LEAST_DOUBT, 256)
+    # Where the classes lie far apart few rows are in doubt, and distance takes a greater part.
+    for part in np.linspace(DISTANCE_PART, 1, 19):
+        # What is too far to measure is always unknown.
+        too_far = min(int(_exceeded_by(distances, share * part)), farthest - 1)
+        doubts = weighted_doubt(calibration.doubts.astype(np.int64), distances, too_far)
+        rejected = np.mean((distances > too_far) | (doubts > limits[:, None]), axis=1)
+        if rejected[0] >= share:
+            break
+    return Thresholds(too_far, int(limits[np.abs(rejected - share).argmin()]))
 
 
 def _on_the_chip(distances: np.ndarray, program: Program) -> np.ndarray:

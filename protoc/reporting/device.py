@@ -1,87 +1,46 @@
 """What `flash`, `verify`, `boards` and `doctor` print, for people and as JSON."""
 
-from dataclasses import asdict
 from typing import Any
 
 from rich.table import Table
 
 from protoc.boards import Board
 from protoc.device.doctor import Finding
-from protoc.device.verify import Mismatch, Verification
-
-
-def verification_fields(result: Verification) -> dict[str, Any]:
-    mismatch = result.first_mismatch
-    fields = {
-        "board": result.board.name,
-        "port": result.port,
-        "virtual": result.is_virtual,
-        "passed": result.passed,
-        "rows": result.n_rows,
-        "matches": result.n_matches,
-        "mismatches": result.n_rows - result.n_matches,
-        "integer_rows": result.n_integer_rows,
-        "samples": result.n_samples,
-        "first_mismatch": asdict(mismatch) if mismatch else None,
-        "accuracy": result.accuracy,
-        "held_out": result.held_out,
-        "cycles_mean": result.cycles_mean,
-        "cycles_max": result.cycles_max,
-        "ms_mean": _milliseconds(result.cycles_mean, result.board),
-        "ms_max": _milliseconds(result.cycles_max, result.board),
-        "repeats": result.n_repeats,
-        "restarts": result.n_restarts,
-        "learned_classes": result.n_learned,
-        "warnings": result.warnings,
-    }
-    return fields | ({"error": describe_mismatch(mismatch)} if mismatch else {})
+from protoc.device.verify import Verification
 
 
 def describe_verification(result: Verification) -> list[str]:
     title = result.board.title
-    place = f"a simulated {title}" if result.is_virtual else f"the {title} on {result.port}"
+    place = f"a simulated {title}" if result.virtual else f"the {title} on {result.port}"
     lines = [
-        f"{'Verified' if result.passed else 'FAILED'} on {place}: {result.n_matches:,} of "
-        f"{result.n_rows:,} rows match the simulator in the label and every score."
+        f"{'Verified' if result.passed else 'FAILED'} on {place}: {result.matches:,} of "
+        f"{result.rows:,} rows match the simulator in the label and every score."
     ]
-    if result.n_samples is not None:
-        logged = f"the log's {result.n_samples:,} samples, and " * bool(result.n_samples)
+    if result.samples is not None:
+        logged = f"the log's {result.samples:,} samples, and " * bool(result.samples)
         lines.append(
             f"Each row is a window. Pushed sample by sample: {logged}noisy, constant, saturated "
             "and alternating signals."
         )
     if result.first_mismatch:
-        lines.append(describe_mismatch(result.first_mismatch))
-    if result.n_learned:
-        lines.append(f"Classes that the board has learned, all of them used: {result.n_learned}.")
+        lines.append(str(result.first_mismatch))
+    if result.learned_classes:
+        lines.append(
+            f"Classes that the board has learned, all of them used: {result.learned_classes}."
+        )
     if result.accuracy is not None:
         caveat = "" if result.held_out else ", on training rows: expect less on new data"
         lines.append(f"Accuracy: {result.accuracy:.2%}{caveat}.")
     if result.cycles_mean is not None:
-        mean, most = (
-            _milliseconds(c, result.board) for c in (result.cycles_mean, result.cycles_max)
-        )
         lines.append(
-            f"Time per prediction, by the chip's timer: {mean:.2f} ms on average "
-            f"({result.cycles_mean:,.0f} cycles), {most:.2f} ms at most."
+            f"Time per prediction, by the chip's timer: {result.ms_mean:.2f} ms on average "
+            f"({result.cycles_mean:,.0f} cycles), {result.ms_max:.2f} ms at most."
         )
-    if result.n_restarts:
-        lines.append(f"Board restarts that were overcome: {result.n_restarts:,}.")
-    if result.n_repeats:
-        lines.append(f"Requests that had to be sent again: {result.n_repeats:,}.")
+    if result.restarts:
+        lines.append(f"Board restarts that were overcome: {result.restarts:,}.")
+    if result.repeats:
+        lines.append(f"Requests that had to be sent again: {result.repeats:,}.")
     return lines
-
-
-def describe_mismatch(mismatch: Mismatch) -> str:
-    simulator, board = (
-        "absent" if value is None else value for value in (mismatch.simulator, mismatch.board)
-    )
-    place = f"Row {mismatch.row}" if mismatch.row else "A made-up signal"
-    return (
-        f"{place} first differs at the stage {mismatch.stage}: {mismatch.what} is "
-        f"{board} on the board and {simulator} in the simulator. If the generated sources were "
-        "edited, compile again; if not, please report this as a bug in protoc."
-    )
 
 
 def board_fields(board: Board) -> dict[str, Any]:
@@ -119,7 +78,3 @@ def describe_cures(findings: list[Finding]) -> list[str]:
 
 def _table(*headings: str) -> Table:
     return Table(*headings, box=None, pad_edge=False)
-
-
-def _milliseconds(cycles: float | None, board: Board) -> float | None:
-    return None if cycles is None else 1000 * cycles / board.clock_hz

@@ -25,10 +25,10 @@ def report_training(
     model, validation, footprint = trained.model, trained.validation, trained.footprint
     row_fields, row_lines = report_rows(trained.data)
     fields = {
-        "model": str(path),
+        "output": str(path),
         "method": model.notes["method"],
         "labels": list(model.labels),
-        "features": model.n_features,
+        "n_features": model.n_features,
         "accuracy": validation.accuracy,
         "accuracy_interval": list(validation.interval),
         "balanced_accuracy": validation.balanced_accuracy,

@@ -104,11 +104,15 @@ class Settings:
         return bool(self.width and self.prototypes)
 
     def beyond(self, names: Collection[str]) -> list[str]:
-        """The flags that are given and are not among `names`."""
+        """The flags that are given and are not among `names`.
+
+        A method with no choice of embedding has a linear one, so that is never among them.
+        """
+        names = [*names, *["embedding"] * (self.embedding == "linear")]
         return [flag(name) for name in self.fixed if name not in names]
 
     def impose(self, recipe: Any) -> Any:
-        return replace(recipe, **self.fixed)
+        return replace(recipe, **{n: v for n, v in self.fixed.items() if hasattr(recipe, n)})
 
 
 def flag(name: str) -> str:

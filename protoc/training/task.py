@@ -135,7 +135,12 @@ def _check_labels(labels: tuple[str, ...], n_rows: int) -> None:
             f'Every row has the label "{labels[0]}", and one class is too few to learn from. '
             "Add rows of another class, or name the right column with --label."
         )
-    if len(labels) > MAX_CLASSES or (n_rows > 30 and len(labels) > 0.9 * n_rows):
+    if len(labels) > MAX_CLASSES:
+        raise InputError(
+            f"The rows have {len(labels):,} different labels, and a model can have "
+            f"{MAX_CLASSES:,} classes. Merge some, or name the right column with --label."
+        )
+    if n_rows > 30 and len(labels) > 0.9 * n_rows:
         raise InputError(
             f"{n_rows:,} rows have {len(labels):,} different labels, which looks like a "
             "measurement or an id and not a class. Name the right column with --label."

@@ -13,7 +13,7 @@ from protoc.boards import load_board
 from protoc.build.costs import library_ram
 from protoc.device.profile import profile
 from protoc.device.verify import compare
-from protoc.program.footprint import stack_bound
+from protoc.program.footprint import ram_bound
 from protoc.program.network import Network, used_sweeps
 from protoc.program.ops import Encode, Pool
 from protoc.program.size import table_bytes, working_ram
@@ -59,8 +59,7 @@ def test_avr_assembly_and_its_stack(seed, tmp_path):
 
     # `compile` reports the stack that it measured on ordinary rows, or else the bound.
     timed = profile(elf, board, program, "model", rows[:4])
-    assert all(stacks[:-1]) and max(stacks) <= library_ram(program, timed)
-    assert timed.library_stack <= stack_bound(program)
+    assert all(stacks[:-1]) and max(stacks) <= min(library_ram(program, timed), ram_bound(program))
 
 
 @programs(USUAL_SEEDS, every=4, share=0.2)

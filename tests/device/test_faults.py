@@ -64,7 +64,7 @@ def verdict(model, program):
         memory.forget(1)
         memory.check()
     found = compare(model, UNO, program, rows)
-    return found.n_matches, found.first_mismatch, found.n_learned
+    return found.matches, found.first_mismatch, found.learned_classes
 
 
 @pytest.mark.line
@@ -125,7 +125,7 @@ def test_a_reset_in_mid_row_starts_the_row_again(command, connect, firmware, sma
     with connect(firmware, reset_at_the_second_request) as (board, model):
         result = compare(model, UNO, small_program, make_rows(small_program))
     assert result.passed
-    assert result.n_restarts >= 1
+    assert result.restarts >= 1
 
 
 def test_a_board_that_keeps_restarting_is_reported(connect, firmware, small_program):

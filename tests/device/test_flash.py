@@ -32,7 +32,7 @@ def test_a_model_past_64_kb_verifies_on_the_big_boards(name, tmp_path):
     write_project(program, board, tmp_path)
     result = verify(tmp_path, board, "model", program, make_rows(program, 3), virtual=True)
     assert result.passed
-    assert result.is_virtual
+    assert result.virtual
 
 
 def test_a_library_alone_verifies_on_an_old_nano(folder, small_program):

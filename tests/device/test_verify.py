@@ -12,7 +12,7 @@ from protoc.device.frames import Command
 from protoc.device.verify import compare
 from protoc.errors import CheckFailed, ToolError
 from protoc.program import simulator
-from protoc.reporting.device import describe_verification, verification_fields
+from protoc.reporting.device import describe_verification
 
 
 def test_every_stage_on_the_chip_equals_the_simulator(firmware, small_program):
@@ -30,7 +30,7 @@ def test_the_verdict_counts_rows_and_scores_the_boards_answers(firmware, small_p
     with connected(firmware, UNO, small_program) as model:
         result = compare(model, UNO, small_program, rows, classes)
     assert result.passed
-    assert (result.n_rows, result.n_matches, result.n_integer_rows) == (8, 8, 7)
+    assert (result.rows, result.matches, result.integer_rows) == (8, 8, 7)
     assert result.accuracy == 0.75
     assert "training rows" not in " ".join(describe_verification(result))
     assert "training rows" in " ".join(describe_verification(replace(result, held_out=False)))
@@ -58,7 +58,7 @@ def test_a_mismatch_names_the_row_and_the_first_stage(
     assert (mismatch.row, mismatch.stage) == (row, stage)
     assert what in mismatch.what
     assert mismatch.board != mismatch.simulator
-    assert f"Row {row} first differs at the stage {stage}" in verification_fields(result)["error"]
+    assert f"Row {row} first differs at the stage {stage}" in result.fields()["error"]
 
 
 def test_stale_firmware_is_caught_before_any_row(firmware):

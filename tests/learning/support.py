@@ -17,8 +17,8 @@ STORAGE = Path(__file__).with_name("storage.c")
 FOR_EVER = -1
 
 
-def learner(slots=3, start=128, end=288, **shape):
-    """A program of three classes, whose records take 26 bytes unless `shape` has a width."""
+def learner(slots=3, start=128, end=320, **shape):
+    """A program of three classes, whose records take 28 bytes unless `shape` has a width."""
     learning = Learning(slots, UNIT_SCALE // 2, start, end)
     return replace(make_program(**shape), decision=Decision(learning=learning))
 

@@ -53,7 +53,7 @@ def test_classes_outlast_the_power(elf, tmp_path):
     with powered(elf, tmp_path / "eeprom") as (_, model, memory):
         assert memory.means == teach(SimulatedMemory(PROGRAM)).means
         verdict = compare(model, UNO, PROGRAM, ROWS)
-        assert verdict.passed and verdict.n_learned == 2
+        assert verdict.passed and verdict.learned_classes == 2
         assert model.classify(ROWS[1]).index == 1
 
 

@@ -82,6 +82,21 @@ def test_learned_classes_win_their_rows_and_take_few_from_the_others(kind):
     assert np.mean(answers.predict(program, new_x, learned) == new_y) > 0.45
 
 
+def test_with_classes_far_apart_unknown_keeps_its_share_and_outlasts_learning():
+    def apart(count, seed, classes=range(4)):
+        x, y = rows(count, seed, classes)
+        return np.float32(x + 2 * CENTRES[y]), y
+
+    model = clustered_model(*apart(800, 0), np.eye(8), 10, 0.7)
+    model = replace(model, calibration=calibrate_on_rows(model, *apart(3000, 2)))
+    program, learned = decide(quantize(model), UNO, unknown="5%", learn=1).program, {}
+    for row in apart(5, 4, [9])[0]:
+        means.learn(program, learned, row, 4)
+    for taught in ({}, learned):
+        found = answers.predict(program, apart(3000, 3)[0], taught)
+        assert 0.035 < np.mean(found == UNKNOWN) < 0.065
+
+
 def test_a_model_whose_means_win_few_of_their_rows_is_said_to_learn_poorly():
     assert learning_warnings(decide(calibrated(), UNO, learn=1).fields()) == []
     model, (x, y) = fitted("tally", 0), rows(1000, 2)
@@ -160,7 +175,7 @@ def test_rows_that_tell_nothing_still_give_a_valid_decision():
         ({"unknown": 1}, InputError, "as 0.05"),
         ({"unknown": "95%"}, InputError, "0% to 50%"),
         ({"learn": -1}, InputError, "1 to 254"),
-        ({"learn": np.int64(26)}, CheckFailed, "--learn 25 or --eeprom 0:928"),
+        ({"learn": np.int64(26)}, CheckFailed, "--learn 23 or --eeprom 0:992"),
         ({"learn": 99}, CheckFailed, "a board with more EEPROM"),
         ({"eeprom": "0:512"}, InputError, "--learn SLOTS as well"),
         ({"learn": 1, "eeprom": "10:512"}, InputError, "multiples of 32"),

@@ -16,6 +16,7 @@ from protoc.device.profile import profile
 from protoc.device.verify import compare
 from protoc.program import answers, means, simulator
 from protoc.program.decision import MAX_SCALE, UNIT_SCALE, Decision, Learning, Thresholds
+from protoc.program.footprint import ram_bound
 from protoc.program.ops import Tally
 from protoc.program.validate import validate
 
@@ -77,7 +78,7 @@ def test_avr(seed, tmp_path):
     assert verdict.passed, verdict.first_mismatch
     timed = profile(elf, board, program, "model", rows[:1])
     assert max(stacks) <= timed.library_stack
-    assert library_ram(program, timed) <= library_ram(program, None)
+    assert library_ram(program, timed) <= ram_bound(program)
 
 
 def test_a_running_mean_stays_within_a_twentieth_of_a_step_of_the_true_one():

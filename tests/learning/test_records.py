@@ -15,12 +15,12 @@ from protoc.device.eeprom import LIVE, MAGIC, to_record
 from protoc.model.patches import Patches
 from protoc.program import answers
 from protoc.program.decision import Decision
-from protoc.program.means import Mean, Status, embedding_hash
+from protoc.program.means import Mean, Status, embedding_hash, labels_hash
 from protoc.program.ops import Conv, Pool, UnitLength
 
 PROGRAM = learner()
 ROWS = make_rows(PROGRAM)
-PAGES = range(128, 128 + 6 * 26, 26)
+PAGES = range(128, 128 + 6 * 28, 28)
 CALLS = {
     "learn": lambda library: library.learn(ROWS[4], 5),
     "update": lambda library: library.learn(ROWS[5], 3),
@@ -118,11 +118,11 @@ def test_worn_pages_are_passed_over_until_none_is_left(library):
 
 def test_blank_or_random_storage_holds_no_class(library):
     rng = np.random.default_rng(0)
-    likely = [LIVE, MAGIC, 0, 1, 26]
+    likely = [LIVE, MAGIC, 0, 1, 28]
     for image in [
-        np.zeros(288),
-        *rng.integers(256, size=(50, 288)),
-        *rng.choice(likely, (50, 288)),
+        np.zeros(320),
+        *rng.integers(256, size=(50, 320)),
+        *rng.choice(likely, (50, 320)),
     ]:
         assert library.power_up(image) in (Status.OK, Status.DAMAGED) and library.counts() == {}
         assert library.learn(ROWS[0], 3) == library.power_up() == Status.OK
@@ -132,7 +132,7 @@ def test_blank_or_random_storage_holds_no_class(library):
 def test_a_flipped_bit_costs_one_class_and_is_reported(library):
     image = library.storage.copy()
     [page] = [page for page in PAGES if image[page] == LIVE and image[page + 16] == 1]
-    for address in range(page + 2, page + 26):
+    for address in range(page + 2, page + 28):
         library.power_up(image)
         library.storage[address] ^= 1 << address % 8
         assert library.power_up() == Status.DAMAGED and library.counts() == {3: 4}
@@ -142,11 +142,12 @@ MEAN = Mean(2, (1, 2, 3, 4))
 OWN = to_record(PROGRAM, 3, MEAN)
 STRANGERS = {
     "embedding": (128, to_record(learner(seed=1), 3, MEAN)),
-    "width": (128 + 28, to_record(learner(width=5), 3, Mean(2, (1, 2, 3, 4, 5)))),
+    "width": (128 + 30, to_record(learner(width=5), 3, Mean(2, (1, 2, 3, 4, 5)))),
     "format": (128, replace(OWN, format=2)),
     "region": (160, OWN),
     "slot": (128, replace(OWN, tag=-4)),
     "class": (128, replace(OWN, tag=3)),
+    "labels": (128, to_record(replace(PROGRAM, labels=PROGRAM.labels[::-1]), 1, MEAN)),
 }
 
 
@@ -158,6 +159,20 @@ def test_a_mismatch_is_reported_and_erases_nothing(library, other):
     assert library.power_up() == library.learn(ROWS[0], 3) == library.forget(3) == Status.MISMATCH
     assert library.counts() == library.means == {} and not library.wear.any()
     assert library.forget_all() == library.learn(ROWS[0], 3) == library.power_up() == Status.OK
+
+
+def test_a_new_class_outlasts_a_change_of_labels(library):
+    library.renew()
+    record = to_record(replace(PROGRAM, labels=("a", "b", "c")), 3, MEAN).to_bytes()
+    library.storage[128 : 128 + len(record)] = list(record)
+    assert library.power_up() == Status.OK and library.means == {3: MEAN}
+    assert library.counts() == {3: 2}
+
+
+def test_a_region_beyond_the_chips_eeprom_does_not_compile(tmp_path):
+    sources = write_library(learner(end=2048), tmp_path, "mega")
+    command = ["avr-gcc", f"-mmcu={UNO.mcu}", "-fsyntax-only", sources[0]]
+    assert "too little EEPROM" in subprocess.run(command, capture_output=True, text=True).stderr
 
 
 def test_the_hash_covers_the_encoding_and_the_embedding_alone():
@@ -181,6 +196,7 @@ def test_the_hash_of_every_kind_of_op_is_that_of_the_first_release():
     changes = {}, {"layers": layers}, {"window": make_window(40, 20)}
     hashes = [embedding_hash(replace(PROGRAM, **change)) for change in changes]
     assert hashes == [0x5D3D429E, 0x4D9F9A17, 0x69609D93]
+    assert labels_hash(PROGRAM) == 0x2CB7
 
 
 def test_an_image_of_format_1_is_still_read(library):
@@ -193,7 +209,7 @@ def test_an_image_of_format_1_is_still_read(library):
     assert [library.classify(row)[0] for row in ROWS] == classes
 
 
-@pytest.mark.parametrize(("start", "links"), [(256, False), (288, True)])
+@pytest.mark.parametrize(("start", "links"), [(288, False), (320, True)])
 def test_two_models_link_only_with_regions_apart(tmp_path, start, links):
     sources = write_library(PROGRAM, tmp_path, name="one")
     sources += write_library(learner(start=start, end=512), tmp_path, name="two")
@@ -205,4 +221,4 @@ def test_two_models_link_only_with_regions_apart(tmp_path, start, links):
         [*command, "main.cpp", *sources], cwd=tmp_path, capture_output=True, text=True
     )
     assert (outcome.returncode == 0) == links, outcome.stderr
-    assert links or "protoc_two_models_share_eeprom_256" in outcome.stderr
+    assert links or "protoc_two_models_share_eeprom_288" in outcome.stderr

@@ -144,7 +144,7 @@ def test_simulate_uses_the_lessons_and_leaves_unknown_labels_empty(folder, model
     assert np.mean(Build.open("build").predict(test_x[test_y == 8]) == "8") > 0.3
 
     write_csv(folder / "all.csv", test_x)
-    share = succeed("simulate", "build", "all.csv", "-o", "out.csv")["unknown"]
+    share = succeed("simulate", "build", "all.csv", "-o", "out.csv")["rejected"]
     lines = (folder / "out.csv").read_text().split()[1:]
     assert share == np.mean([line == ",-1" for line in lines]) > 0.02
     assert share == np.mean(build.predict(test_x) == "")

@@ -55,14 +55,14 @@ def test_a_stream_learns_a_movement_and_knows_what_it_does_not_know(logs, tmp_pa
             memory.learn(row, 2)
         assert RemoteStream(board.link, program).push(shaking[:40])[1] == 2
         result = compare(board, UNO, program, test.x, cuts=test.cuts)
-    assert (result.passed, result.n_learned, result.n_samples) == (True, 1, 600)
+    assert (result.passed, result.learned_classes, result.samples) == (True, 1, 600)
 
 
 def test_a_convolution_takes_the_raw_window(logs, tmp_path):
     model, folder = tmp_path / "model.pt", tmp_path / "build"
     options = ["--method", "ncm", "--embedding", "conv", "--budget", "1500", "--steps", 40]
     trained = succeed("train", logs[0], *WINDOWS, *options, "--test", logs[1], "-o", model)
-    assert (trained["features"], trained["test_rows"]) == (120, 27)
+    assert (trained["n_features"], trained["test_rows"]) == (120, 27)
     assert trained["test_accuracy"] > 0.9
     build = api.compile(api.load(model), output=folder, build=False)
     assert input_bytes(build.program) == 120 + 21

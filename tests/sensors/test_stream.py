@@ -92,7 +92,7 @@ def test_a_random_window_on_the_host_and_the_chip(seed, tmp_path):
         result, stacks = verify(model, board, program, samples), chip.read_profile()[2::2]
     assert result.passed, result.first_mismatch
     timed = profile(elf, board, program, "model", features.readings(window, samples, np.arange(1)))
-    assert 0 < max(stacks) <= timed.library_stack <= footprint.stack_bound(program)
+    assert 0 < max(stacks) <= timed.library_stack <= footprint.ram_bound(program)
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_the_chip_equals_the_simulator_within_the_planned_costs(name, board, tmp
     samples = hard_signal(window)[-2 * (window.length + window.hop) :]
     with connected(elf, board, program) as model:
         result = verify(model, board, program, samples)
-    assert result.passed and result.n_rows >= 4, result.first_mismatch
+    assert result.passed and result.rows >= 4, result.first_mismatch
 
     rows = features.readings(window, samples, np.arange(2))
     timed = profile(elf, board, program, "model", rows)
@@ -134,7 +134,7 @@ def test_a_stream_outlasts_a_16_bit_counter(one_channel):
     program, elf = one_channel
     with connected(elf, UNO, program) as model:
         result = verify(model, UNO, program, signals.noise(program.window, 67_000))
-    assert (result.passed, result.n_rows, result.n_samples) == (True, 89, 67_000)
+    assert (result.passed, result.rows, result.samples) == (True, 89, 67_000)
 
 
 def test_a_request_that_is_sent_again_is_pushed_once(one_channel):
@@ -156,6 +156,6 @@ def test_verify_names_the_feature_that_differs(tmp_path):
     with connected(compile_project(tmp_path, UNO), UNO, program) as model:
         logged = verify(model, UNO, program, signals.noise(program.window, 40))
         made_up = compare(model, UNO, program, np.zeros((1, program.n_features)))
-    assert (logged.passed, logged.n_matches, logged.first_mismatch.row) == (False, 0, 1)
+    assert (logged.passed, logged.matches, logged.first_mismatch.row) == (False, 0, 1)
     assert (made_up.passed, made_up.first_mismatch.row) == (False, 0)
     assert made_up.first_mismatch.what == logged.first_mismatch.what == "the input for c0 maximum"

@@ -99,7 +99,7 @@ def test_an_impossible_budget_is_refused_with_one_that_works(no_search, one_fold
     with pytest.raises(CheckFailed, match="Give --budget") as refusal:
         train(BLOBS, Target(20), method=method)
     smallest = refusal.value.details["smallest_budget"]
-    trained = train(BLOBS, Target(smallest), Settings(steps=20), method=method)
+    trained = train(BLOBS, Target(smallest), Settings(steps=20, embedding="linear"), method=method)
     assert trained.footprint.model_bytes <= smallest
 
 

@@ -102,8 +102,8 @@ def _parity(work: Path) -> None:
     for name in ("test.csv", "long.csv"):
         result = build.verify(work / name, virtual=True)
         print(
-            f"Virtual Uno, {name}: {result.n_matches:,} of {result.n_rows:,} windows match, over "
-            f"{result.n_samples:,} samples; {'passed' if result.passed else result.first_mismatch}"
+            f"Virtual Uno, {name}: {result.matches:,} of {result.rows:,} windows match, over "
+            f"{result.samples:,} samples; {'passed' if result.passed else result.first_mismatch}"
         )
 
 
