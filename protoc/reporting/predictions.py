@@ -13,8 +13,8 @@ def describe_simulation(result: Simulation, output: Path | None) -> list[str]:
         lines.append(
             f"Accuracy: {result.accuracy:.2%} (balanced: {result.balanced_accuracy:.2%}){caveat}."
         )
-    if result.unknown:
-        lines.append(f"Answered unknown: {result.unknown:.2%}.")
+    if result.rejected:
+        lines.append(f"Answered unknown: {result.rejected:.2%}.")
         if None not in (shares := result.by_kind).values():
             lines.append(
                 f"Of the {rows} with a label that the model has, {shares['known_accuracy']:.2%} "
