@@ -1,17 +1,27 @@
 """Reading and writing users' files without losing any."""
 
+import io
 import os
+import secrets
 import shutil
+import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from protoc.errors import InputError
 
+# Far above any model, and a bound on what naming the wrong file can cost.
+MAX_STORED_BYTES = 2**30
+
 
 def read_bytes(path: Path) -> bytes:
-    with explained(path, "read"):
-        return path.read_bytes()
+    with explained(path, "read"), path.open("rb") as file:
+        content, size = io.BytesIO(), path.stat().st_size  # which is 0 for a pipe
+        while max(size, content.tell()) <= MAX_STORED_BYTES:
+            if not content.write(file.read(2**20)):
+                return content.getvalue()
+    raise InputError(f"{path} is over 1 GB, which is more than protoc reads. Check the path.")
 
 
 def check_output(output: Path, inputs: Iterable[Path | None]) -> None:
@@ -30,12 +40,19 @@ def check_output(output: Path, inputs: Iterable[Path | None]) -> None:
         )
 
 
-def check_version(path: Path, found: object, known: int) -> None:
-    if found != known:
-        raise InputError(
-            f"{path} has format version {found}, and this protoc reads version {known}. "
-            "Upgrade protoc."
-        )
+def is_whole_archive(content: bytes) -> bool:
+    """Whether this is a zip file whose checksums hold. Torch checks none, and NumPy only some."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            members = archive.infolist()
+            # No checksum covers the directory. There, a comment swallows the members after it, a
+            # repeated name hides one, and torch reads stray memory for one marked as a folder.
+            names = {one.filename for one in members if not one.comment and not _is_folder(one)}
+            unpacked = sum(member.file_size for member in members)
+            is_sound = len(names) == len(members) and unpacked <= MAX_STORED_BYTES
+            return is_sound and archive.testzip() is None
+    except Exception:  # Each field of a zip file has its own way to fail.
+        return False
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -47,7 +64,7 @@ def write_atomically(path: Path, content: bytes) -> None:
             return
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".{target.name}.{os.getpid()}.part")
+        draft = target.with_name(f".protoc-{secrets.token_hex(4)}.part")
         try:
             with draft.open("wb") as file:
                 file.write(content)
@@ -74,6 +91,11 @@ def explained(path: Path, verb: str) -> Iterator[None]:
             f"Cannot {verb} {path}: {error.strerror or error}. "
             "Check the path, its permissions and the free space."
         ) from None
+
+
+def _is_folder(member: zipfile.ZipInfo) -> bool:
+    """By its MS-DOS attribute, where its name does not say so."""
+    return bool(member.external_attr & 0x10) and not member.is_dir()
 
 
 def _is_stream(path: Path) -> bool:

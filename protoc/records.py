@@ -2,14 +2,57 @@
 
 Both stored formats are written this way, so neither needs pickled objects. A field that holds its
 default is left out: adding a field to a class changes no existing file, and no program's hash.
+So the names of the classes and fields are part of the formats, and the defaults are too.
 """
 
 import dataclasses
+import math
+import types
+import typing
 import zlib
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, TypeVar
 
 import numpy as np
+
+from protoc.errors import InputError
+
+T = TypeVar("T")
+_PLAIN = bool | int | float | str | tuple[Any, ...] | dict[str, Any] | None
+
+
+class Invalid(ValueError):
+    """Says which part of a model, a program or a file is wrong."""
+
+
+class Unknown(ValueError):
+    """Names what only a later release can have written."""
+
+
+@contextmanager
+def loading(path: Path, cure: str) -> Iterator[None]:
+    """Turns whatever goes wrong with a stored file's content into a message."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Unknown as error:
+        raise InputError(
+            f"{path} needs a newer protoc: this one does not know {error}. Upgrade protoc."
+        ) from None
+    except Exception as error:  # A foreign file can fail in any way at all.
+        fault = f" ({error})" if isinstance(error, Invalid) else ", or protoc did not write it"
+        raise InputError(f"{path} is damaged{fault}. {cure}") from None
+
+
+def check_version(found: object, newest: int) -> None:
+    if type(found) is not int or found < 1:
+        raise Invalid("it has no format version")
+    if found > newest:
+        raise Unknown(f"format version {found}")
 
 
 def flatten(record: Any) -> tuple[Any, dict[str, np.ndarray]]:
@@ -36,23 +79,49 @@ def flatten(record: Any) -> tuple[Any, dict[str, np.ndarray]]:
     return describe(record, ""), arrays
 
 
-def rebuild(description: Any, arrays: Mapping[str, np.ndarray], kinds: Iterable[type]) -> Any:
-    """The reverse of `flatten`. It constructs no class but those in `kinds`."""
-    classes = {kind.__name__: kind for kind in kinds}
+def rebuild(kind: type[T], description: Any, arrays: Mapping[str, np.ndarray]) -> T:
+    """The reverse of `flatten`. Each field must have the type that its class declares."""
 
-    def build(value: Any) -> Any:
-        if isinstance(value, list):
-            return tuple(map(build, value))
-        if not isinstance(value, dict):
+    def build(value: Any, hint: Any, path: str) -> Any:
+        options = _options(hint)
+        if isinstance(value, list) and tuple in options:
+            hints = typing.get_args(options[tuple])
+            hints = hints[:1] * len(value) if hints[-1] is ... else hints
+            if len(hints) == len(value):
+                return tuple(build(item, hints[i], f"{path}.{i}") for i, item in enumerate(value))
+        elif isinstance(value, dict):
+            if "kind" in value:
+                return record(value, options, path)
+            if "array" in value and np.ndarray in options:
+                return _numbers(arrays.get(value["array"]), path)
+            if "plain" in value and dict in options:
+                items = value["plain"].items()
+                return {str(key): build(item, Any, f"{path}.{key}") for key, item in items}
+        elif isinstance(value, str) and Literal in options:
+            if value not in typing.get_args(options[Literal]):
+                raise Unknown(f'"{value}" as {path}')
             return value
-        if "array" in value:
-            return arrays[value["array"]]
-        if "plain" in value:
-            return {key: build(item) for key, item in value["plain"].items()}
-        fields = {name: build(item) for name, item in value.items() if name != "kind"}
-        return classes[value["kind"]](**fields)
+        elif _is_scalar(value, options):
+            return value
+        raise Invalid(f"invalid {path or 'content'}")
 
-    return build(description)
+    def record(given: dict[str, Any], options: dict[Any, Any], path: str) -> Any:
+        classes = {one.__name__: one for one in options if dataclasses.is_dataclass(one)}
+        if not classes or not isinstance(name := given["kind"], str):
+            raise Invalid(f"invalid {path or 'content'}")
+        if name not in classes:
+            raise Unknown(f'"{name}" as {path or "content"}')
+        hints, fields = _hints(classes[name]), {}
+        for field in sorted(given.keys() - {"kind"}):
+            if field not in hints:
+                raise Unknown(f'the field "{field}" of a {name}')
+            fields[field] = build(given[field], hints[field], f"{path}.{field}".lstrip("."))
+        try:
+            return typing.cast(type, classes[name])(**fields)
+        except TypeError:
+            raise Invalid(f"a {name} lacks a field") from None
+
+    return build(description, kind, "")
 
 
 def checksum(record: Any) -> int:
@@ -61,6 +130,35 @@ def checksum(record: Any) -> int:
     for array in flatten(record)[1].values():
         crc = zlib.crc32(np.ascontiguousarray(array, "<f8").tobytes(), crc)
     return crc
+
+
+@cache
+def _hints(kind: type) -> dict[str, Any]:
+    return typing.get_type_hints(kind)
+
+
+def _options(hint: Any) -> dict[Any, Any]:
+    """What a type hint allows, by class: `{tuple: tuple[int, ...], NoneType: NoneType}`."""
+    hint = _PLAIN if hint is Any else hint
+    is_union = typing.get_origin(hint) in (typing.Union, types.UnionType)
+    members = typing.get_args(hint) if is_union else [hint]
+    return {typing.get_origin(member) or member: member for member in members}
+
+
+def _is_scalar(value: Any, options: dict[Any, Any]) -> bool:
+    if type(value) is int:
+        return (int in options or float in options) and abs(value) < 2**63
+    return type(value) in options and (type(value) is not float or math.isfinite(value))
+
+
+def _numbers(array: np.ndarray | None, path: str) -> np.ndarray:
+    if array is None:
+        raise Invalid(f"{path} is missing")
+    if array.dtype.kind in "iu":
+        return array.astype(np.int64)
+    if array.dtype not in (bool, np.float32, np.float64):
+        raise Invalid(f"{path} holds {array.dtype}")
+    return array
 
 
 def _holds_default(record: Any, field: dataclasses.Field[Any]) -> bool:

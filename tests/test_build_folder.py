@@ -1,5 +1,6 @@
 """`compile` harms nobody's files, and a failure leaves the earlier output as it was."""
 
+import itertools
 import shutil
 from dataclasses import replace
 
@@ -82,17 +83,20 @@ def test_a_manifest_cannot_lead_out_of_its_folder(model, build):
     assert model.exists()
 
 
-def test_an_interrupted_replacement_is_completed_by_the_next_command(model, build, monkeypatch):
-    moves = []
+@pytest.mark.parametrize("interruptions", [1, 2])
+def test_an_interrupted_replacement_is_completed(model, build, monkeypatch, interruptions):
+    """A second interruption does what a kill would, and leaves that to the next command."""
+    calls = itertools.count()
 
-    def move_twice(source, target):
-        if len(moves) == 2:
+    def move(source, target):
+        if 2 <= next(calls) < 2 + interruptions:
             raise KeyboardInterrupt
-        moves.append(source.replace(target))
+        source.replace(target)
 
     with monkeypatch.context() as patch:
-        patch.setattr(folders.shutil, "move", move_twice)
+        patch.setattr(folders.shutil, "move", move)
         assert protoc(*compiling(model, build, "--name", "digits")).status == 130
+    assert (build / ".protoc-committed").exists() == (interruptions == 2)
     assert Build.open(build).name == "digits"
     repaired = snapshot(build)
     shutil.rmtree(build)

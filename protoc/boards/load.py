@@ -9,9 +9,10 @@ from typing import Any
 
 from protoc.assets import BOARDS
 from protoc.boards.board import Board, Bootloader
-from protoc.boards.rules import check_fields
+from protoc.boards.rules import check_fields, unknown_keys
 from protoc.errors import InputError
 from protoc.files import read_bytes
+from protoc.records import Invalid, Unknown
 
 
 def load_board(name: str | Path) -> Board:
@@ -30,6 +31,22 @@ def load_board(name: str | Path) -> Board:
     return boards[name.lower()]
 
 
+def check_reference(reference: str) -> None:
+    """Raises unless a stored file's board is a built-in one or a sound description."""
+    if reference.startswith("{"):
+        fields = json.loads(reference)
+        if unknown := unknown_keys(fields):
+            raise Unknown(f'the field "{unknown[0]}" of a board')
+        try:
+            check_fields(fields, "its board")
+        except InputError:
+            raise Invalid("invalid board") from None
+    elif not re.fullmatch(r"[a-z0-9-]+", reference, re.IGNORECASE):
+        raise Invalid("invalid board")
+    elif not (BOARDS / f"{reference.lower()}.toml").is_file():
+        raise Unknown(f'the board "{reference}"')
+
+
 def all_boards() -> list[Board]:
     """Every built-in board by name, with the generic one last."""
     boards = (_make(_read_toml(path) | {"name": path.stem}) for path in BOARDS.glob("*.toml"))
@@ -37,6 +54,7 @@ def all_boards() -> list[Board]:
 
 
 def _make(fields: dict[str, Any]) -> Board:
+    fields = {key: value for key, value in fields.items() if value is not None}
     bootloader = Bootloader(**fields["bootloader"]) if fields.get("bootloader") else None
     fields = fields | {"bootloader": bootloader, "usb_ids": tuple(fields.get("usb_ids") or ())}
     return Board(**fields)
@@ -46,7 +64,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
     content = read_bytes(path)
     try:
         return tomllib.loads(content.decode("utf-8-sig"))
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}. Mend it.") from None
 
 

@@ -32,19 +32,21 @@ _OPTIONAL: dict[str, Any] = {
     "file_name": _LINE,
 }
 _REQUIRED_FOR_USB = ("arduino_variant", "usb_ids")
+_RULES = _REQUIRED | _OPTIONAL
+
+
+def unknown_keys(fields: dict[str, Any]) -> list[str]:
+    return [key for key in _by_key(fields) if key not in _RULES and key != "bootloader"]
 
 
 def check_fields(fields: dict[str, Any], source: str) -> None:
-    given = {key: value for key, value in fields.items() if value is not None}
-    if isinstance(given.get("bootloader"), dict):
-        given |= {f"bootloader.{key}": value for key, value in given.pop("bootloader").items()}
-    rules = _REQUIRED | _OPTIONAL
+    given = _by_key(fields)
     for key, value in given.items():
-        if key not in rules:
-            guess = difflib.get_close_matches(key, rules, 1)
+        if key not in _RULES:
+            guess = difflib.get_close_matches(key.strip('"'), _RULES, 1)
             cure = f"Did you mean {guess[0]}?" if guess else "Remove it."
             raise InputError(f'{source}: a board has no "{key}". {cure}')
-        if wanted := _fault(value, rules[key]):
+        if wanted := _fault(value, _RULES[key]):
             raise InputError(f"{source}: {key} cannot be {value!r}. Give {wanted}.")
     required = [*_REQUIRED, *(_REQUIRED_FOR_USB if given.get("native_usb") else ())]
     if missing := [key for key in required if not given.get(key)]:
@@ -52,6 +54,14 @@ def check_fields(fields: dict[str, Any], source: str) -> None:
             f"{source} lacks {', '.join(missing)}. Add them, or take them from a similar board "
             'with a line such as base = "uno".'
         )
+
+
+def _by_key(fields: dict[str, Any]) -> dict[str, Any]:
+    """The values by their keys as TOML writes them, in which only a quoted key holds a dot."""
+    given = {f'"{key}"' if "." in key else key: v for key, v in fields.items() if v is not None}
+    if isinstance(given.get("bootloader"), dict):
+        given |= {f"bootloader.{key}": value for key, value in given.pop("bootloader").items()}
+    return given
 
 
 def _fault(value: Any, rule: Any) -> str | None:

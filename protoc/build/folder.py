@@ -7,7 +7,9 @@ command to open the folder finishes the job.
 
 import hashlib
 import json
+import os
 import shutil
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -17,23 +19,56 @@ from filelock import FileLock
 
 from protoc.device.host import cache_folder
 from protoc.errors import InputError, ToolError
-from protoc.files import check_version, explained, write_atomically
+from protoc.files import explained, read_bytes
+from protoc.records import check_version, loading
 
 MANIFEST = "manifest.json"
 FORMAT = 1
 _DRAFT, _COMMITTED = ".protoc-draft", ".protoc-committed"
+_CURE = "Compile the model again, with --force."
 
 
 def read_manifest(folder: Path) -> dict[str, Any] | None:
-    """The manifest, if there is one and protoc wrote it."""
+    """The manifest, if there is one and it tells which files protoc wrote."""
     try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-    except (OSError, ValueError):
+        manifest = json.loads(read_bytes(folder / MANIFEST))
+    except (ValueError, RecursionError):
         return None
-    is_ours = isinstance(manifest, dict) and manifest.get("generator") == "protoc"
-    if is_ours:
-        check_version(folder / MANIFEST, manifest.get("format"), FORMAT)
-    return manifest if is_ours and isinstance(manifest.get("files"), dict) else None
+    if not isinstance(manifest, dict) or manifest.get("generator") != "protoc":
+        return None
+    if type(version := manifest.get("format")) is not int or version < 1:
+        return None
+    with loading(folder / MANIFEST, _CURE):
+        check_version(version, FORMAT)
+    files = manifest.get("files")
+    is_sound = isinstance(files, dict) and all(isinstance(one, str) for one in files.values())
+    return manifest if is_sound else None
+
+
+def intact_manifest(folder: Path) -> dict[str, Any]:
+    """A manifest whose figures are as they were measured, or nothing if there is no such file."""
+    if not (folder / MANIFEST).exists():
+        return {}
+    manifest = read_manifest(folder)
+    if manifest is None or manifest.get("checksum") != _checksum(manifest):
+        raise InputError(f"{folder / MANIFEST} is damaged, or was edited. {_CURE}")
+    return manifest
+
+
+def ignored_edits(folder: Path, manifest: dict[str, Any]) -> list[str]:
+    """A warning if PlatformIO's own files were edited, since protoc builds without them."""
+    with explained(folder, "read"):
+        edited = [
+            path
+            for path, digest in _written(manifest).items()
+            if path == "platformio.ini" or path.endswith("library.json")
+            if (folder / path).is_file() and _digest((folder / path).read_bytes()) != digest
+        ]
+    return [
+        f"The edits in {' and '.join(edited)} were not used, since such files can run commands. "
+        "To build with them, use `pio run -t upload` and then `protoc verify`. For other upload "
+        "settings, give --board a .toml file."
+    ] * bool(edited)
 
 
 def check_replaceable(folder: Path, files: Mapping[str, bytes]) -> None:
@@ -67,10 +102,11 @@ def differing(folder: Path, files: Mapping[str, bytes]) -> list[str]:
 
 def replace_files(
     folder: Path, files: Mapping[str, bytes], fields: dict[str, Any], force: bool
-) -> None:
-    """Writes `files`, and a manifest of them with `fields`."""
-    hashes = {path: _digest(files[path]) for path in sorted(files)}
-    manifest = {"generator": "protoc", "format": FORMAT, **fields, "files": hashes}
+) -> dict[str, Any]:
+    """Writes `files`, and a manifest of them with `fields`, which it returns."""
+    manifest = json.loads(json.dumps({"generator": "protoc", "format": FORMAT, **fields}))
+    manifest["checksum"] = _checksum(manifest)
+    manifest["files"] = {path: _digest(files[path]) for path in sorted(files)}
     contents = {**files, MANIFEST: (json.dumps(manifest, indent=2) + "\n").encode()}
     with locked(folder), explained(folder, "write to"):
         for path in contents:
@@ -81,11 +117,13 @@ def replace_files(
         shutil.rmtree(draft, ignore_errors=True)
         try:
             for path, content in contents.items():
-                write_atomically(draft / path, content)
+                _write(draft / path, content)
             draft.rename(folder / _COMMITTED)
+            _finish(folder)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
-        _finish(folder)
+            _finish(folder)  # Ctrl-C is too late once the draft is committed.
+    return manifest
 
 
 @contextmanager
@@ -96,8 +134,29 @@ def locked(folder: Path) -> Iterator[None]:
         with suppress(OSError, ToolError):  # A read-only home is no reason to refuse.
             stack.enter_context(FileLock(cache_folder() / f"folder-{key}.lock"))
         with explained(folder, "write to"):
+            _check_leftovers(folder)
             _finish(folder)
         yield
+
+
+def _write(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("xb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _check_leftovers(folder: Path) -> None:
+    """A folder may come from anyone, and merely opening it must not write through its links."""
+    committed = folder / _COMMITTED
+    paths = _written(read_manifest(committed))
+    places = [place / path for place in (folder, committed) for path in paths]
+    if not all(_is_within(folder, place) for place in places):
+        raise InputError(
+            f"{committed} is an unfinished build, with files that lead out of {folder}. "
+            f"Delete it. {_CURE}"
+        )
 
 
 def _finish(folder: Path) -> None:
@@ -126,10 +185,16 @@ def _check_place(folder: Path, path: str) -> None:
 
 
 def _remove(folder: Path, path: str) -> None:
-    (folder / path).unlink(missing_ok=True)
+    if not ((folder / path).is_file() and _is_within(folder, folder / path)):
+        return
+    (folder / path).unlink()
     with suppress(OSError):
         for parent in PurePosixPath(path).parents[:-1]:
             (folder / parent).rmdir()  # only if that left it empty
+
+
+def _is_within(folder: Path, path: Path) -> bool:
+    return Path(os.path.realpath(path.parent)).is_relative_to(folder.resolve())
 
 
 def _written(manifest: dict[str, Any] | None) -> dict[str, str]:
@@ -138,6 +203,12 @@ def _written(manifest: dict[str, Any] | None) -> dict[str, str]:
     # Windows paths know both kinds of slash, and drives.
     parsed = ((path, PureWindowsPath(path), digest) for path, digest in files)
     return {path: digest for path, p, digest in parsed if not p.anchor and ".." not in p.parts}
+
+
+def _checksum(manifest: dict[str, Any]) -> str:
+    """Of the values, so that the file may be laid out anew."""
+    fields = {key: value for key, value in manifest.items() if key not in ("checksum", "files")}
+    return f"{zlib.crc32(json.dumps(fields, sort_keys=True).encode()):08X}"
 
 
 def _digest(content: bytes) -> str:

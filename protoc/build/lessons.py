@@ -8,13 +8,14 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from protoc.device.eeprom import Record
-from protoc.errors import InputError
-from protoc.files import check_version, read_bytes, write_atomically
+from protoc.files import read_bytes, write_atomically
 from protoc.program import Program, means
+from protoc.records import Invalid, Unknown, check_version, loading
 from protoc.windows import features
 
 FILE_NAME = "taught.json"
@@ -132,25 +133,18 @@ def kept_lessons(folder: Path, program: Program) -> Lessons:
 
 def load(path: Path, program: Program) -> tuple[Lessons, list[Record]]:
     text = read_bytes(path)
-    try:
+    with loading(path, "Move it away, or put a backup in its place."):
         content = json.loads(text)
         if content["format"] != FORMAT:
             raise ValueError("another format")
-        check_version(path, content["version"], VERSION)
-        by_label = {entry["label"]: _lesson(**entry) for entry in content["classes"]}
-        names = tuple(map(str, content["columns"] or ())) or None
-        if names and any(
-            len(new.rows[0][0]) != len(names) for new in by_label.values() if new.rows
-        ):
-            raise ValueError("rows of another length")
-        records = [Record.from_bytes(bytes.fromhex(text)) for text in content["records"]]
-    except InputError:
-        raise
-    except (ValueError, TypeError, KeyError):
-        raise InputError(
-            f"{path} is damaged, or `protoc teach` did not write it. Move it away, or put a "
-            "backup in its place."
-        ) from None
+        check_version(content.get("version"), VERSION)
+        _check_fields(content, "format", "version", "columns", "classes", "records")
+        names = None if content["columns"] is None else tuple(_list(content["columns"], str))
+        classes = _list(content["classes"], dict)
+        by_label = dict(_lesson(entry, names) for entry in classes)
+        if len(by_label) < len(classes):
+            raise Invalid("a label is there twice")
+        records = [Record.from_bytes(bytes.fromhex(one)) for one in _list(content["records"], str)]
     return Lessons(program, by_label, names), records
 
 
@@ -158,9 +152,26 @@ def _columns(program: Program) -> tuple[str, ...] | None:
     return program.window.channel_names if program.window else program.feature_names
 
 
-def _lesson(label: str, slot: int | None, rows: list) -> Lesson:
-    table = np.array(rows, np.float32)
-    is_slot = slot is None or (isinstance(slot, int) and slot >= 0)
-    if not (isinstance(label, str) and is_slot and table.ndim == (3 if rows else 1)):
-        raise ValueError("invalid lesson")
-    return Lesson(slot, table.tolist())
+def _lesson(entry: dict[str, Any], columns: tuple[str, ...] | None) -> tuple[str, Lesson]:
+    _check_fields(entry, "label", "slot", "rows")
+    label, slot, rows = entry["label"], entry["slot"], _list(entry["rows"], list)
+    if not isinstance(label, str) or not (slot is None or (type(slot) is int and slot >= 0)):
+        raise Invalid("invalid label or slot")
+    table = np.array(rows)
+    is_table = table.ndim == 3 and table.size and table.dtype.kind in "if"
+    is_sound = is_table and np.abs(table).max() <= np.finfo(np.float32).max
+    if rows and not (is_sound and (columns is None or table.shape[2] == len(columns))):
+        raise Invalid(f'the rows of "{label}" are not tables of finite numbers, one for a column')
+    return label, Lesson(slot, table.astype(np.float32).tolist())
+
+
+def _check_fields(entry: dict[str, Any], *known: str) -> None:
+    """The file is written back, which would lose a field that is not known."""
+    if others := entry.keys() - known:
+        raise Unknown(f'the field "{min(others)}"')
+
+
+def _list(value: Any, kind: type) -> list[Any]:
+    if not isinstance(value, list) or not all(isinstance(item, kind) for item in value):
+        raise ValueError("no such list")
+    return value

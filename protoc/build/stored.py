@@ -4,20 +4,23 @@ import io
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from protoc import records
+from protoc.boards.load import check_reference, load_board
+from protoc.build import folder as folders
 from protoc.data.arrays import TEXT
-from protoc.data.schema import RECORDS, LabelColumn, Schema
+from protoc.data.schema import LabelColumn, Schema
 from protoc.emitter.text import check_name
 from protoc.errors import InputError
-from protoc.files import check_version, read_bytes
+from protoc.files import is_whole_archive, read_bytes
 from protoc.model.model import Model
 from protoc.model.sample import Sample
-from protoc.model.validate import validate_sample
-from protoc.program import Program, decision, ops
-from protoc.program.validate import InvalidProgram, validate
+from protoc.model.validate import validate_label_column, validate_sample
+from protoc.program import Program
+from protoc.program.validate import validate
 
 FILE_NAME = "program.npz"
 FORMAT = "protoc program"
@@ -51,9 +54,6 @@ class Stored:
         return Schema(*columns, program.labels, self.sample.x, program.window)
 
 
-_KINDS = (Stored, Sample, *RECORDS, Program, *ops.KINDS, *decision.KINDS)
-
-
 def to_bytes(stored: Stored) -> bytes:
     description, arrays = records.flatten(stored)
     header = json.dumps({"format": FORMAT, "version": VERSION, "content": description})
@@ -65,22 +65,48 @@ def to_bytes(stored: Stored) -> bytes:
 
 
 def load(path: Path) -> Stored:
-    content = io.BytesIO(read_bytes(path))
-    try:
-        with np.load(content, allow_pickle=False) as arrays:
+    content = read_bytes(path)
+    with records.loading(path, "Compile the model again."):
+        if not is_whole_archive(content):
+            raise ValueError("no archive")
+        with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
             header = json.loads(arrays["header"].tobytes())
             if header["format"] != FORMAT:
                 raise ValueError("another format")
-            check_version(path, header["version"], VERSION)
-            stored: Stored = records.rebuild(header["content"], arrays, _KINDS)
-        validate(stored.program)
-        validate_sample(stored.sample, stored.program.n_features, len(stored.program.labels))
+            records.check_version(header.get("version"), VERSION)
+            stored = records.rebuild(Stored, header["content"], arrays)
+        _validate(stored)
+    return stored
+
+
+def read_folder(folder: Path) -> tuple[Stored, dict[str, Any]]:
+    """A build folder's program and its manifest, which is empty if it was not kept."""
+    with folders.locked(folder):
+        if not (folder / FILE_NAME).is_file():
+            fault = "is not a build folder" if folder.exists() else "does not exist"
+            raise InputError(
+                f"{folder} {fault}. Make one with: protoc compile model.pt --board uno"
+            )
+        stored, manifest = load(folder / FILE_NAME), folders.intact_manifest(folder)
+    own = {
+        "name": stored.name,
+        "board": load_board(stored.board).name,
+        "model_hash": f"{stored.program.hash:08X}",
+    }
+    if manifest and any(manifest.get(key) != value for key, value in own.items()):
+        raise InputError(
+            f"{folder / FILE_NAME} is from another build than the {folders.MANIFEST} beside it. "
+            "Compile the model again, with --force."
+        )
+    return stored, manifest
+
+
+def _validate(stored: Stored) -> None:
+    validate(stored.program)
+    validate_sample(stored.sample, stored.program.n_features, len(stored.program.labels))
+    validate_label_column(stored.label_column)
+    check_reference(stored.board)
+    try:
         check_name(stored.name)
     except InputError:
-        raise
-    except Exception as error:  # A foreign file can fail in any way at all.
-        reason = f" ({error})" if isinstance(error, InvalidProgram) else ""
-        raise InputError(
-            f"{path} is damaged{reason}, or protoc did not write it. Compile the model again."
-        ) from None
-    return stored
+        raise records.Invalid("invalid name") from None

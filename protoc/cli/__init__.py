@@ -8,6 +8,7 @@ import io
 import os
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import typer
@@ -29,9 +30,10 @@ from protoc.cli.teach import teach
 from protoc.cli.train import train
 from protoc.cli.tune import tune
 from protoc.cli.verify import verify
-from protoc.errors import InputError, ProtocError
+from protoc.errors import InputError, ProtocError, ToolError
 
-EXIT_BUG, EXIT_INTERRUPTED = 4, 130
+# The last two are what a shell reports for SIGINT and for SIGPIPE.
+EXIT_BUG, EXIT_INTERRUPTED, EXIT_UNREAD = 4, 130, 141
 
 app = typer.Typer(
     rich_markup_mode=None,
@@ -67,15 +69,50 @@ def _overview(
 
 
 def main() -> None:
-    # A polite kill then cleans up as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A polite kill or a closed terminal then cleans up as Ctrl-C does, except under nohup.
+    for stop in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(stop) != signal.SIG_IGN:
+            signal.signal(stop, signal.default_int_handler)
     # The matrices are small, so further threads only spin, and take the processor from the build.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a label's letters.
         sys.stdout.reconfigure(errors="backslashreplace")
-    status = run(sys.argv[1:])
+    status = _run_and_flush(sys.argv[1:])
     gc.freeze()  # Collecting torch's objects on the way out would take most of a second.
     sys.exit(status)
+
+
+def _run_and_flush(arguments: list[str]) -> int:
+    """Output that nobody reads, or that finds no room, must not pass for a failed check."""
+    status = 0
+    try:
+        status = run(arguments)
+        print(end="", flush=True)
+        return status
+    except SystemExit as exit:  # which is how Typer and Rich end on a closed pipe
+        if not isinstance(exit.__context__, BrokenPipeError):
+            raise
+        status = EXIT_UNREAD
+    except BrokenPipeError:
+        status = EXIT_UNREAD
+    except OSError as error:
+        if wants_traceback():
+            raise
+        if status != ToolError.exit_status:  # or else `run` has said it
+            with suppress(OSError):
+                fail(False, _refusal(error), status)
+        status = ToolError.exit_status
+    for descriptor in (1, 2):  # Python would try once more to write what is left.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+    return status
+
+
+def _refusal(error: OSError) -> str:
+    place = f" ({error.filename})" if error.filename else ""
+    return (
+        f"Reading or writing failed: {error.strerror or error}{place}. "
+        "Check the paths, their permissions and the free space."
+    )
 
 
 def _program_name() -> str:
@@ -101,6 +138,8 @@ def run(arguments: list[str]) -> int:
     except Exception as error:
         if wants_traceback():
             raise
+        if isinstance(error, OSError):
+            return fail(as_json, _refusal(error), ToolError.exit_status)
         message = (
             f"protoc has a bug: {type(error).__name__}: {error}. Please report it, with what the "
             "same command prints when PROTOC_DEBUG=1 is set."

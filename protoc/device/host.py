@@ -1,16 +1,19 @@
 """What differs between the computers that protoc runs on: cache folders and package managers."""
 
+import errno
 import hashlib
 import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from protoc.errors import ToolError
 
 ARDUINO_CORE = Path("/usr/share/arduino/hardware/arduino/avr")
+_FULL_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _INSTALL_COMMANDS = {
     "linux": {
         "avr-gcc": "sudo apt-get install gcc-avr avr-libc",
@@ -38,6 +41,25 @@ def missing(tool: str, purpose: str) -> ToolError:
     command = install_command(tool)
     cure = f"Install it with: {command}" if command else "Install it and put it on the PATH."
     return ToolError(f"{purpose} needs {tool}, which was not found. {cure}")
+
+
+def no_room() -> ToolError:
+    return ToolError(
+        "There is no room for temporary files or for the cache. Free some space, or set TMPDIR "
+        "and PROTOC_CACHE_DIR to folders that have it."
+    )
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A temporary folder. If its disk fills, the error says so."""
+    try:
+        with tempfile.TemporaryDirectory(prefix="protoc-", ignore_cleanup_errors=True) as folder:
+            yield Path(folder)
+    except OSError as error:
+        if error.errno in _FULL_DISK or "No usable temporary" in str(error):
+            raise no_room() from error
+        raise
 
 
 def cache_folder() -> Path:

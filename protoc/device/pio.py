@@ -36,10 +36,8 @@ def run(
     *arguments: str,
     is_hopeless: Callable[[str], bool] = lambda output: False,
 ) -> processes.Outcome:
-    # -P: this package's file names must not hide the modules that PlatformIO imports.
-    command = [sys.executable, "-P", str(Path(__file__).with_name("tether.py")), "run", *arguments]
     return processes.run(
-        command,
+        [sys.executable, "-P", "-m", "platformio", "run", *arguments],
         folder=project,
         environment=environment(),
         seconds=_SYSTEM_SECONDS if uses_system_tools() else _DOWNLOAD_SECONDS,

@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,7 +13,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from protoc.device import host
 from protoc.errors import ToolError
+
+# -I: this package's file names must not hide the modules that the script imports.
+_SCRIPT = (sys.executable, "-I", "-S", Path(__file__).with_name("tether.py"))
+_TETHER = () if sys.platform == "win32" else _SCRIPT
+_NO_ROOM = re.compile("No space left on device|quota exceeded|File too large|File size limit")
 
 
 @dataclass(frozen=True)
@@ -36,9 +44,22 @@ def run(
     is_hopeless: Callable[[str], bool] = lambda output: False,
 ) -> Outcome:
     """Runs `command` until it ends, `seconds` pass, or its output so far `is_hopeless`."""
+    if not shutil.which(command[0]):
+        raise ToolError(f"Cannot run {command[0]}, which was not found. See: protoc doctor")
+    with host.scratch_folder() as scratch:  # A compiler that is killed leaves its files behind.
+        variables = {**(environment or os.environ), "TMPDIR": str(scratch)}
+        outcome = _watch(_start(command, folder, variables), seconds, is_hopeless)
+    if not outcome.succeeded and _NO_ROOM.search(outcome.output):
+        raise host.no_room()
+    return outcome
+
+
+def _start(
+    command: Sequence[str | Path], folder: Path | None, environment: Mapping[str, str]
+) -> subprocess.Popen[str]:
     try:
-        process = subprocess.Popen(
-            command,
+        return subprocess.Popen(
+            [*_TETHER, *command],
             cwd=folder,
             env=environment,
             stdin=subprocess.PIPE,  # closes when this process dies: see tether.py
@@ -50,6 +71,11 @@ def run(
         )
     except OSError as error:
         raise ToolError(f"Cannot run {command[0]}: {error.strerror}.") from error
+
+
+def _watch(
+    process: subprocess.Popen[str], seconds: float, is_hopeless: Callable[[str], bool]
+) -> Outcome:
     assert process.stdout
     output, deadline = "", time.monotonic() + seconds
     alarm = threading.Timer(seconds, _kill_family, [process])

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,9 +12,12 @@ from protoc.device import host, pio
 from protoc.device.processes import Outcome
 from protoc.emitter.templates import render, render_as
 from protoc.errors import CheckFailed, InputError, ToolError
+from protoc.files import read_bytes
 
-_SOURCE_FOLDERS = ("src", "lib", "include")
 _LIBRARY_SUFFIXES = (".c", ".h", ".S", ".inc")
+_SOURCE_SUFFIXES = (*_LIBRARY_SUFFIXES, ".s", ".cc", ".cpp", ".hpp")
+# SCons evaluates `$` in a file's name, and then hands the name to a shell.
+_PLAIN_PATH = re.compile(r"[\w .+/-]+")
 
 
 def project_files(board: Board, name: str) -> dict[str, str]:
@@ -61,43 +63,52 @@ def build_in_place(project: Path, board: Board) -> Path:
 def working_copy(folder: Path, board: Board, name: str | None = None) -> Iterator[Path]:
     """A temporary project with the sources in `folder`, so that no build meets an older one.
 
+    The folder may come from anyone, and platformio.ini and library.json can name commands to run.
+    So only C and assembly are taken from it, and the settings are written anew from the board.
     A folder that holds only the library `name` gets the verification firmware added.
     """
     require_avr(board)
-    with tempfile.TemporaryDirectory(prefix="protoc-", ignore_cleanup_errors=True) as temporary:
-        project = Path(temporary)
-        try:
-            if name is None or (folder / "lib" / name).is_dir():
-                _copy_project(folder, project)
-            else:
-                _wrap_library(folder, project, board, name)
-        except OSError as error:
-            raise InputError(
-                f"Cannot copy the sources in {folder}: {error}. Compile the model again."
-            ) from error
+    with host.scratch_folder() as project:
+        for path, content in _gather(folder, board, name).items():
+            (project / path).parent.mkdir(parents=True, exist_ok=True)
+            (project / path).write_bytes(content)
         if board.file_name and pio.uses_system_tools():
             pio.add_board(project, board)
         yield project
 
 
-def _copy_project(folder: Path, project: Path) -> None:
-    shutil.copyfile(folder / "platformio.ini", project / "platformio.ini")
-    for part in _SOURCE_FOLDERS:
-        if (folder / part).is_dir():
-            shutil.copytree(folder / part, project / part, ignore_dangling_symlinks=True)
+def _gather(folder: Path, board: Board, name: str | None) -> dict[str, bytes]:
+    files = {path: text.encode() for path, text in project_files(board, name or "model").items()}
+    if name is None or (folder / "lib" / name).is_dir():
+        files, sources = {"platformio.ini": files["platformio.ini"]}, _project_sources(folder)
+    else:
+        sources = _library_sources(folder, name)
+    for path, source in sources.items():
+        if not _PLAIN_PATH.fullmatch(path):
+            raise InputError(f"{source} cannot be built. Give it a name of letters and digits.")
+        files[path] = read_bytes(source)
+    return files
 
 
-def _wrap_library(folder: Path, project: Path, board: Board, name: str) -> None:
-    sources = project / "lib" / name / "src"
-    sources.mkdir(parents=True)
-    (project / "src").mkdir()
-    for path, text in project_files(board, name).items():
-        (project / path).write_text(text, encoding="utf-8")
+def _project_sources(folder: Path) -> dict[str, Path]:
+    roots = [folder / "src", folder / "include", *folder.glob("lib/*")]
+    return {
+        path.relative_to(folder).as_posix(): path
+        for root in roots
+        for path in root.rglob("*")
+        if path.suffix in _SOURCE_SUFFIXES and path.is_file()
+    }
+
+
+def _library_sources(folder: Path, name: str) -> dict[str, Path]:
     # The folder may be a sketch's, so only files that are named after the library are taken.
     patterns = (f"{place}{name}{rest}" for place in ("", "src/") for rest in (".*", "_*"))
-    for source in (path for pattern in patterns for path in folder.glob(pattern)):
-        if source.suffix in _LIBRARY_SUFFIXES:
-            shutil.copyfile(source, sources / source.name)
+    return {
+        f"lib/{name}/src/{path.name}": path
+        for pattern in patterns
+        for path in folder.glob(pattern)
+        if path.suffix in _LIBRARY_SUFFIXES and path.is_file()
+    }
 
 
 def build_failure(outcome: Outcome, board: Board) -> CheckFailed | ToolError:

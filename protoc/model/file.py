@@ -8,30 +8,25 @@ import numpy as np
 import torch
 
 from protoc import records
-from protoc.data.schema import RECORDS
+from protoc.boards.load import check_reference
 from protoc.errors import InputError
-from protoc.files import check_version, read_bytes, write_atomically
-from protoc.limits import Limits
-from protoc.model.calibration import Calibration
-from protoc.model.layers import Conv, Linear, Pool, UnitLength
+from protoc.files import is_whole_archive, read_bytes, write_atomically
 from protoc.model.model import Model
-from protoc.model.parts import Prototypes, Vote
-from protoc.model.patches import Patches
-from protoc.model.sample import Sample
-from protoc.model.scaling import Scaling
 from protoc.model.validate import validate
 
 FORMAT = "protoc model"
 VERSION = 1
-_KINDS = (
-    *(Model, Scaling, Prototypes, Vote, Sample, Limits, *RECORDS, Calibration),
-    *(Linear, Conv, Pool, UnitLength, Patches),
-)
 
 
 def save(model: Model, path: Path) -> None:
-    validate(model)  # What could not be loaded again must not replace a sound file.
     description, arrays = records.flatten(model)
+    try:  # What could not be loaded again must not replace a sound file.
+        _checked(description, arrays)
+    except (records.Invalid, records.Unknown) as error:
+        raise InputError(
+            f"The model is not sound ({error}), so {path} was not written. "
+            "Check what it was made from."
+        ) from None
     tensors = {name: torch.tensor(np.ascontiguousarray(array)) for name, array in arrays.items()}
     buffer = io.BytesIO()
     torch.save(
@@ -42,22 +37,36 @@ def save(model: Model, path: Path) -> None:
 
 def load(path: str | Path) -> Model:
     """Read a model that `protoc train`, `protoc import` or `Model.save` wrote."""
-    content = io.BytesIO(read_bytes(Path(path)))
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            stored = torch.load(content, map_location="cpu", weights_only=True)
-    except Exception:  # A foreign file can fail in any way at all.
-        stored = None
+    content = read_bytes(Path(path))
+    stored = _unpacked(content) if is_whole_archive(content) else None
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:
         raise InputError(
-            f"{path} is not a protoc model, or it was cut short. "
-            "Make one with: protoc train DATA -o model.pt"
+            f"{path} is not a protoc model, or it was damaged or cut short. Copy it again, or "
+            "make one with: protoc train DATA -o model.pt"
         )
-    check_version(Path(path), stored.get("version"), VERSION)
-    try:
-        arrays = {name: tensor.numpy() for name, tensor in stored["tensors"].items()}
-        model: Model = records.rebuild(stored["model"], arrays, _KINDS)
-        validate(model)
-    except (ValueError, KeyError, TypeError, AttributeError, IndexError, RuntimeError) as error:
-        raise InputError(f"{path} is damaged ({error}). Train the model again.") from None
+    with records.loading(Path(path), "Train the model again."):
+        records.check_version(stored.get("version"), VERSION)
+        arrays = {name: _array(tensor) for name, tensor in stored["tensors"].items()}
+        return _checked(stored["model"], arrays)
+
+
+def _checked(description: object, arrays: dict[str, np.ndarray]) -> Model:
+    model = records.rebuild(Model, description, arrays)
+    validate(model)
+    if model.limits.board:
+        check_reference(model.limits.board)
     return model
+
+
+def _unpacked(content: bytes) -> object:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
+    except Exception:  # A foreign file can fail in any way at all.
+        return None
+
+
+def _array(tensor: torch.Tensor) -> np.ndarray:
+    if tensor.nbytes > tensor.untyped_storage().nbytes():
+        raise records.Invalid("a table is larger than what the file holds of it")
+    return tensor.numpy()

@@ -4,22 +4,28 @@ import math
 
 import numpy as np
 
+from protoc.data.schema import LabelColumn
 from protoc.model.layers import Conv, Layer, Linear, Pool, UnitLength
 from protoc.model.model import Model
 from protoc.model.patches import Patches
 from protoc.model.sample import Sample
-from protoc.model.scaling import MAX_EXPONENT, MAX_OFFSET
+from protoc.model.scaling import MAX_EXPONENT, MAX_OFFSET, TOP_LEVEL
+from protoc.records import Invalid
+
+# What a float32 holds. Within it, the quantizer's squares and products stay finite.
+_LARGEST = float(np.finfo(np.float32).max)
 
 
 def validate(model: Model) -> None:
-    """Raises ValueError, naming the part at fault."""
+    """Raises Invalid, naming the part at fault."""
     scaling, prototypes, vote = model.scaling, model.prototypes, model.vote
     size = model.n_features
-    _array(scaling.exponents, (size,), "exponents", -MAX_EXPONENT, MAX_EXPONENT)
-    _array(scaling.offsets, (size,), "offsets", -MAX_OFFSET, MAX_OFFSET)
-    _array(scaling.logarithmic, (size,), "logarithmic flags", 0, 1)
+    _whole(scaling.exponents, (size,), "exponents", -MAX_EXPONENT, MAX_EXPONENT)
+    _whole(scaling.offsets, (size,), "offsets", -MAX_OFFSET, MAX_OFFSET)
+    _flags(scaling.logarithmic, size, "logarithmic flags")
     _require(model.feature_names is None or len(model.feature_names) == size, "feature names")
-    _require(all(isinstance(label, str) for label in model.labels), "labels")
+    _require(len(set(model.labels)) == len(model.labels), "labels")
+    validate_label_column(model.label_column)
     _require(not model.window or model.window.is_valid(size), "window")
 
     size = _layers(model.layers, size)
@@ -27,18 +33,18 @@ def validate(model: Model) -> None:
     rows, last_class = len(prototypes.points), len(model.labels) - 1
     _array(prototypes.points, (rows, size), "prototypes")
     _require(prototypes.bits in (None, 2, 4, 7), "prototype grid")
-    _require(not prototypes.bits or 0 < (prototypes.step or 0) < np.inf, "prototype step")
+    _require(not prototypes.bits or _is_positive(prototypes.step), "prototype step")
     if prototypes.row_numbers is not None:
-        _array(prototypes.row_numbers, (rows,), "row numbers", 0)
+        _whole(prototypes.row_numbers, (rows,), "row numbers", 0)
     if model.metrics is not None:
         _array(model.metrics, (last_class + 1, model.metrics.shape[1], size), "metrics")
         _require(vote.ballots.ndim == 1 and not prototypes.bits, "prototypes for class metrics")
     if vote.ballots.ndim == 1:
-        _array(vote.ballots, (rows,), "prototype classes", 0, last_class)
+        _whole(vote.ballots, (rows,), "prototype classes", 0, last_class)
     else:
         _array(vote.ballots, (rows, last_class + 1), "prototype scores")
         _require(vote.neighbors is None, "number of neighbours for rows of scores")
-    _require(0 <= vote.gamma < np.inf, "gamma")
+    _require(vote.gamma == 0 or _is_positive(vote.gamma), "gamma")
     is_gaussian = vote.gamma > 0 and not vote.inverse
     _require(is_gaussian or vote.neighbors is not None, "number of neighbours")
     _require(vote.neighbors is None or vote.neighbors >= 1, "number of neighbours")
@@ -49,7 +55,10 @@ def validate(model: Model) -> None:
         _array(calibration.right, shape, "calibration's results", 0, 1)
         _array(calibration.doubts, shape, "calibration's doubts", 0, 255)
         _array(calibration.distances, shape, "calibration's distances", 0)
-        _require(0 < calibration.mean_scale < np.inf, "scale of learned means")
+        _require(_is_positive(calibration.mean_scale), "scale of learned means")
+        counts = calibration.training_rows, calibration.independent_rows or 0
+        _require(min(counts) >= 0 and counts[0] <= shape[0], "number of calibration rows")
+        _require(0 <= (calibration.mean_wins or 0) <= 1, "accuracy of learned means")
         _require(0 <= (calibration.mean_handicap or 0) <= 1, "handicap of learned means")
     max_ms = model.limits.max_ms
     _require(model.limits.budget > 0 and (max_ms is None or max_ms > 0), "limits")
@@ -57,8 +66,13 @@ def validate(model: Model) -> None:
 
 def validate_sample(sample: Sample, n_features: int, n_classes: int) -> None:
     _array(sample.x, (len(sample.x), n_features), "sample rows")
-    _array(sample.classes, (len(sample.x),), "sample classes", -1, n_classes - 1)
-    _array(sample.held_out, (len(sample.x),), "held-out flags", 0, 1)
+    _whole(sample.classes, (len(sample.x),), "sample classes", -1, n_classes - 1)
+    _flags(sample.held_out, len(sample.x), "held-out flags")
+    _require(sample.marks is None or sample.marks.ndim == 1, "checksums of the training rows")
+
+
+def validate_label_column(column: LabelColumn | None) -> None:
+    _require(column is None or column.position >= 0, "position of the label column")
 
 
 def _layers(layers: tuple[Layer, ...], size: int) -> int:
@@ -66,19 +80,23 @@ def _layers(layers: tuple[Layer, ...], size: int) -> int:
     if layers and isinstance(layers[-1], UnitLength):
         layers = layers[:-1]
     _require(bool(layers) and isinstance(layers[-1], Linear), "last layer")
+    low, high = 0.0, float(TOP_LEVEL)  # of a layer's inputs, and so of any padding around them
     for layer in layers:
         if isinstance(layer, Linear):
             _linear(layer, size)
         elif isinstance(layer, Conv):
             _patches(layer.patches, size)
             _linear(layer.filters, layer.patches.values)
-            _require(math.isfinite(layer.fill), "padding")
+            _require(low <= layer.fill <= high, "padding, which is outside the range of its input")
         elif isinstance(layer, Pool):
             _patches(layer.patches, size)
             _require(layer.patches.padding == (0, 0), "padding")
         else:
-            raise ValueError("invalid order of the layers")
+            raise Invalid("invalid order of the layers")
         size = layer.outputs
+        if not isinstance(layer, Pool):
+            last = layer.filters if isinstance(layer, Conv) else layer
+            low, high = 0 if last.relu else -_LARGEST, last.ceiling or _LARGEST
     return size
 
 
@@ -88,7 +106,7 @@ def _linear(layer: Linear, inputs: int) -> None:
     _require(layer.bits in (None, 2, 4, 8), "weight grid")
     if layer.bits:
         _array(np.asarray(layer.steps), (layer.outputs,), "weight steps", 0)
-    _require(layer.ceiling is None or (layer.relu and 0 < layer.ceiling < np.inf), "ceiling")
+    _require(layer.ceiling is None or (layer.relu and _is_positive(layer.ceiling)), "ceiling")
 
 
 def _patches(patches: Patches, inputs: int) -> None:
@@ -101,15 +119,31 @@ def _array(
     array: np.ndarray,
     shape: tuple[int, ...],
     what: str,
-    low: float = -np.inf,
-    high: float = np.inf,
+    low: float = -_LARGEST,
+    high: float = _LARGEST,
 ) -> None:
     if array.shape != shape or array.size == 0:
-        raise ValueError(f"the {what} have shape {array.shape}, not {shape}")
-    if not (np.isfinite(array).all() and low <= float(array.min()) and float(array.max()) <= high):
-        raise ValueError(f"the {what} hold NaN or a value out of range")
+        raise Invalid(f"the {what} have shape {array.shape}, not {shape}")
+    if not (low <= float(array.min()) and float(array.max()) <= high):
+        raise Invalid(f"the {what} hold NaN or a value out of range")
+
+
+def _whole(
+    array: np.ndarray, shape: tuple[int, ...], what: str, low: int, high: float = _LARGEST
+) -> None:
+    _array(array, shape, what, low, high)
+    _require(array.dtype.kind in "iu", f"type of the {what}")
+
+
+def _flags(array: np.ndarray, count: int, what: str) -> None:
+    _array(array, (count,), what, 0, 1)
+    _require(array.dtype == bool, f"type of the {what}")
+
+
+def _is_positive(number: float | None) -> bool:
+    return 1 / _LARGEST <= (number or 0) <= _LARGEST
 
 
 def _require(holds: bool, what: str) -> None:
     if not holds:
-        raise ValueError(f"invalid {what}")
+        raise Invalid(f"invalid {what}")

@@ -27,6 +27,7 @@ from protoc.program.ops import (
     UnitLength,
 )
 from protoc.program.program import Program
+from protoc.records import Invalid
 from protoc.windows import Window
 
 MAX_FEATURES = 10_000
@@ -39,7 +40,7 @@ MAX_ARENA = 32_767
 WIDE_BITS = 4
 
 
-class InvalidProgram(ValueError):
+class InvalidProgram(Invalid):
     pass
 
 
@@ -166,6 +167,7 @@ def _filters(op: Linear, columns: int, top: int) -> None:
 def _metrics(op: Metrics, program: Program) -> None:
     search, vote = program.search, program.vote
     _require(isinstance(vote, Tally) and np.array_equal(op.ends, vote.class_ends), "class ends")
+    _require(op.ends.dtype == np.int64, "class ends")
     _require(search.bits == 8 and search.has_kernel, "prototype format")
     _require(not search.tree and not search.guesses, "search under class metrics")
     _require(len(op.maps) == len(op.ends), "number of metrics")

@@ -2,16 +2,19 @@
 
 import hashlib
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import optuna
 from filelock import FileLock
+from sqlalchemy.exc import SQLAlchemyError
 
 from protoc.errors import InputError, ToolError
 from protoc.files import explained
 
 # Part of every study's name. Raise it when stored trials stop being comparable with new ones.
-FORMAT = 2
+FORMAT = 1
 SQLITE_PATIENCE_SECONDS = 60
 
 
@@ -42,13 +45,26 @@ def open_study(storage: str, name: str) -> optuna.Study:
         driver = getattr(error.__cause__, "name", None) or "its driver"
         raise ToolError(f"That --storage database needs {driver}. Install it with pip.") from None
     except Exception as error:  # Every database driver fails in its own way.
-        cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
-        # A URL may hold a password.
-        place = "that --storage URL" if "://" in storage else storage
-        raise InputError(
-            f"Cannot keep trials in {place}: {cause}. "
-            "Give --storage a new file, or a URL such as postgresql://user@host/database."
-        ) from None
+        raise _unusable(storage, error) from None
+
+
+@contextmanager
+def storing(storage: str) -> Iterator[None]:
+    """Explains a database that fails in mid-search, as on a full disk."""
+    try:
+        yield
+    except (SQLAlchemyError, optuna.exceptions.StorageInternalError) as error:
+        raise _unusable(storage, error) from None
+
+
+def _unusable(storage: str, error: Exception) -> InputError:
+    said = getattr(error, "orig", None) or getattr(error.__cause__, "orig", error)
+    cause = str(said).strip().partition("\n")[0]
+    place = "that --storage URL" if "://" in storage else storage  # A URL may hold a password.
+    return InputError(
+        f"Cannot keep trials in {place}: {cause}. Check the free space, or give --storage a new "
+        "file or a URL such as postgresql://user@host/database."
+    )
 
 
 def _file_url(path: Path) -> str:

@@ -5,6 +5,7 @@ explores the whole front. The next changes one thing in the most accurate recipe
 that end of the front is the one that is saved.
 """
 
+import json
 import math
 import time
 import warnings
@@ -15,6 +16,7 @@ from typing import Any
 import numpy as np
 import optuna
 
+from protoc import records
 from protoc.data.dataset import Dataset
 from protoc.errors import CheckFailed, InputError
 from protoc.training.changes import Span
@@ -26,7 +28,7 @@ from protoc.training.method import Method
 from protoc.training.methods import method_named, methods_for
 from protoc.training.search import Search
 from protoc.training.settings import Settings
-from protoc.training.study import open_study, study_name
+from protoc.training.study import open_study, storing, study_name
 from protoc.training.target import Target
 from protoc.training.task import ClassWeight, Task
 from protoc.training.train import SEARCH_SHARE
@@ -69,7 +71,7 @@ def tune(
     """
     target, settings, started = target or Target(), settings or Settings(), time.monotonic()
     wanted = trials or (DEFAULT_TRIALS if seconds is None else math.inf)
-    with one_thread():
+    with one_thread(), storing(storage):
         task = Task.of(data, target, class_weight, device, shape)
         jobs = _jobs(task, target, methods, settings, seed)
         most_folds = max(job.method.most_folds for job in jobs.values())
@@ -77,7 +79,9 @@ def tune(
         for job in jobs.values():
             job.judged_by(judge)
         weights = task.rows.class_weights.tolist()
-        identity = repr((list(jobs), target, settings.fixed, shape, seed, weights))
+        # Defaults are left out, so that a release that adds a setting still finds its studies.
+        given = records.flatten((list(jobs), target, settings.fixed, shape, seed, weights))[0]
+        identity = json.dumps(given, sort_keys=True)
         parts = (task.data.x, task.rows.classes, judge.held_out)
         name = study_name(identity.encode(), *(np.ascontiguousarray(part).data for part in parts))
         tuner = _Tuner(jobs, open_study(storage, name), seed)
@@ -136,12 +140,14 @@ class _Tuner:
 
     def candidates(self) -> list[Candidate]:
         """Every worker's finished trials. One that was interrupted is simply not among them."""
-        finished = self.study.get_trials(deepcopy=False, states=[optuna.trial.TrialState.COMPLETE])
         recipe_types = {name: job.method.recipe_type for name, job in self.jobs.items()}
         try:
+            finished = self.study.get_trials(False, [optuna.trial.TrialState.COMPLETE])
             return [Candidate.of(trial, recipe_types) for trial in finished]
-        except (KeyError, TypeError, ValueError):
-            raise InputError("The stored trials are damaged. Give --storage a new file.") from None
+        except (LookupError, TypeError, ValueError, AttributeError, AssertionError):
+            raise InputError(
+                "The stored trials are damaged, or from a newer protoc. Give --storage a new file."
+            ) from None
 
     def run_trial(self, finished: list[Candidate]) -> None:
         trial = self.study.ask()
