@@ -1,15 +1,21 @@
 """The options for reading reach every command, and what is read stays text wherever it goes."""
 
 import csv
+import io
 from dataclasses import fields, replace
 
+import numpy as np
+import openpyxl
 import pytest
 import typer
 from commands import protoc, succeed
 from models import digits, digits_model
 
 from protoc import Build, compile
+from protoc.build.simulation import Simulation
 from protoc.cli import app
+from protoc.data import read_for_training, read_predictions
+from protoc.data.appending import LogFile
 from protoc.data.options import Options
 
 LABELS = (
@@ -49,12 +55,34 @@ def test_predictions_hold_no_formula_and_are_read_back(folder):
     assert succeed(*simulating, "--skip-lines", 1, "-o", saved)["accuracy"] > 0.8
     with saved.open(encoding="utf-8", newline="") as file:
         written = {int(row["index"]): row["label"] for row in csv.DictReader(file)}
-    assert written == {at: "'" * (2 <= at <= 5) + label for at, label in enumerate(LABELS)}
+    assert written == {at: "'" * (1 <= at <= 5) + label for at, label in enumerate(LABELS)}
     rows = list(csv.reader(saved.read_text("utf-8").splitlines()))
     with saved.open("w", encoding="utf-16", newline="") as file:  # As a spreadsheet saves it again.
         csv.writer(file, delimiter="\t").writerows(rows)
     result = Build.open(folder / "build").simulate(folder / "rows.csv", skip_lines=1)
     assert result.check(expect=saved)["passed"]
+
+
+def test_predictions_are_read_back_whatever_the_labels_hold(tmp_path):
+    labels, path = ("1;2;3;4", "a;=1+1", "-1.5e3", "-", "-A1"), tmp_path / "predictions.csv"
+    Simulation(labels, np.array([0, 0, 1, 2, 3, 4, -1]), None, True, ()).save(path)
+    expected, text = [labels[0], *labels, ""], path.read_text()
+    assert read_predictions(path) == expected
+    assert all(part in text for part in ('"a;=1+1"', '"-1.5e3"', '"-"', "'-A1"))
+    book = openpyxl.Workbook()
+    for row in [["Predictions"], *csv.reader(io.StringIO(text))]:
+        book.active.append(row)
+    book.save(path)
+    assert read_predictions(path) == expected
+
+
+def test_a_recorded_log_holds_no_formula_and_is_read_back(tmp_path):
+    path = tmp_path / "log.csv"
+    for label in LABELS[:6]:
+        LogFile(path).add(label, ["a"], [(0.0, ["1"])])
+    written = [row["label"] for row in csv.DictReader(io.StringIO(path.read_text()))]
+    assert written == ["-1", *(f"'{label}" for label in LABELS[1:6])]
+    assert read_for_training(path)[0].y.tolist() == list(LABELS[:6])
 
 
 def test_the_terminal_gets_no_control_characters(folder):

@@ -1,8 +1,6 @@
 """NumPy's files: archives of named arrays, and one table with its labels in column 0."""
 
 import io
-import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -47,7 +45,9 @@ def _dataset(x: np.ndarray, y: np.ndarray | None, name: str) -> Dataset:
 def _explained(name: str) -> Iterator[None]:
     try:
         yield
-    except (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error):
+    except MemoryError:
+        raise
+    except Exception:  # A damaged header can fail in any way at all.
         raise InputError(
             f"{name} is damaged, or holds Python objects. Save it again with numpy.savez, "
             "from arrays of numbers or strings."

@@ -22,6 +22,7 @@ from protoc.data.table import read_table
 from protoc.data.text import BLANKS, GUESSED_ENCODING, folded, open_text, unguarded
 from protoc.data.xlsx import sheet_rows
 from protoc.errors import InputError
+from protoc.files import is_whole_archive
 
 _ZIP, _NPY = b"PK\x03\x04", b"\x93NUMPY"
 
@@ -142,6 +143,8 @@ def _is_workbook(content: bytes, name: str) -> bool:
 
 
 def _read_arrays(content: bytes, name: str, part: str) -> Dataset:
+    if not is_whole_archive(content):
+        raise InputError(f"{name} is a damaged .npz. Copy or save it again.")
     data = read_npz(content, name, part) or read_npz(content, name, "")
     if data is None:
         raise InputError(
