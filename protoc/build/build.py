@@ -43,15 +43,7 @@ class Build:
     @classmethod
     def open(cls, folder: str | Path) -> "Build":
         """Open a build folder, or a library's."""
-        folder = Path(folder)
-        with folders.locked(folder):
-            if not (folder / stored.FILE_NAME).is_file():
-                fault = "is not a build folder" if folder.exists() else "does not exist"
-                raise InputError(
-                    f"{folder} {fault}. Make one with: protoc compile model.pt --board uno"
-                )
-            content = stored.load(folder / stored.FILE_NAME)
-            return cls(folder, content, folders.read_manifest(folder) or {})
+        return cls(Path(folder), *stored.read_folder(Path(folder)))
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -140,6 +132,8 @@ class Build:
         """Upload the verification firmware, by default to the one board that is attached."""
         from protoc.device.reflash import flash_with_care
 
+        for warning in folders.ignored_edits(self.folder, self.manifest):
+            on_warning(warning)
         return flash_with_care(self.folder, self.board, self.name, self.program, port, on_warning)
 
     def teach(
@@ -193,6 +187,8 @@ class Build:
             x, truth, cuts = given.x, self._truth(given), given.take(slice(rows)).cuts
             held_out = not self._content.sample.was_trained_on(x)
             doubts = given.warnings
+        if virtual:
+            doubts += tuple(folders.ignored_edits(self.folder, self.manifest))
         result = verify(
             self.folder,
             self.board,

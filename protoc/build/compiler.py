@@ -98,8 +98,7 @@ def compile(
     if zip:
         files[f"{name}.zip"] = zipped(package, name)
     files[stored.FILE_NAME] = stored.to_bytes(record)
-    folder.replace_files(destination, files, fields, force)
-    return Build.open(destination)
+    return Build(destination, record, folder.replace_files(destination, files, fields, force))
 
 
 def _model_of(source: Any) -> Model:

@@ -125,9 +125,9 @@ def _array(path: Path) -> np.ndarray:
     try:
         with warnings.catch_warnings(action="ignore"):
             array = np.load(content) if path.suffix else np.loadtxt(content, ndmin=2)
-        array = np.atleast_2d(array).astype(np.float64)
-        if array.ndim == 2 and array.size and np.isfinite(array).all():
+        array = np.atleast_2d(array).astype(np.float64, casting="same_kind")
+        if array.ndim == 2 and np.abs(array).max() <= np.finfo(np.float32).max:
             return array
-    except (ValueError, EOFError, TypeError):
+    except Exception:  # A foreign file can fail in any way at all.
         pass
     raise InputError(f"{path} is not a table of finite numbers. Export the model again.")

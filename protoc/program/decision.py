@@ -99,7 +99,6 @@ class Decision:
 
 
 PLAIN = Decision()
-KINDS = (Thresholds, Learning, Decision)
 
 
 def record_bytes(width: int) -> int:

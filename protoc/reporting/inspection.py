@@ -70,7 +70,7 @@ def describe_inspection(fields: dict[str, Any]) -> list[RenderableType]:
         if value is not None:
             text = f"{value:.4g}" if isinstance(value, float) else value
             lines.append(f"{key.replace('_', ' ').capitalize()}: {text}")
-    if fields["kind"] == "build":
+    if "calibration_rows" in fields:  # a build that has its manifest
         lines += describe_decision(fields)
     return [*lines, "", table]
 

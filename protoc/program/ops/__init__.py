@@ -1,6 +1,5 @@
 """The integer ops. `simulator` defines what each computes, and `validate` what each may hold."""
 
-from protoc.model.patches import Patches
 from protoc.program.ops.embed import (
     BYTE_TOP,
     COORDINATE_TOP,
@@ -22,7 +21,6 @@ from protoc.program.ops.vote import Blend, Falloff, Tally
 __all__ = [
     "BYTE_TOP",
     "COORDINATE_TOP",
-    "KINDS",
     "UINT16_TOP",
     "WIDE_TOP",
     "Blend",
@@ -41,9 +39,3 @@ __all__ = [
     "UnitLength",
     "signed_bits",
 ]
-
-# What a stored program may be built from.
-KINDS = (
-    *(Encode, Matrix, Linear, Patches, Conv, Pool, UnitLength),
-    *(Metrics, Tree, Search, Falloff, Tally, Blend),
-)
