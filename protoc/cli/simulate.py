@@ -51,7 +51,8 @@ def simulate(
         simulation.save(output)
     for warning in simulation.warnings:
         warn(warning)
-    fields = simulation.fields() | {"output": output and str(output)}
+    fields = simulation.fields()
+    fields["output"] = output and str(output)
     lines = describe_simulation(simulation, output)
     if taught := simulation.learned_classes:
         lines.insert(1, f"Classes that were first learned from {build / FILE_NAME}: {taught}.")

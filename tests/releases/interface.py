@@ -1,0 +1,81 @@
+"""The names that programs are written against: flags, Python members and the C API."""
+
+import inspect
+import re
+
+import typer
+
+import protoc
+from protoc.build.report import Report
+from protoc.build.simulation import Classification, Simulation
+from protoc.build.teacher import TaughtClass, Teacher
+from protoc.cli import app
+from protoc.device.flash import Flashed
+from protoc.device.recorder import Recorded
+from protoc.device.verify import Verification
+from protoc.model.neighbors import Neighbors
+from protoc.training.validation import Validation
+
+ESTIMATORS = protoc.ProtoNN, protoc.KNN, protoc.LMNN, protoc.NCA, protoc.NCM
+# As docs/python.md lists them.
+MEMBERS = {
+    **dict.fromkeys(ESTIMATORS, "fit predict"),
+    protoc.Model: "predict scores transform nearest enroll windows save labels feature_names "
+    "n_features notes",
+    protoc.Build: "open predict classify nearest windows predict_stream simulate report flash "
+    "verify teach teacher labels",
+    Simulation: "accuracy balanced_accuracy warnings save check fields",
+    Verification: "passed rows matches accuracy warnings fields",
+    Report: "save html fields",
+    Classification: "labels indices best_indices confidences doubts distances",
+    Neighbors: "rows distances",
+    Flashed: "port",
+    TaughtClass: "label index built_in examples rows_kept",
+    Teacher: "teach forget forget_all teach_again backup restore classes free_slots warnings",
+    Recorded: "output label recording columns rows skipped rate_hz warnings",
+    Validation: "accuracy interval balanced_accuracy rows folds",
+}
+UNPROMISED_C = r"/\*.*?\*/|#ifdef MODEL_STAGES.*?#endif"
+
+
+def flags():
+    commands = typer.main.get_command(app).commands
+    return {
+        f"protoc {name} {flag}"
+        for name, command in commands.items()
+        for parameter in command.params
+        for flag in (*parameter.opts, *parameter.secondary_opts)
+    }
+
+
+def python_names():
+    """With their arguments."""
+    names = set()
+    for name in protoc.__all__:
+        public = getattr(protoc, name)
+        is_called = inspect.isfunction(public) or public in ESTIMATORS
+        names |= _arguments(name, public if is_called else None)
+    for owner, members in MEMBERS.items():
+        present = {*dir(owner), *inspect.get_annotations(owner)}
+        for member in present.intersection(members.split()):
+            names |= _arguments(f"{owner.__name__}.{member}", getattr(owner, member, None))
+    return names
+
+
+def c_names(header):
+    """Each function's declaration, and the name of each macro, type and status."""
+    text = re.sub(UNPROMISED_C, "", header, flags=re.DOTALL)
+    functions = re.findall(r"^\w+ model_\w+\(.*\);", text, re.MULTILINE)
+    private = {"MODEL_H", "MODEL_ASSEMBLY", "model_sums_t", "model_band_t", "model_difference_t"}
+    return {*functions, *re.findall(r"\b(?:MODEL_\w+|model_\w+_t)\b", text)} - private
+
+
+def _arguments(name, member):
+    if not callable(member):
+        return {name}
+    parameters = inspect.signature(member).parameters.values()
+    return {name} | {
+        f"{name}({one.name}=)" if one.kind == one.KEYWORD_ONLY else f"{name}({at}: {one.name})"
+        for at, one in enumerate(parameters)
+        if one.kind not in (one.VAR_KEYWORD, one.VAR_POSITIONAL)
+    }
