@@ -11,12 +11,21 @@
 #define NEAREST 5
 
 #ifdef __AVR__
+#include <avr/interrupt.h>
 #include <avr/io.h>
 #include <avr/pgmspace.h>
 
 static const uint8_t input[] PROGMEM = {
 #include "input.inc"
 };
+
+/* Interrupts land all over the kernels. As any handler does, each overwrites what lies below the
+ * stack pointer. */
+ISR(TIMER1_COMPA_vect)
+{
+    volatile uint32_t scribble[2] = {0xA5A5A5A5, 0x5A5A5A5A};
+    OCR1A = 150 + (uint8_t)(OCR1A * 5 + scribble[0]) % 64;
+}
 
 static uint8_t more_input(uint8_t *byte)
 {
@@ -67,6 +76,10 @@ int main(void)
     UBRR0 = 0;
     UCSR0B = _BV(RXEN0) | _BV(TXEN0);
     while (!(UCSR0A & _BV(RXC0))) {} /* until the host listens */
+    OCR1A = 150;
+    TIMSK1 = _BV(OCIE1A);
+    TCCR1B = _BV(WGM12) | _BV(CS10);
+    sei();
 #endif
     for (int16_t index = -1; index <= MODEL_N_CLASSES; index++) {
         char text[8] = {0};
