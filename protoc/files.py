@@ -38,6 +38,9 @@ def check_output(output: Path, inputs: Iterable[Path | None]) -> None:
         raise InputError(
             f"{blocking} is a file, so {output} cannot be in it. Give another --output."
         )
+    place = next(parent for parent in output.resolve().parents if parent.exists())
+    if not _is_stream(output) and not os.access(place, os.W_OK):
+        raise InputError(f"{place} cannot be written to. Give another --output.")
 
 
 def is_whole_archive(content: bytes) -> bool:

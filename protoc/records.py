@@ -106,7 +106,7 @@ def rebuild(kind: type[T], description: Any, arrays: Mapping[str, np.ndarray]) -
         raise Invalid(f"invalid {path or 'content'}")
 
     def record(given: dict[str, Any], options: dict[Any, Any], path: str) -> Any:
-        classes = {one.__name__: one for one in options if dataclasses.is_dataclass(one)}
+        classes = {one.__name__: one for one in options if hasattr(one, "__dataclass_fields__")}
         if not classes or not isinstance(name := given["kind"], str):
             raise Invalid(f"invalid {path or 'content'}")
         if name not in classes:
@@ -117,7 +117,7 @@ def rebuild(kind: type[T], description: Any, arrays: Mapping[str, np.ndarray]) -
                 raise Unknown(f'the field "{field}" of a {name}')
             fields[field] = build(given[field], hints[field], f"{path}.{field}".lstrip("."))
         try:
-            return typing.cast(type, classes[name])(**fields)
+            return classes[name](**fields)
         except TypeError:
             raise Invalid(f"a {name} lacks a field") from None
 

@@ -61,7 +61,7 @@ def ignored_edits(folder: Path, manifest: dict[str, Any]) -> list[str]:
         edited = [
             path
             for path, digest in _written(manifest).items()
-            if path == "platformio.ini" or path.endswith("library.json")
+            if path == "platformio.ini" or path.endswith("/library.json")
             if (folder / path).is_file() and _digest((folder / path).read_bytes()) != digest
         ]
     return [
@@ -116,6 +116,7 @@ def replace_files(
         draft = folder / _DRAFT
         shutil.rmtree(draft, ignore_errors=True)
         try:
+            draft.mkdir(parents=True)
             for path, content in contents.items():
                 _write(draft / path, content)
             draft.rename(folder / _COMMITTED)
@@ -151,8 +152,8 @@ def _check_leftovers(folder: Path) -> None:
     """A folder may come from anyone, and merely opening it must not write through its links."""
     committed = folder / _COMMITTED
     paths = _written(read_manifest(committed))
-    places = [place / path for place in (folder, committed) for path in paths]
-    if not all(_is_within(folder, place) for place in places):
+    places = [place / path for place in (folder, committed) for path in [*paths, MANIFEST]]
+    if committed.is_dir() and not all(_is_within(folder, place) for place in places):
         raise InputError(
             f"{committed} is an unfinished build, with files that lead out of {folder}. "
             f"Delete it. {_CURE}"
@@ -185,16 +186,17 @@ def _check_place(folder: Path, path: str) -> None:
 
 
 def _remove(folder: Path, path: str) -> None:
-    if not ((folder / path).is_file() and _is_within(folder, folder / path)):
+    target = folder / path
+    if not (target.is_file() and _is_within(folder, target.parent)):
         return
-    (folder / path).unlink()
+    target.unlink()
     with suppress(OSError):
         for parent in PurePosixPath(path).parents[:-1]:
             (folder / parent).rmdir()  # only if that left it empty
 
 
 def _is_within(folder: Path, path: Path) -> bool:
-    return Path(os.path.realpath(path.parent)).is_relative_to(folder.resolve())
+    return Path(os.path.realpath(path)).is_relative_to(folder.resolve())
 
 
 def _written(manifest: dict[str, Any] | None) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import errno
 import hashlib
+import json
 import os
 import shutil
 import sys
@@ -10,9 +11,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from filelock import FileLock
+
 from protoc.errors import ToolError
 
 ARDUINO_CORE = Path("/usr/share/arduino/hardware/arduino/avr")
+_CONTENTS = "contents.json"
 _FULL_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _INSTALL_COMMANDS = {
     "linux": {
@@ -77,26 +81,43 @@ def cache_folder() -> Path:
 def cached(name: str, sources: Iterable[Path | str], make: Callable[[Path], None]) -> Path:
     """A folder that `make` has filled, once for each state of the files and words in `sources`.
 
-    It appears by a rename, so other processes see all of it or none.
+    It appears by a rename, so other processes see all of it or none. It lists its own files, and
+    is made again if a disk cleaner takes some of them.
     """
-    digest = hashlib.sha256()
+    digest = hashlib.sha256(_CONTENTS.encode())
     for source in sources:
         digest.update(source.read_bytes() if isinstance(source, Path) else source.encode())
     folder = cache_folder() / f"{name}-{digest.hexdigest()[:12]}"
-    if folder.is_dir():
+    if _is_whole(folder):
         return folder
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        draft = Path(tempfile.mkdtemp(prefix="draft-", dir=folder.parent))
-        try:
-            make(draft)
-            draft.rename(folder)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
+        with (
+            FileLock(folder.with_name(f"{folder.name}.lock")),
+            tempfile.TemporaryDirectory(prefix="draft-", dir=folder.parent) as temporary,
+        ):
+            if not _is_whole(folder):  # or else another process got there first
+                (draft := Path(temporary, name)).mkdir()
+                make(draft)
+                (draft / _CONTENTS).write_text(json.dumps(_sizes(draft)), encoding="utf-8")
+                shutil.rmtree(folder, ignore_errors=True)
+                draft.rename(folder)
     except OSError as error:
-        if not folder.is_dir():  # or else another process got there first
-            raise ToolError(
-                f"Cannot write to the cache {folder.parent}: {error.strerror}. "
-                "Set PROTOC_CACHE_DIR to a folder that can be written."
-            ) from error
+        raise ToolError(
+            f"Cannot write to the cache {folder.parent}: {error.strerror}. "
+            "Set PROTOC_CACHE_DIR to a folder that can be written."
+        ) from error
     return folder
+
+
+def _sizes(folder: Path) -> dict[str, int]:
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.stat().st_size for path in files}
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        sizes = json.loads((folder / _CONTENTS).read_bytes())
+        return all((folder / path).stat().st_size == size for path, size in sizes.items())
+    except (OSError, ValueError):
+        return False

@@ -1,5 +1,6 @@
 """Real `pio run` builds, and what is measured from them."""
 
+import json
 import os
 import subprocess
 import sys
@@ -7,9 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from damage import tiny_models
 
 from device.direct import check_rows, compile_firmware, write_project
 from device.support import UNO, has_ended, make_program, make_rows, wait_until
+from protoc import compile
 from protoc.boards import all_boards, load_board
 from protoc.device import pio, processes
 from protoc.device.elf import read_sizes
@@ -128,19 +131,32 @@ def test_a_tool_that_hangs_is_stopped_with_its_children():
     wait_until(lambda: has_ended(int(outcome.output.split()[0])))
 
 
-def test_a_build_ends_when_protoc_is_killed(small_program, tmp_path):
-    folder, report = write_project(small_program, UNO, tmp_path / "build"), tmp_path / "pid"
-    (folder / "src" / "hang.py").write_text(
-        f"import os, time\nopen({str(report)!r}, 'w').write(str(os.getpid()))\ntime.sleep(100)\n"
-    )
-    with (folder / "platformio.ini").open("a") as settings:
-        settings.write("extra_scripts = pre:src/hang.py\n")
-    script = (
-        "import sys, pathlib; from protoc import boards; from protoc.device import project\n"
-        "project.build_firmware(pathlib.Path(sys.argv[1]), boards.load_board('uno'))"
-    )
+def test_any_tool_ends_when_protoc_is_killed(tmp_path):
+    report = tmp_path / "pid"
+    script = "import sys; from protoc.device import processes; processes.run(sys.argv[1:])"
+    tool = ["sh", "-c", f"sleep 100 & echo $! > {report}; wait"]
     environment = os.environ | {"TMPDIR": str(tmp_path)}
-    with subprocess.Popen([sys.executable, "-c", script, folder], env=environment) as process:
+    with subprocess.Popen([sys.executable, "-c", script, *tool], env=environment) as process:
         wait_until(lambda: report.exists() and report.read_text())
         process.kill()
     wait_until(lambda: has_ended(int(report.read_text())))
+
+
+def test_a_folder_from_someone_else_runs_none_of_its_commands(tmp_path):
+    build = compile(tiny_models()["scores"], "uno", tmp_path / "build", build=False)
+    folder, marker = build.folder, tmp_path / "marker"
+    (folder / "src" / "hook.py").write_text(f"open({str(marker)!r}, 'w')")
+    with (folder / "platformio.ini").open("a") as settings:
+        settings.write(f"extra_scripts = pre:src/hook.py\nbuild_flags = !touch {marker}\n")
+    description = {"name": "model", "version": "1.0.0", "build": {"flags": f"!touch {marker}"}}
+    (folder / "lib/model/library.json").write_text(json.dumps(description))
+    result = build.verify(virtual=True, rows=1)
+    assert result.passed and not marker.exists()
+    assert "library.json and platformio.ini were not used" in result.warnings[0]
+
+    for name in ("`touch marker`.c", "${print(1)}/a.h"):
+        (source := folder / "src" / name).parent.mkdir(exist_ok=True)
+        source.touch()
+        with pytest.raises(InputError, match="cannot be built"):
+            build_firmware(folder, UNO)
+        source.unlink()
