@@ -104,6 +104,13 @@ def test_an_interrupted_replacement_is_completed(model, build, monkeypatch, inte
     assert snapshot(build) == repaired
 
 
+def test_a_removal_that_was_cut_short_leaves_no_empty_folder(model, build):
+    shutil.rmtree(build / "lib/model")
+    (build / "lib/model").mkdir()
+    succeed(*compiling(model, build, "--name", "digits"))
+    assert [path.name for path in (build / "lib").iterdir()] == ["digits"]
+
+
 def test_each_failure_is_one_message_and_changes_nothing(model, build, tmp_path):
     base = digits_model()
     points = np.random.default_rng(0).normal(0, 9, (2500, 16))

@@ -187,11 +187,12 @@ def _check_place(folder: Path, path: str) -> None:
 
 def _remove(folder: Path, path: str) -> None:
     target = folder / path
-    if not (target.is_file() and _is_within(folder, target.parent)):
+    if not _is_within(folder, target.parent):
         return
-    target.unlink()
-    with suppress(OSError):
-        for parent in PurePosixPath(path).parents[:-1]:
+    if target.is_file():
+        target.unlink()
+    for parent in PurePosixPath(path).parents[:-1]:
+        with suppress(OSError):
             (folder / parent).rmdir()  # only if that left it empty
 
 
@@ -203,7 +204,7 @@ def _written(manifest: dict[str, Any] | None) -> dict[str, str]:
     """The hashes by path. A path that leads out of the folder is none of ours."""
     files = manifest["files"].items() if manifest else ()
     # Windows paths know both kinds of slash, and drives.
-    parsed = ((path, PureWindowsPath(path), digest) for path, digest in files)
+    parsed = ((path, PureWindowsPath(path), digest) for path, digest in files if path.isprintable())
     return {path: digest for path, p, digest in parsed if not p.anchor and ".." not in p.parts}
 
 
