@@ -1,7 +1,6 @@
 """Model → build folder. Nothing is written there until the firmware is built and fits."""
 
 import dataclasses
-import tempfile
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Protocol
@@ -12,6 +11,7 @@ from protoc.build.build import Build
 from protoc.build.costs import Costs, check_fit, check_room, measure
 from protoc.build.package import library_files, zipped
 from protoc.build.regression import check_sources
+from protoc.device.host import scratch_folder
 from protoc.device.project import build_firmware, project_files
 from protoc.emitter.text import check_name
 from protoc.errors import InputError
@@ -124,10 +124,10 @@ def _build_and_measure(
 ) -> tuple[Costs, dict[str, bytes]]:
     """The costs, and the firmware's files. With no `project` to build, costs are estimates."""
     check_room(program, board)
-    with tempfile.TemporaryDirectory(prefix="protoc-") as workshop:
+    with scratch_folder() as workshop:
         for path, text in project.items():
-            write_atomically(Path(workshop, path), text.encode())
-        firmware = build_firmware(Path(workshop), board) if project else ()
+            write_atomically(workshop / path, text.encode())
+        firmware = build_firmware(workshop, board) if project else ()
         costs = measure(program, board, name, model.sample.x, firmware[0] if firmware else None)
         check_fit(costs, board, program)
         return costs, {path.name: path.read_bytes() for path in firmware}

@@ -5,7 +5,6 @@ import shutil
 import struct
 import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
@@ -86,10 +85,10 @@ class VirtualBoard:
         program = simulator_program()
         boot_address = 0 if firmware else board.bootloader.address
         profiling = [stack_limit, *watched] if stack_limit else []
-        with tempfile.NamedTemporaryFile(prefix="protoc-") as image:
-            image.write(flash_image(firmware) if firmware else bootloaders.blank_flash(board))
-            image.flush()
-            arguments = [program, board.mcu, board.clock_hz, image.name, boot_address]
+        with host.scratch_folder() as scratch:
+            image = scratch / "flash"
+            image.write_bytes(flash_image(firmware) if firmware else bootloaders.blank_flash(board))
+            arguments = [program, board.mcu, board.clock_hz, image, boot_address]
             arguments += [eeprom or "", *profiling]
             self._process = subprocess.Popen(
                 [str(argument) for argument in arguments],

@@ -24,7 +24,7 @@ static const uint8_t input[] PROGMEM = {
 ISR(TIMER1_COMPA_vect)
 {
     volatile uint32_t scribble[2] = {0xA5A5A5A5, 0x5A5A5A5A};
-    OCR1A = 150 + (uint8_t)(OCR1A * 5 + scribble[0]) % 64;
+    (void)scribble;
 }
 
 static uint8_t more_input(uint8_t *byte)
@@ -76,7 +76,7 @@ int main(void)
     UBRR0 = 0;
     UCSR0B = _BV(RXEN0) | _BV(TXEN0);
     while (!(UCSR0A & _BV(RXC0))) {} /* until the host listens */
-    OCR1A = 150;
+    OCR1A = 400; /* Every 401 cycles: a prime, to be out of step with any loop. */
     TIMSK1 = _BV(OCIE1A);
     TCCR1B = _BV(WGM12) | _BV(CS10);
     sei();

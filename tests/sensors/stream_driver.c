@@ -6,6 +6,7 @@
 #include "model.h"
 
 static int32_t readings[MODEL_N_FEATURES];
+static int was_encoded; /* Levels that are their own encoding go straight into the input. */
 
 static void put(int32_t value)
 {
@@ -15,6 +16,7 @@ static void put(int32_t value)
 model_input_t model_encode_int(uint16_t feature, int32_t value)
 {
     readings[feature] = value;
+    was_encoded = 1;
     return 0;
 }
 
@@ -23,7 +25,7 @@ int16_t model_predict(const model_input_t *x)
 {
     int32_t sum = 0;
     for (int i = 0; i < MODEL_N_FEATURES; i++) {
-        int32_t reading = MODEL_TAKES_BYTES ? x[i] : readings[i];
+        int32_t reading = was_encoded ? readings[i] : x[i];
         put(reading);
         sum += reading & 255;
     }

@@ -70,7 +70,9 @@ def _train(header: bytes, lines: list[bytes], work: Path, more: list[str]) -> No
         (work / name).write_bytes(header + b"".join(part))
     limits = ("--board", "uno", "--budget", "8kB", "--rate", str(RATE_HZ), *more)
     trained = _protoc("train", work / "train.csv", *WINDOWS, *limits, "-o", work / "model.pt")
-    print(f"Validation on subjects 1-7: {trained['accuracy']:.1%}, {trained['features']} features")
+    print(
+        f"Validation on subjects 1-7: {trained['accuracy']:.1%}, {trained['n_features']} features"
+    )
     _protoc("compile", work / "model.pt", "-o", work / "build")
 
 
