@@ -35,7 +35,8 @@ def test_the_arduino_page_and_then_the_report_page(project):
         (project / "platformio.ini").write_text(
             "[env:uno]\nplatform = atmelavr\nboard = uno\nframework = arduino\n"
         )
-        [label] = Build.open(project / "lib" / "model").predict(np.zeros((1, 4)))  # unwired pins
+        with pytest.warns(UserWarning, match="outside the training range"):  # unwired pins
+            [label] = Build.open(project / "lib" / "model").predict(np.zeros((1, 4)))
         with monitor(run_platformio(project, UNO), UNO) as serial:
             assert serial.read_line() == label
 
