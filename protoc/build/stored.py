@@ -66,7 +66,7 @@ def to_bytes(stored: Stored) -> bytes:
 
 def load(path: Path) -> Stored:
     content = read_bytes(path)
-    with records.loading(path, "Compile the model again."):
+    with records.loading(path, "Compile the model again, with --force."):
         if not is_whole_archive(content):
             raise ValueError("no archive")
         with np.load(io.BytesIO(content), allow_pickle=False) as arrays:

@@ -13,7 +13,7 @@ from protoc.device import bootloaders, host, pio, ports
 from protoc.device.processes import Outcome
 from protoc.device.project import build_failure, build_in_place, require_avr, working_copy
 from protoc.device.virtual import VirtualBoard
-from protoc.errors import InputError, ProtocError, ToolError
+from protoc.errors import ProtocError, ToolError
 
 _NO_ANSWER = re.compile(r"not responding|: timeout")
 _NO_SYNC = re.compile(r"not in sync|not responding|: timeout")
@@ -87,14 +87,8 @@ def _avrdude_output(output: str) -> str:
 def _set_option(project: Path, board: Board, option: str, value: str) -> None:
     path = project / "platformio.ini"
     settings = configparser.ConfigParser(interpolation=None)
-    try:
-        settings.read(path, encoding="utf-8")
-        settings.set(f"env:{board.name}", option, value)
-    except (configparser.Error, UnicodeError) as error:
-        raise InputError(
-            f"The build's platformio.ini has no usable [env:{board.name}] section. "
-            "Mend it, or compile the model again."
-        ) from error
+    settings.read(path, encoding="utf-8")
+    settings.set(f"env:{board.name}", option, value)
     with path.open("w", encoding="utf-8") as file:
         settings.write(file)
 
