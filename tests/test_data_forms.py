@@ -91,6 +91,7 @@ OTHERS = {
     "text id": with_column("sample_id", "abcd"),
     "shuffled timestamps": with_column("timestamp", "7391"),
     "shuffled millisecond timestamps": with_column("Time (ms)", "7391"),
+    "shuffled seconds timestamps": with_column("time_sec", "7391"),
     "dates": with_column("picked", ["31/01/2025", "1/2/2025"] * 2),
     "last dates": each_line("{},1/2/2025".format, PLAIN).replace("label,1/2/2025", "kind,date"),
     "gzip": gzip.compress(GERMAN.encode(), mtime=0),
@@ -195,8 +196,10 @@ def test_what_could_be_thousands(file):
         ("3,0\n1,2,3,1\n1,2,3,0\n", "line 2: 4 cells"),
         ("t,a,label\n" + "".join(f"{t},1,x\n" for t in [*range(20), "?"]), "line 22.* a time"),
         (workbook()[:-200], "damaged"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0", "old .* Excel.*xlsx"),
+        ("a,on,label\n1,TRUE,x\n2,FALSE,y\n", "1 and 0"),
     ],
-    ids=range(17),
+    ids=range(19),
 )
 def test_what_is_no_reading_is_never_read_as_one(file, content, cause):
     with pytest.raises(InputError, match=cause):
@@ -232,6 +235,45 @@ def test_an_index_with_no_header(file):
     assert "taken for an index" in data.warnings[0]
     for content in ("7,5,6,1\n", "7,5,6\n", "5,6,1\n", "5,6\n"):
         assert read_for_model(file(content), data.schema()).x.tolist() == [[5, 6]]
+
+
+def test_one_spare_column_never_shifts_the_readings_in_silence(file):
+    def lines(make):
+        return file("".join(",".join(map(str, make(n))) + "\n" for n in range(12)))
+
+    def read(schema, make, **options):
+        data = read_for_model(lines(make), schema, **options)
+        return data.x[1].tolist(), " ".join(data.warnings)
+
+    right = [1.5, 0.25]
+    indexed = read_for_training(lines(lambda n: (n, n % 3 + 0.5, 0.25, n % 2)))[0].schema()
+    for label in (lambda n: n % 2 * 1.0, lambda n: 7 if n == 4 else n % 2):
+        assert read(indexed, lambda n, label=label: (n % 3 + 0.5, 0.25, label(n))) == (right, "")
+    strangers = lambda n: (n % 3 + 0.5, 0.25, 7)  # noqa: E731
+    assert "give --label 3" in read(indexed, strangers)[1]
+    assert read(indexed, strangers, label="3") == (right, "")
+    assert read(indexed, strangers, to_learn=True) == (right, "")
+    assert read(indexed, lambda n: (n, n % 3 + 0.5, 0.25)) == (right, "")
+    assert "give --ignore 1" in read(indexed, lambda n: (n, n % 3 + 0.5, 0))[1]
+
+    plain = read_for_training(lines(lambda n: (n % 3 + 0.5, 0.25, n % 2)))[0].schema()
+    assert read(plain, lambda n: (n, n % 3 + 0.5, 0.25 if n else 0))[0] == right
+    assert "give --ignore 1" in read(plain, lambda n: (n, n % 3 + 0.5, 0))[1]
+    shuffled = lambda n: (n * 5 % 12, n % 3 + 0.5, 0.25)  # noqa: E731
+    with pytest.raises(InputError, match="give --ignore 1"):
+        read(plain, shuffled)
+    assert read(plain, shuffled, ignore="1") == (right, "")
+
+
+def test_switches_and_readings_that_look_like_targets_can_be_learned_from(file):
+    path = file("heat,moving,empty\n" + "5,1,0\n6,0,1\n" * 5)
+    with pytest.raises(InputError, match=r"one-hot.*--label"):
+        read_for_training(path)
+    assert read_for_training(path, "empty")[0].feature_names == ("heat", "moving")
+    several, _ = read_for_training(file("a,cat,dog,fox\n" + "5,1,1,0\n6,0,1,1\n" * 5))
+    assert "multi-label" in several.warnings[0]
+    data, _ = read_for_training(file("target_heat,level_0,class\n0.5,1.5,x\n1.5,2.5,y\n"))
+    assert data.feature_names == ("target_heat", "level_0")
 
 
 def test_ids_and_dates_before_the_readings_of_a_file_with_no_header(file):
@@ -301,12 +343,17 @@ def labelled(labels):
         (labelled([*range(40), *range(40), *range(40, 100)]), '"kind" .* continuous'),
         (labelled(["[0]", "[1]", "[0, 1]"]), "multi-label"),
         ("a,cat,dog,fox\n" + "5,1,0,0\n6,0,1,0\n7,0,0,1\n" * 4, 'one-hot from the column "cat"'),
+        ("a,x,y\n" + "5,1.0,0.0\n6,0.0,1.0\n" * 5, 'one-hot from the column "x"'),
+        (labelled(["a|b", "b|c", "c"]), "multi-label"),
+        (labelled(["[0, 1]", "[1, 0]"]), "multi-label"),
+        (labelled(["[0. 1.]", "[1. 0.]"]), "multi-label"),
+        (labelled([*np.arange(180, 260) / 10] * 9), "continuous"),
         (labelled(["cat", "dog", "cat;dog"]), '"kind" .* multi-label, as in "cat;dog"'),
         (labelled(["['a', 'b']", "['a']"]), "multi-label"),
         ("a,label_cat,label_dog\n5,0,1\n", "multi-label .* label_cat, label_dog"),
         ("1,3 1:2\n", 'line 1: "1,3" is multi-label'),
     ],
-    ids=range(9),
+    ids=range(14),
 )
 def test_what_is_no_class_is_refused_by_name(file, content, cause):
     with pytest.raises(InputError, match=cause):
@@ -334,6 +381,8 @@ def test_a_whole_number_with_a_point_is_the_label_that_the_model_has(file):
 
 def test_labels_that_are_nearly_the_same_are_pointed_out(file):
     for labels in (["0.5", "1.5"], ["-1", "1", "007", "7"], ["Doe, Jo", "Doe, Al"]):
+        assert read_for_training(file(labelled(labels)))[0].warnings == ()
+    for labels in (["walk|fast", "walk|slow", "run|fast"], ["[0,5]", "(5,9]"], ["[a]", "[b c]"]):
         assert read_for_training(file(labelled(labels)))[0].warnings == ()
     data, _ = read_for_training(file(labelled(["Up", "up", "sit down", "sit  down"])))
     assert len(data.labels()) == 4

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from protoc.data.clock import names_a_clock
 from protoc.data.numbers import is_numeric
 from protoc.data.text import folded, words
 
 DATE = "a date or time"
 # What pandas calls its index when it saves a table, and each time that it has read that back.
-_PANDAS_INDEX = re.compile(r"unnamed:0(\.\d+)?|level_0")
+_PANDAS_INDEX = re.compile(r"unnamed:0(\.\d+)?")
 # These could as well be a current or a refractive index, so their cells must agree.
 _IDS = {"id", "uuid", "rowid"}
-_COUNTERS = {"index", "idx", "#", "no", "no.", "nr", "row", "sample"}
+_COUNTERS = {"index", "idx", "level_0", "#", "no", "no.", "nr", "row", "sample"}
 _COUNTER_ENDS = {*_COUNTERS, "num", "number", "seq", "counter", "frame"}
 _STAMPS = {"timestamp", "datetime", "date"}
-_CLOCK = re.compile(r"(unix |epoch )?(time|timestamp|uptime|millis|micros)( [mun]?s)?")
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+|\d:\d\d|\d+[ -][^\W\d]{3,}[ -]\d+")
 _WHOLE = re.compile(r"(\d{1,30})(?:[.,]0+)?")
 # Fewer rows than this may be in order by chance, or by hand.
@@ -29,7 +29,7 @@ def bookkeeping(name: str, cells: list[str], at: int, may_be_label: bool) -> str
     if (at == 0 and not name) or _PANDAS_INDEX.fullmatch(key):
         return "an index"
     if key in _IDS | _COUNTERS and _are_names(cells) and len(set(cells)) > 0.9 * len(cells):
-        return "an index" if key in ("index", "idx") else "an id"
+        return "an index" if key in ("index", "idx", "level_0") else "an id"
     if may_be_label and not (parts[-1] in _STAMPS and _are_dates(cells)):
         return None
     if parts[-1] in _IDS and _are_names(cells):
@@ -38,7 +38,7 @@ def bookkeeping(name: str, cells: list[str], at: int, may_be_label: bool) -> str
         return "an index"
     if _are_dates(cells):
         return DATE
-    if _CLOCK.fullmatch(" ".join(parts)) or parts[-1] in _STAMPS:
+    if names_a_clock(name) or parts[-1] in _STAMPS:
         return "a time" if all(map(is_numeric, cells)) else DATE
     return None
 
@@ -73,6 +73,11 @@ def bookkeeping_warnings(x: np.ndarray, names: Sequence[str] | None) -> list[str
 def _counts_rows(cells: list[str]) -> bool:
     numbers = [float(found[1]) for found in map(_WHOLE.fullmatch, cells) if found]
     return len(cells) == len(numbers) >= _FEWEST_COUNTED and set(np.diff(numbers)) == {1}
+
+
+def are_fractions(cells: list[str]) -> bool:
+    """Whether most are numbers with a fraction, as readings are and labels seldom."""
+    return sum(not _are_names([cell.lstrip("-")]) for cell in cells) > len(cells) / 2
 
 
 def _are_names(cells: list[str]) -> bool:

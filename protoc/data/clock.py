@@ -21,6 +21,8 @@ _UNITS = {
 _TIME_WORDS = {"time", "timestamp", "datetime", "elapsed", "millis", "micros", "seconds", "uptime"}
 # These could as well be a temperature, or a saturation.
 _DOUBTFUL_WORDS = {"t", "ts", "stamp", "date", "epoch", "unix", "host", "in", "utc", *_UNITS}
+# Unlike the other words, these never name a duration.
+_CLOCK_WORDS = _TIME_WORDS - {"elapsed", "seconds"}
 # A spreadsheet counts days from 1900. As seconds, such steps would be of over 10 kHz.
 _DAYS, _DAY_STEP = (36_000, 73_000), 1e-4
 # A step this many times the longest usual one has lost a sample.
@@ -117,6 +119,12 @@ class Clock:
 
 def is_near(rate: float, expected: float) -> bool:
     return abs(rate / expected - 1) <= RATE_TOLERANCE
+
+
+def names_a_clock(name: str) -> bool:
+    """Whether the name alone says so, as it must once the rows are shuffled."""
+    found = set(words(name))
+    return bool(found & _CLOCK_WORDS) and found <= _TIME_WORDS | _DOUBTFUL_WORDS
 
 
 def is_clock(name: str, cells: Iterable[str]) -> bool:

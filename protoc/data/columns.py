@@ -4,12 +4,19 @@ import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from protoc.data.bookkeeping import DATE, bookkeeping, unnamed_bookkeeping
+from protoc.data.bookkeeping import DATE, are_fractions, bookkeeping
 from protoc.data.clock import HOST_TIME, is_clock
 from protoc.data.numbers import is_numeric
 from protoc.data.options import Options
 from protoc.data.schema import LabelColumn, Roles, Schema
 from protoc.data.text import folded, places_of
+from protoc.data.unnamed import (
+    cells_of,
+    holds_labels,
+    leading_bookkeeping,
+    shift_warnings,
+    spare_is_label,
+)
 from protoc.errors import InputError
 
 _LABEL_NAME = re.compile(r"(label|class|target)(\d*$|_)", re.IGNORECASE)
@@ -72,10 +79,17 @@ def choose_columns(top: list[list[str]], has_header: bool, file: str, wanted: Wa
     schema, options = wanted.schema, wanted.options
     known = schema and schema.label_column
     ignored = _listed(names, options.ignore, "--ignore", None if schema else file)
-    label_at = _label(names, has_header, ignored, file, wanted)
+    label_at = _label(names, has_header, rows, ignored, file, wanted)
 
+    doubts: list[str] = []
     if schema:
-        aside, forgotten = _remembered(names, has_header, rows, schema)
+        aside, forgotten = _remembered(names, has_header, schema)
+        if (aside or forgotten) and not has_header and len(names) == schema.n_features + 1:
+            [extra], is_settled = {*aside.values(), *forgotten}, ignored or wanted.label
+            is_label, doubts = spare_is_label(rows, extra, file, schema)
+            if is_settled or wanted.to_learn:
+                is_label, doubts = True, []
+            aside, forgotten = ({}, set()) if is_label else (aside, forgotten)
         aside = {role: at for role, at in aside.items() if at not in ignored}
         ignored |= forgotten
     else:
@@ -99,28 +113,33 @@ def choose_columns(top: list[list[str]], has_header: bool, file: str, wanted: Wa
     if schema and by_name:
         if label_at is None:
             others = sorted(set(range(len(names))) - no_features - set(by_name))
-            label_at = next((at for at in others if _holds(rows, at, schema.labels)), None)
+            label_at = next((at for at in others if holds_labels(rows, at, schema.labels)), None)
         return Columns(names, has_header, by_name, label_at, aside)
 
     used = [at for at in range(len(names)) if at not in no_features]
     taken = {at: "the time" for role, at in noticed if role == "time" and names[at] != HOST_TIME}
     for at in sorted(set(free) - no_features):
-        cells = [row[at] for row in rows if at < len(row)]
-        if kind := bookkeeping(names[at], cells, at, label_at is None and at == used[-1]):
+        if kind := bookkeeping(
+            names[at], cells_of(rows, at), at, label_at is None and at == used[-1]
+        ):
             taken[at] = kind
     if not has_header:
-        taken = _leading_bookkeeping(rows, used, spoken_for, schema)
+        taken = leading_bookkeeping(rows, used, spoken_for, schema)
         ignored |= set(taken)
     used = [at for at in used if at not in taken]
     if used and label_at is None and not (schema and len(used) == schema.n_features):
         label_at = used[min(known.position, len(used) - 1) if known else -1]
+        if schema and not has_header and len(used) == schema.n_features + 1 and not wanted.to_learn:
+            doubts += shift_warnings(rows, used[0], label_at, file, schema)
     features = [at for at in used if at != label_at]
     if not features:
         raise InputError(
             f"{file} has no column of readings. It needs features and a label, separated by "
             "commas, semicolons or tabs."
         )
-    warnings = [_left_out(names[at] * has_header, at, kind, file) for at, kind in taken.items()]
+    warnings = doubts + [
+        _left_out(names[at] * has_header, at, kind, file) for at, kind in taken.items()
+    ]
     warnings += [
         f'"{names[at]}" is learned from. If it holds labels, give it to --label or --ignore.'
         for at in features
@@ -131,7 +150,12 @@ def choose_columns(top: list[list[str]], has_header: bool, file: str, wanted: Wa
 
 
 def _label(
-    names: list[str], has_header: bool, ignored: set[int], file: str, wanted: Wanted
+    names: list[str],
+    has_header: bool,
+    rows: list[list[str]],
+    ignored: set[int],
+    file: str,
+    wanted: Wanted,
 ) -> int | None:
     """The label column, if it is known by its name."""
     if wanted.label:
@@ -140,31 +164,17 @@ def _label(
     for name in (known.name if known and has_header else None, "label"):
         if name and (at := _find(names, name)) is not None and at not in ignored:
             return at
-    several = [name for at, name in enumerate(names) if _is_label_name(name) and at not in ignored]
+    several = [
+        name
+        for at, name in enumerate(names)
+        if _is_label_name(name) and at not in ignored and not are_fractions(cells_of(rows, at))
+    ]
     if len(several) > 1 and names[-1] in several and not wanted.schema:
         raise InputError(
             f"{file} looks multi-label or one-hot, with the columns {_some(several)}, and a model "
             "gives one class. Merge them, or give one to --label and the others to --ignore."
         )
     return None
-
-
-def _leading_bookkeeping(
-    rows: list[list[str]], used: list[int], spoken_for: set[int | None], schema: Schema | None
-) -> dict[int, str]:
-    """With no header, only columns before the readings are taken, and only if enough are left."""
-    spare = len(used) - (schema.n_features if schema else 2)
-    if schema and spare > 0:  # One of the spare columns may hold labels.
-        known = schema.label_column
-        at = used[known.position - schema.n_features - 1 if known else -1]
-        spare -= any(label in schema.labels for row in rows for label in row[at : at + 1])
-    taken = {}
-    for at in used[: max(spare, 0)]:
-        kind = unnamed_bookkeeping([row[at] for row in rows if at < len(row)])
-        if at in spoken_for or not kind:
-            break
-        taken[at] = kind
-    return taken
 
 
 def _is_label_name(name: str) -> bool:
@@ -197,14 +207,13 @@ def _listed(names: list[str], given: Sequence[str], option: str, file: str | Non
 
 
 def _remembered(
-    names: list[str], has_header: bool, rows: list[list[str]], schema: Schema
+    names: list[str], has_header: bool, schema: Schema
 ) -> tuple[dict[str, int], set[int]]:
     """The roles and the ignored columns of the training file that this one has too."""
     known = schema.label_column or LabelColumn(None, 0)
     roles = {role: name for role, name in asdict(known.roles).items() if name}
     spare = len(names) - schema.n_features
-    is_bare = spare == 1 and _holds(rows, known.position, schema.labels)  # features and a label
-    if not has_header and (is_bare or spare < len({*roles.values(), *known.ignored})):
+    if not has_header and spare < len({*roles.values(), *known.ignored}):
         return {}, set()
     found = {role: _find(names, name) for role, name in roles.items()}
     ignored = {at for name in known.ignored if (at := _find(names, name)) is not None}
@@ -217,7 +226,7 @@ def _recognised_roles(
     """The `free` columns that have a role by the look of them, the likeliest first."""
     found = [("recording", at) for at in free if names[at].casefold() == "recording"]
     for at in sorted(free, key=lambda at: names[at] == HOST_TIME):
-        if is_clock(names[at], (cells[at] for cells in rows if at < len(cells))):
+        if is_clock(names[at], cells_of(rows, at)):
             found.append(("time", at))
     return found
 
@@ -244,10 +253,6 @@ def _named_features(names: list[str], wanted: tuple[str, ...], file: str) -> lis
             "Add them, or correct the header."
         )
     return [at for at in found if at is not None]
-
-
-def _holds(rows: list[list[str]], at: int, labels: tuple[str, ...]) -> bool:
-    return all(at < len(cells) and cells[at] in labels for cells in rows)
 
 
 def _find(names: list[str], wanted: str) -> int | None:

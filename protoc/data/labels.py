@@ -1,29 +1,28 @@
 """Tells classes from what only looks like them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from protoc.data.dataset import Dataset
 from protoc.data.header import LABEL_WORDS
-from protoc.data.text import composed, folded, is_number
+from protoc.data.text import folded, is_number, meaning
 from protoc.errors import InputError
 
 # Fractions are classes, as 0.5 kg and 1.5 kg may be, while they are few and each is repeated.
-FEW_FRACTIONS, MOST_FRACTIONS, LONE_SHARE = 10, 100, 0.1
+FEW_FRACTIONS, MOST_FRACTIONS, LONE_SHARE = 10, 30, 0.1
 FEWEST_ONE_HOT = 10
 
 
-def check_classes(data: Dataset, name: str) -> list[str]:
+def check_classes(data: Dataset, name: str, is_named: bool = False) -> list[str]:
     """Refuses labels that no classifier can learn, and returns warnings about the others."""
     assert data.y is not None
     distinct, counts = _counted(data.y)
     _check(data, distinct, _is_continuous(distinct, counts) or _are_ids(distinct, counts), name)
-    if distinct == ["0", "1"]:
-        _check_for_one_hot(data, name)
-    return lookalikes(data, (), name)
+    is_binary = set(map(meaning, distinct)) == {"0", "1"}
+    return lookalikes(data, (), name) + (_indicators(data, name, is_named) if is_binary else [])
 
 
 def check_new_classes(data: Dataset, name: str) -> None:
@@ -37,38 +36,41 @@ def respelled(data: Dataset, known: Sequence[str]) -> Dataset:
     """With a model's spelling for the labels that programs write in other ways, as 1.0 for 1."""
     if data.y is None:
         return data
-    spellings, exact = {_meaning(label): label for label in reversed(known)}, set(known)
+    spellings, exact = {meaning(label): label for label in reversed(known)}, set(known)
     distinct = _counted(data.y)[0]
-    spelled = [one if one in exact else spellings.get(_meaning(one), one) for one in distinct]
+    spelled = [one if one in exact else spellings.get(meaning(one), one) for one in distinct]
     if spelled == distinct:
         return data
     return replace(data, y=np.array(spelled)[np.searchsorted(distinct, data.y)])
 
 
-def _meaning(label: str) -> str:
-    """007 and 1.10 may be codes, so only a point or an exponent on a whole number is dropped."""
-    if not is_number(pointed := label.replace(",", ".")):
-        return composed(label)
-    is_padded = re.search("[.eE]", pointed) and float(pointed).is_integer()
-    return str(int(float(pointed))) if is_padded else pointed
+def _indicators(data: Dataset, name: str, is_named: bool) -> list[str]:
+    """Columns of 0 and 1 before such labels may be targets too, and would give the labels away.
 
-
-def _check_for_one_hot(data: Dataset, name: str) -> None:
-    """The columns before the label would give it away, and validation would be perfect."""
+    They may as well be switches, so a label column that `is_named` by the user is not refused.
+    """
     column = data.label_column
     if not column or len(data) < FEWEST_ONE_HOT or folded(column.name or "") in LABEL_WORDS:
-        return
-    ones = np.array(data.y == "1", np.float32)
+        return []
+    assert data.y is not None
+    ones, names = np.char.replace(data.y, ",", ".").astype(float), []
     for at in reversed(range(column.position)):
+        if not np.isin(data.x[:, at], (0, 1)).all():
+            break
+        names.append(data.feature_names[at] if data.feature_names else str(at + 1))
         ones += data.x[:, at]
-        if not np.isin(ones, (0, 1)).all():
-            return
-        if ones.all():
-            first = data.feature_names[at] if data.feature_names else at + 1
+        if not is_named and (ones == 1).all():
             raise InputError(
-                f'{name} looks one-hot from the column "{first}" to its labels, with a single 1 in '
-                "each row. Merge them into one column of labels, or give the others to --ignore."
+                f'{name} looks one-hot from the column "{names[-1]}" to its labels, with a single '
+                "1 in each row. Merge them into one column of labels. If the others are readings, "
+                "name the labels' column with --label."
             )
+    if not 1 < len(names) < data.x.shape[1]:
+        return []
+    return [
+        f'The columns from "{names[-1]}" to the labels of {name} hold only 0 and 1, and are '
+        "learned from. If they are multi-label or one-hot targets, give them to --ignore."
+    ]
 
 
 def _check(data: Dataset, distinct: list[str], is_continuous: bool, name: str) -> None:
@@ -80,15 +82,27 @@ def _check(data: Dataset, distinct: list[str], is_continuous: bool, name: str) -
             f"rows have {len(distinct):,} different labels. protoc does no regression. Name the "
             "right column with --label, or sort the values into a few classes."
         )
-    known = {label.strip("[]{}") for label in distinct}
-    for label in distinct:
-        parts = {part.strip(" '\"") for part in re.split("[,;|]", label.strip("[]{}"))}
-        is_list = parts <= known or re.fullmatch(r"\[(['\"]).*\1\]", label)
-        if len(parts) > 1 and is_list and not is_number(label.replace(",", ".")):
-            raise InputError(
-                f'{place} is multi-label, as in "{label}", and a model gives one class. Keep one '
-                'label for each row, or make a class of each combination, as in "a+b".'
-            )
+    if label := next(_lists(distinct), None):
+        raise InputError(
+            f'{place} is multi-label, as in "{label}", and a model gives one class. Keep one '
+            'label for each row, or make a class of each combination, as in "a+b".'
+        )
+
+
+def _lists(labels: list[str]) -> Iterator[str]:
+    """Those that hold several labels. "walk|fast", "Doe, Jo" and the interval "(0, 5]" do not."""
+    are_bracketed = all(re.fullmatch(r"\[.*\]", label) for label in labels)
+    split = {
+        label: [part.strip(" '\"") for part in re.split("[,;|]", label.strip("[]{}"))]
+        for label in labels
+    }
+    alone = {parts[0] for parts in split.values() if len(parts) == 1}
+    firsts = {parts[0] for label, parts in split.items() if re.search("[;|]", label)}
+    for label, parts in split.items():
+        is_list = set(parts) <= alone or not firsts.isdisjoint(set(parts[1:]) - {parts[0]})
+        is_list &= len(set(parts)) > 1 and not is_number(label.replace(",", "."))
+        if is_list or (are_bracketed and re.search(r"[,;|]|\d\.? +\d|' '", label)):
+            yield label
 
 
 def lookalikes(data: Dataset, known: Sequence[str], name: str) -> list[str]:

@@ -51,7 +51,7 @@ def read_for_training(
         )
     if data.y is None:
         raise InputError(f"{name} has no labels. Add an array y or y_train with one for each row.")
-    data = _warned(data, check_classes(data, name))
+    data = _warned(data, check_classes(data, name, is_named=bool(label)))
     if test:
         schema, part = data.schema(), f"{name}, x_test"
         schema.check(test.x, part)

@@ -187,6 +187,7 @@ def _readings(chunk: list[Row], columns: Columns, numbers: Numbers, name: str) -
     fault = f'"{cell[:60]}" is not a number' if cell else "the cell is empty"
     if len(chunk) > 1 and not any(is_numeric(cells[at]) for _, cells in chunk):
         cure = f'Give --label "{column}" if it holds the labels, or --ignore "{column}".'
+        cure += " Write a switch as 1 and 0." * (folded(cell) in ("true", "false"))
     elif len(features) > 1 and not any(is_numeric(row[at]) for at in features):
         cure = "If the row holds units or a second header, delete it, or give --skip-lines."
     elif not columns.has_header and line == chunk[0][0] <= TOP_ROWS:

@@ -13,6 +13,7 @@ from protoc.errors import InputError
 FLOAT32_MAX = 3.4028234e38
 BLANKS = " \t\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH SPACE}\ufeff"
 GUESSED_ENCODING = "cp1252"
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 # A spreadsheet takes +x for a formula, but neither -1 nor a sign alone.
 _FORMULA = re.compile(r"'*\s*(?:[=@]|[-+](?!(?:\d*[.,]?\d+(?:[eE][-+]?\d+)?)?$))")
 
@@ -27,6 +28,8 @@ def open_text(content: bytes, name: str, encoding: str | None = None) -> TextIO:
 def _encoding(content: bytes, name: str) -> str:
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
+    if content.startswith(_OLD_EXCEL):
+        raise InputError(f"{name} is an old or encrypted Excel file. Save it as .xlsx or CSV.")
     if (at := content.find(b"\0", 0, 4096)) >= 0:
         raise InputError(
             f"{name} is not a text file: line {len(content[: at + 1].splitlines())} has a NUL "
@@ -48,6 +51,14 @@ def is_number(cell: str) -> bool:
     except ValueError:
         return False
     return math.isfinite(value) and abs(value) <= FLOAT32_MAX and "_" not in cell
+
+
+def meaning(label: str) -> str:
+    """007 and 1.10 may be codes, so only a point or an exponent on a whole number is dropped."""
+    if not is_number(pointed := label.replace(",", ".")):
+        return composed(label)
+    is_padded = re.search("[.eE]", pointed) and float(pointed).is_integer()
+    return str(int(float(pointed))) if is_padded else pointed
 
 
 def folded(name: str) -> str:
