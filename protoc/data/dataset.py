@@ -13,6 +13,22 @@ from protoc.windows import Window
 
 
 @dataclass(frozen=True, eq=False)
+class Origin:
+    """The files that a log was gathered from. `starts` holds the first sample of each.
+
+    If they `hold_takes`, each of the log's recordings is one example.
+    """
+
+    files: tuple[str, ...]
+    starts: np.ndarray
+    hold_takes: bool
+
+    def file_of(self, samples: np.ndarray) -> np.ndarray:
+        """For each of these samples, its place in `files`."""
+        return np.searchsorted(self.starts, samples, "right") - 1
+
+
+@dataclass(frozen=True, eq=False)
 class Cuts:
     """Where in a log each row's window lies: from `samples[firsts[row]]` on.
 
@@ -55,6 +71,7 @@ class Dataset:
     # For a log's samples: a number for the recording of each, and their times.
     recordings: np.ndarray | None = None
     clock: Clock | None = None
+    origin: Origin | None = None
     # For the rows that were computed from those.
     window: Window | None = None
     cuts: Cuts | None = None

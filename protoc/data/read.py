@@ -11,16 +11,16 @@ from typing import Any
 from protoc.data import bounds
 from protoc.data.columns import Wanted
 from protoc.data.dataset import Dataset
-from protoc.data.delimited import separator_beside, split_rows
+from protoc.data.formats.delimited import separator_beside, split_rows
+from protoc.data.formats.libsvm import is_libsvm, read_libsvm
+from protoc.data.formats.npz import read_edgeml_npy, read_npz
+from protoc.data.formats.xlsx import sheet_rows
 from protoc.data.labels import check_classes, check_new_classes, lookalikes, respelled
-from protoc.data.libsvm import is_libsvm, read_libsvm
 from protoc.data.log import windows_of
-from protoc.data.npz import read_edgeml_npy, read_npz
 from protoc.data.options import Options
 from protoc.data.schema import NO_ROLES, Roles, Schema
 from protoc.data.table import read_table
 from protoc.data.text import BLANKS, GUESSED_ENCODING, folded, open_text, unguarded
-from protoc.data.xlsx import sheet_rows
 from protoc.errors import InputError
 from protoc.files import is_whole_archive
 

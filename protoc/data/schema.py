@@ -52,6 +52,11 @@ class Schema:
     window: Window | None = None
 
     @property
+    def is_for_takes(self) -> bool:
+        """Whether each take is one example."""
+        return bool(self.window) and not isinstance(self.window, Window)
+
+    @property
     def of_file(self) -> "Schema":
         """What a row of a file must hold."""
         if not (window := self.window):
