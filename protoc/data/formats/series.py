@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from protoc.errors import InputError
+
 
 @dataclass(frozen=True, eq=False)
 class Series:
@@ -13,3 +15,7 @@ class Series:
     label: str | None = None
     channel_names: tuple[str, ...] | None = None
     rate_hz: float | None = None
+
+
+class NotData(InputError):
+    """A file that is whole, but holds no readings. In a folder it is named and passed over."""

@@ -1,0 +1,52 @@
+"""Parses JSON, and says where it is broken."""
+
+import json
+import re
+from typing import Any
+
+from protoc.data import bounds
+from protoc.data.text import open_text
+from protoc.errors import InputError
+
+# Parsed, it takes ten times the memory or more.
+MAX_JSON_BYTES = 256 * bounds.MB
+# A table's header or title may start with a bracket too, as in "[ms],[g]".
+_SURELY_JSON = re.compile(r'\s*+(\{\s*+("|\Z)|\[\s*+([\[{]|\Z))')
+_SPACE = re.compile(r"\s*")
+
+
+def may_be_json(opening: str) -> bool:
+    return opening.startswith(("{", "["))
+
+
+def json_values(content: bytes, name: str, encoding: str | None) -> list[Any] | None:
+    """The file's one value, or those of its lines. None if it only starts as JSON does."""
+    stream = open_text(content, name, encoding)
+    text = stream.read(MAX_JSON_BYTES).lstrip("\ufeff")
+    decoder, values, at = json.JSONDecoder(), [], 0
+    while (at := _after_space(text, at)) < len(text):
+        is_sure = bool(_SURELY_JSON.match(text, at))
+        if is_sure:
+            bounds.check(len(content), MAX_JSON_BYTES, "bytes of JSON", name)
+        try:
+            value, at = decoder.raw_decode(text, at)
+        except json.JSONDecodeError as error:
+            if not is_sure:
+                return None
+            raise InputError(
+                f"{name}, line {error.lineno}, column {error.colno}: the JSON is broken or cut "
+                "off. Copy or export the file again."
+            ) from None
+        except (RecursionError, ValueError):
+            raise InputError(
+                f"{name} is JSON that is nested too deeply, or has a number of thousands of "
+                "digits. Check that it is the right file."
+            ) from None
+        if not isinstance(value, list | dict):
+            return None
+        values.append(value)
+    return values
+
+
+def _after_space(text: str, at: int) -> int:
+    return space.end() if (space := _SPACE.match(text, at)) else at

@@ -1,0 +1,106 @@
+"""Checks the readings and the label of a take, whichever format they came in."""
+
+import json
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from protoc.data import bounds
+from protoc.data.text import BLANKS, FLOAT32_MAX, is_number
+from protoc.errors import InputError
+
+_MISSING = ("?", "nan")
+_SHOWN_CHARACTERS = 40
+
+
+def samples_of_text(channels: Sequence[list[str]], place: str) -> np.ndarray:
+    """Missing values that end all channels together are padding, which fills out a short take."""
+    length = _length(channels, place)
+    while length and all(_is_missing(cells[length - 1]) for cells in channels):
+        length -= 1
+    return _samples([cells[:length] for cells in channels], place, _is_plain, _text_fault)
+
+
+def samples_of_json(channels: Sequence[Sequence[Any]], place: str) -> np.ndarray:
+    _length(channels, place)
+    return _samples(channels, place, _is_numbers, _json_fault)
+
+
+def checked_label(label: object, place: str) -> str:
+    if not isinstance(label, str) or not label.strip(BLANKS) or "\n" in label or "\r" in label:
+        raise InputError(f"{place}: the label is {shown(label)}. Give it a name, on one line.")
+    bounds.check(len(label), bounds.MAX_LABEL_LENGTH, "characters", f"{place}: the label")
+    # JSON can spell half of a character, which could never be printed or saved.
+    return label.strip(BLANKS).encode(errors="replace").decode()
+
+
+def shown(value: object) -> str:
+    """A value as a message quotes it: briefly, and on one line."""
+    if isinstance(value, list | dict):
+        return "a list" if isinstance(value, list) else "an object"
+    text = json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
+    return text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}..."
+
+
+def _length(channels: Sequence[Sequence[Any]], place: str) -> int:
+    length = len(channels[0])
+    bounds.check_table(length, len(channels), place)
+    for number, values in enumerate(channels, 1):
+        if len(values) != length:
+            raise InputError(
+                f"{place}: channel {number} has {len(values):,} readings and channel 1 has "
+                f"{length:,}. Give the channels of a take the same length, or delete the take."
+            )
+    return length
+
+
+def _samples(
+    channels: Sequence[Sequence[Any]],
+    place: str,
+    may_convert: Callable[[Sequence[Any]], bool],
+    fault_of: Callable[[Any], str | None],
+) -> np.ndarray:
+    if not channels[0]:
+        raise InputError(f"{place}: the take has no readings. Record it again, or delete it.")
+    if all(map(may_convert, channels)):
+        with suppress(ValueError, OverflowError):
+            samples = np.array([list(map(float, values)) for values in channels])
+            if (np.abs(samples) <= FLOAT32_MAX).all():
+                return np.ascontiguousarray(samples.T, np.float32)
+    channel, sample, fault = next(
+        (channel, sample, fault)
+        for channel, values in enumerate(channels, 1)
+        for sample, value in enumerate(values, 1)
+        if (fault := fault_of(value))
+    )
+    raise InputError(
+        f"{place}, channel {channel}, sample {sample:,}: {fault}. "
+        "Put a reading in its place, or delete the take."
+    )
+
+
+def _is_missing(cell: str) -> bool:
+    return cell.strip().lower() in _MISSING
+
+
+def _is_plain(cells: Sequence[str]) -> bool:
+    """Python alone takes 1_000 for a number."""
+    return "_" not in "".join(cells)
+
+
+def _is_numbers(values: Sequence[Any]) -> bool:
+    """By their exact types, as Python takes true for 1."""
+    return set(map(type, values)) <= {int, float}
+
+
+def _text_fault(cell: str) -> str | None:
+    if _is_missing(cell) or not cell.strip():
+        return "the value is missing"
+    return None if is_number(cell) else f"{shown(cell.strip())} is not a number that fits a float"
+
+
+def _json_fault(value: Any) -> str | None:
+    is_reading = _is_numbers([value]) and abs(value) <= FLOAT32_MAX
+    return None if is_reading else f"{shown(value)} is not a number that fits a float"
