@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from protoc.build import Build, compile
-    from protoc.device.recorder import record
     from protoc.errors import ProtocError
     from protoc.estimators import KNN, LMNN, NCA, NCM, ProtoNN
     from protoc.importers.convert import convert
     from protoc.model.file import load
     from protoc.model.model import Model
+    from protoc.recorder import record
 
 __all__ = [
     "KNN",
@@ -42,7 +42,7 @@ _MODULES = {
     "compile": "build",
     "convert": "importers.convert",
     "load": "model.file",
-    "record": "device.recorder",
+    "record": "recorder",
 }
 
 

@@ -11,8 +11,7 @@ import pytest
 from commands import protoc
 from device.support import wait_until
 
-from protoc.data.printed import Sieve
-from protoc.device import recorder
+from protoc.recorder.printed import Sieve
 
 
 @pytest.fixture
@@ -118,7 +117,7 @@ def test_rows_are_written_as_they_come_and_survive_unplugging(record):
 
 
 def test_noise_makes_no_log(record, monkeypatch):
-    monkeypatch.setattr(recorder, "PATIENCE_SECONDS", 0.3)
+    monkeypatch.setattr("protoc.recorder.listening.PATIENCE_SECONDS", 0.3)
     record(b"\xf8\x80\n" * 50, "--as", "a").assert_failed(3, "no line of numbers", "--baud 115200")
     assert not record.log.exists()
 

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from protoc.data.appending import OWN_COLUMNS
+from protoc.data.clock import is_clock, names_a_clock
+from protoc.data.header import TOP_ROWS
 from protoc.data.text import is_number
 from protoc.errors import InputError
 
@@ -32,7 +34,7 @@ class Line:
 class Sieve:
     """Keeps the lines that have the form of most, and counts the others.
 
-    `columns` are the names asked for, and `known` those of the log that the rows are to join.
+    `columns` are the names asked for, and `known` those of the rows that these are to join.
     """
 
     def __init__(self, columns: Sequence[str], known: Sequence[str], agreeing: int) -> None:
@@ -97,7 +99,7 @@ class Sieve:
             names, picked = wanted, list(range(len(form)))
         elif wanted:
             found = ", ".join(printed) if all(printed) else f"{len(form)} numbers a line"
-            source = "--columns names" if self._columns else "the log has"
+            source = "--columns names" if self._columns else "the output has"
             raise InputError(
                 f"The sketch prints {found}, and {source} {', '.join(wanted)}. "
                 "Correct --columns or the sketch, or give another --output."
@@ -118,9 +120,18 @@ def check_names(names: Sequence[str], known: Sequence[str]) -> None:
         )
     if known and set(names) != set(known):
         raise InputError(
-            f"The log has the columns {', '.join(known)}, and not {', '.join(names)}. "
+            f"The output has the columns {', '.join(known)}, and not {', '.join(names)}. "
             "Correct --columns, or give another --output."
         )
+
+
+def clock_columns(channels: Sequence[str], rows: Sequence[Row]) -> list[str]:
+    """Those that the reader of data files will take for the time."""
+    return [
+        name
+        for at, name in enumerate(channels)
+        if names_a_clock(name) or is_clock(name, (cells[at] for _, cells in rows[:TOP_ROWS]))
+    ]
 
 
 def _parse(text: str, seconds: float) -> Line | None:

@@ -1,0 +1,108 @@
+"""The two places that rows go to: a log, and a folder of takes."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Protocol
+
+from protoc.data.appending import LogFile
+from protoc.device.recorder import Recorded
+from protoc.files import check_output
+from protoc.recorder.cutter import Cutter, Length, Take
+from protoc.recorder.folder import TakeFolder
+from protoc.recorder.printed import Row
+
+
+class Keeper(Protocol):
+    """`known` are the channels of what is already there, and `kept` words what was added."""
+
+    result: Recorded
+    known: tuple[str, ...]
+    is_done: bool
+
+    @property
+    def kept(self) -> str: ...
+
+    def add(self, rows: list[Row], now: float) -> None:
+        """Called for every read from the first row on, with `result.columns` set."""
+
+    def finish(self, is_unplugged: bool) -> None: ...
+
+
+class LogKeeper:
+    """Writes the rows as they come."""
+
+    def __init__(self, path: Path, label: str, length: Length) -> None:
+        check_output(path, ())
+        self._log, self._length = LogFile(path), length
+        self._first = 0.0
+        self.result = Recorded(str(path), label, self._log.recording)
+        self.known, self.is_done = self._log.channels, False
+        if not path.suffix and not path.exists():
+            self.result.warnings.append(
+                f"{path} is a new log, which is one file. For a take in a folder instead, remove "
+                f"it and give -o {path}/ with the slash."
+            )
+
+    @property
+    def kept(self) -> str:
+        return f"The {self.result.rows:,} rows received are in {self._log.path}."
+
+    def add(self, rows: list[Row], now: float) -> None:
+        result, most = self.result, self._length.rows
+        if rows := rows[: most and most - result.rows]:
+            first = self._first = self._first if result.rows else rows[0][0]
+            self._log.add(result.label, result.columns, ((at - first, cells) for at, cells in rows))
+            result.rows += len(rows)
+        self.is_done = self._length.is_reached(result.rows, now - self._first)
+
+    def finish(self, is_unplugged: bool) -> None:
+        if self.result.rows:
+            self._log.sync()
+
+
+class TakeKeeper:
+    """Writes each take once it has ended, until there are as many as `wanted`."""
+
+    def __init__(
+        self, root: Path, label: str, cutter: Cutter, wanted: int | None, say: Callable[[str], None]
+    ) -> None:
+        self._folder, self._cutter = TakeFolder(root, label), cutter
+        self._wanted, self._say, self._prompt = wanted, say, ""
+        self.result = Recorded(str(root), label, self._folder.number)
+        self.known, self.is_done = self._folder.channels, False
+
+    @property
+    def kept(self) -> str:
+        count, path = self.result.takes, self._folder.path
+        if count < 2:
+            return f"The finished take is in {path}." if count else "No take was finished."
+        return f"The {count:,} finished takes are in {path}."
+
+    def add(self, rows: list[Row], now: float) -> None:
+        self._ask()
+        for take in self._cutter.feed(self.result.columns, rows, now):
+            if self.result.takes != self._wanted:
+                self._save(take)
+        self.is_done = self._cutter.is_done or self.result.takes == self._wanted
+
+    def finish(self, is_unplugged: bool) -> None:
+        for take in () if is_unplugged or self.is_done else self._cutter.interrupt():
+            self._save(take)
+        self.result.warnings += self._cutter.warnings
+        if self.result.takes < (self._wanted or 1):
+            self.result.warnings.append(
+                f"The recording stopped early. {self.kept} Run the command again to add more."
+            )
+
+    def _ask(self) -> None:
+        if self._prompt != self._cutter.prompt:
+            self._prompt = self._cutter.prompt
+            self._say(self._prompt)
+
+    def _save(self, take: Take) -> None:
+        result = self.result
+        result.files.append(str(self._folder.add(result.columns, take)))
+        result.takes, result.rows = result.takes + 1, result.rows + len(take)
+        count = f"{result.takes} of {self._wanted}" if self._wanted else result.takes
+        self._say(f"Take {count} has {len(take):,} rows, and is saved as {result.files[-1]}.")
+        self._prompt = ""

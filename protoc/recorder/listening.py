@@ -1,0 +1,78 @@
+"""Reads rows from a serial port until Ctrl-C, or until the port fails."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+from protoc.device import ports
+from protoc.recorder.printed import Row, Sieve
+
+# After this long with no byte, the next one starts a line. A USB adapter holds bytes for 16 ms.
+QUIET_SECONDS = 0.04
+# How long the first line of numbers may take, with a board's start-up.
+PATIENCE_SECONDS = 15.0
+
+
+class Listener:
+    """Counts what it hears, whether or not that is kept."""
+
+    def __init__(self, serial: Any, stop: threading.Event, sieve: Sieve) -> None:
+        self._serial, self._stop, self.sieve = serial, stop, sieve
+        self.n_bytes = self.n_rows = 0
+        self.rate_hz: float | None = None
+        self.is_unplugged = False
+        self._first = 0.0
+
+    def batches(self) -> Iterator[tuple[list[Row], float]]:
+        """The rows of each read, even if there are none, and the time."""
+        opened, is_last = time.monotonic(), False
+        while not is_last:
+            # One more read follows the signal, for what had come by then.
+            is_last = self._stop.is_set()
+            try:
+                received = self._serial.read(self._serial.in_waiting or 1)
+            except OSError:
+                self.is_unplugged = True
+                break
+            now = time.monotonic()
+            if not (self.n_bytes or received) and now - opened > QUIET_SECONDS:
+                self.sieve.at_start_of_line()
+            self.n_bytes += len(received)
+            yield self._counted(self.sieve.feed(received, now)), now
+            if not self.n_rows and self.sieve.is_noise:
+                is_last |= now - opened > PATIENCE_SECONDS
+        yield self._counted(self.sieve.finish()), time.monotonic()
+
+    def _counted(self, rows: list[Row]) -> list[Row]:
+        if rows:
+            self._first = self._first if self.n_rows else rows[0][0]
+            self.n_rows += len(rows)
+            if elapsed := rows[-1][0] - self._first:
+                self.rate_hz = (self.n_rows - 1) / elapsed
+        return rows
+
+
+@contextmanager
+def listening(port: str, baud: int, sieve: Sieve) -> Iterator[Listener]:
+    serial = ports.open_port(port, baud)
+    try:
+        with _stop_on_signal() as stop:
+            yield Listener(serial, stop, sieve)
+    finally:
+        with suppress(OSError):
+            serial.close()
+
+
+@contextmanager
+def _stop_on_signal() -> Iterator[threading.Event]:
+    """Ctrl-C only sets the event, so that it cannot fall between a read and its write."""
+    stop = threading.Event()
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                earlier = signal.signal(number, lambda *_: stop.set())
+                stack.callback(signal.signal, number, earlier)
+        yield stop

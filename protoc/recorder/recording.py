@@ -1,0 +1,142 @@
+"""`record` itself: checks what is asked, and passes the rows from the port to their keeper."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock, Timeout
+
+from protoc.boards import load_board
+from protoc.device import ports
+from protoc.device.frames import BAUD
+from protoc.device.host import cache_folder
+from protoc.device.recorder import Recorded
+from protoc.errors import InputError, ToolError
+from protoc.recorder.cutter import Cutter, Length, LongTake
+from protoc.recorder.keepers import Keeper, LogKeeper, TakeKeeper
+from protoc.recorder.keys import ByKey
+from protoc.recorder.listening import Listener, listening
+from protoc.recorder.movement import ByMovement
+from protoc.recorder.printed import AGREEING_LINES, Sieve, check_names
+
+SUSPECT_SHARE = 0.1
+
+
+def record(
+    output: str | Path,
+    label: str,
+    *,
+    port: str | None = None,
+    baud: int = BAUD,
+    columns: Sequence[str] = (),
+    rows: int | None = None,
+    seconds: float | None = None,
+    takes: int | None = None,
+    by: Literal["movement", "key"] | None = None,
+    on_progress: Callable[[Recorded], None] = lambda so_far: None,
+    on_prompt: Callable[[str], None] = lambda sentence: None,
+) -> Recorded:
+    """Add a recording of `label` to the log `output`, until `rows`, `seconds` or Ctrl-C.
+
+    With `takes` or `by`, `output` is a folder, and gains a file for each movement or key press.
+    Without them, a folder gains one long take. `on_prompt` is then told what the user should do.
+
+    `columns` names a sketch's bare numbers, or picks among those that it names. A log's rows and
+    the finished takes stay even if this raises, as it does when the board is unplugged.
+    """
+    path, label, length = Path(output), str(label).strip(), Length(rows, seconds)
+    if not label or not label.isprintable():
+        raise InputError("The label is empty, or holds a control character. Give one: --as wave")
+    counts = {"--rows": rows, "--seconds": seconds, "--baud": baud, "--takes": takes}
+    for flag, value in counts.items():
+        if value is not None and not value > 0:
+            raise InputError(f"{flag} cannot be {value}. Give a number above 0.")
+    cutter = _cutter(output, by or ("movement" if takes else None), length)
+    with _alone(path):
+        keeper: Keeper = (
+            TakeKeeper(path, label, cutter, takes, on_prompt)
+            if cutter
+            else LogKeeper(path, label, length)
+        )
+        if columns:
+            check_names(columns, keeper.known)
+        port = port or ports.find_port(load_board("uno"))
+        sieve = Sieve(columns, keeper.known, rows or AGREEING_LINES)
+        with listening(port, baud, sieve) as listener:
+            _keep(listener, keeper, on_progress)
+
+    if listener.is_unplugged:
+        raise ToolError(
+            f"The port {port} stopped working, so the board may be unplugged. {keeper.kept} "
+            "Plug it in and record again to add more.",
+            asdict(keeper.result),
+        )
+    if not listener.n_rows:
+        heard = "no line of numbers" if listener.n_bytes else "nothing"
+        raise ToolError(
+            f"{port} sent {heard}, so {path} is as it was. Check that the sketch prints a line "
+            f"such as 512,-3.5 for each sample, and that its Serial.begin matches --baud {baud}.",
+            asdict(keeper.result),
+        )
+    return keeper.result
+
+
+def _cutter(output: str | Path, by: str | None, length: Length) -> Cutter | None:
+    """None if the output is a log."""
+    path = Path(output)
+    is_folder = str(output).endswith(("/", os.sep)) or path.is_dir()
+    if by is None:
+        return LongTake(length) if is_folder else None
+    if not is_folder and path.suffix.lower() == ".csv":
+        raise InputError(
+            f"Takes go in a folder, and {path} is the name of a file. "
+            "Give a folder, as in -o gestures."
+        )
+    if by == "key":
+        return ByKey(length)
+    if by != "movement":
+        raise InputError(f'--by cannot be "{by}". Give movement or key.')
+    if length:
+        raise InputError(
+            "A take that starts by movement ends when the sensor is still. Leave out --seconds "
+            "and --rows, or give --by key for takes of a fixed length."
+        )
+    return ByMovement()
+
+
+def _keep(listener: Listener, keeper: Keeper, on_progress: Callable[[Recorded], None]) -> None:
+    result = keeper.result
+    for rows, now in listener.batches():
+        result.columns, result.skipped = listener.sieve.channels, listener.sieve.n_skipped
+        result.rate_hz = listener.rate_hz
+        if listener.n_rows:
+            keeper.add(rows, now)
+        on_progress(result)
+        if keeper.is_done:
+            break
+    keeper.finish(listener.is_unplugged)
+    if result.skipped > 3 + SUSPECT_SHARE * listener.n_rows:
+        result.warnings.append(
+            f"{result.skipped:,} lines were skipped, beside {listener.n_rows:,} that were read. "
+            "Have the sketch print each sample on one line, and nothing else."
+        )
+
+
+@contextmanager
+def _alone(path: Path) -> Iterator[None]:
+    """Two recordings at once would be shuffled together, or take the same number."""
+    key = hashlib.sha256(bytes(path.resolve())).hexdigest()[:16]
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(cache_folder() / f"log-{key}.lock", timeout=0))
+        except Timeout:
+            raise InputError(
+                f"Another protoc is recording to {path}. Stop it, or give another --output."
+            ) from None
+        except (OSError, ToolError):
+            pass  # A read-only home is no reason to refuse.
+        yield
