@@ -20,6 +20,12 @@ MAX_READINGS = 250_000_000
 MAX_LABEL_LENGTH = 1000
 # A file may have more labels than a model has classes, as it may be full of strangers.
 MAX_LABELS = 100_000
+# Of all the files, folders and archives that one command is given.
+MAX_FILES = 500_000
+MAX_TOTAL_BYTES = 4096 * MB
+MAX_FOLDER_DEPTH = 32
+MAX_ARCHIVE_DEPTH = 3
+MAX_PATH_LENGTH = 4096
 _GZIP = b"\x1f\x8b"
 # A gzip file that holds more is measured before it is unpacked.
 _TRUSTED_BYTES = 32 * MB
@@ -64,10 +70,15 @@ def read_content(path: Path) -> bytes:
     with explained(path, "read"), path.open("rb") as file:
         check(path.stat().st_size, MAX_BYTES, "bytes", str(path))
         content = file.read() if path.is_file() else _drain(file, str(path))
+    return unpacked(content, str(path))
+
+
+def unpacked(content: bytes, name: str) -> bytes:
+    """The content as it is, unless it is gzipped."""
     try:
-        return _unpacked(content, str(path)) if content.startswith(_GZIP) else content
+        return _gunzip(content, name) if content.startswith(_GZIP) else content
     except (OSError, EOFError, zlib.error):
-        raise InputError(f"{path} is a damaged gzip file. Copy or compress it again.") from None
+        raise InputError(f"{name} is a damaged gzip file. Copy or compress it again.") from None
 
 
 def _drain(pipe: io.BufferedReader, name: str) -> bytes:
@@ -77,7 +88,7 @@ def _drain(pipe: io.BufferedReader, name: str) -> bytes:
     return content.getvalue()
 
 
-def _unpacked(packed: bytes, name: str) -> bytes:
+def _gunzip(packed: bytes, name: str) -> bytes:
     with gzip.open(io.BytesIO(packed)) as file:
         start = file.read(_TRUSTED_BYTES)
         while file.read(MB):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import numpy as np
 
@@ -41,6 +42,15 @@ class Timing:
     warnings: tuple[str, ...]
 
 
+class Steps(NamedTuple):
+    """Each recording's rate comes from `counts` usual steps, of which `uneven` in all stray."""
+
+    lost: np.ndarray
+    rates: np.ndarray
+    counts: np.ndarray
+    uneven: int
+
+
 @dataclass(frozen=True, eq=False)
 class Clock:
     """A time column. `guessed_unit` is set if neither its name nor its form gave the unit."""
@@ -67,37 +77,53 @@ class Clock:
 
     def timing(self, recordings: np.ndarray, file: str) -> Timing:
         """`recordings` holds the start and the end of each. Time may jump between them."""
-        lost = np.zeros(len(self.seconds), np.float32)
-        rates, counts, uneven = [], [], 0
-        for start, end in recordings:
-            steps = np.diff(self.seconds[start:end])
-            lost[start + 1 : end][steps < 0] = np.inf
-            if not (steps > 0).any():
-                continue
-            longest = GAP_FACTOR * np.quantile(steps[steps > 0], 0.95, method="lower")
-            is_gap = steps > max(longest, _HOST_DELAY_SECONDS * (self.name == HOST_TIME))
-            usual = steps[(steps >= 0) & ~is_gap]
-            lost[start + 1 : end][is_gap] = steps[is_gap] / usual.mean() - 1
-            uneven += int(np.sum(np.abs(usual / usual.mean() - 1) > UNEVEN_BY))
-            rates.append(1 / usual.mean())
-            counts.append(len(usual))
+        lost, rates, counts, uneven = self.steps(recordings)
+        rates, counts = rates[counts > 0], counts[counts > 0]
         warnings = self._gap_warnings(lost, file)
-        if not rates:
+        if not len(rates):
             return Timing(None, lost, tuple(warnings))
 
         rate = float(f"{np.quantile(rates, 0.5, weights=counts, method='inverted_cdf'):.3g}")
         cure = "Windows count samples, not seconds, so sample from a timer and record again."
-        if not (is_near(min(rates), rate) and is_near(max(rates), rate)):
+        if not (is_near(rates.min(), rate) and is_near(rates.max(), rate)):
             warnings.append(
-                f"The recordings in {file} have uneven rates, from {min(rates):.3g} to "
-                f"{max(rates):.3g} Hz. {cure}"
+                f"The recordings in {file} have uneven rates, from {rates.min():.3g} to "
+                f"{rates.max():.3g} Hz. {cure}"
             )
-        if uneven > UNEVEN_SHARE * sum(counts) and self.name != HOST_TIME:
+        if uneven > UNEVEN_SHARE * counts.sum() and self.name != HOST_TIME:
             warnings.append(
-                f"The sample rate in {file} is uneven: {uneven / sum(counts):.0%} of the steps in "
+                f"The sample rate in {file} is uneven: {uneven / counts.sum():.0%} of the steps in "
                 f'"{self.name}" are over {UNEVEN_BY:.0%} from their mean. {cure}'
             )
         return Timing(rate, lost, tuple(warnings))
+
+    def steps(self, recordings: np.ndarray) -> Steps:
+        """Recordings of one length are measured together, as there may be very many."""
+        lost, uneven = np.zeros(len(self.seconds), np.float32), 0
+        rates, counts = np.zeros(len(recordings)), np.zeros(len(recordings), int)
+        sizes = np.diff(recordings).ravel()
+        for size in np.unique(sizes[sizes > 1]):
+            which = np.flatnonzero(sizes == size)
+            samples = recordings[which, :1] + np.arange(size)
+            steps = np.diff(self.seconds[samples])
+            lost[samples[:, 1:][steps < 0]] = np.inf
+            runs = (steps > 0).any(axis=1)
+            which, samples, steps = which[runs], samples[runs], steps[runs]
+            is_gap = steps > self._longest_usual(steps)[:, None]
+            is_usual = (steps >= 0) & ~is_gap
+            mean = steps.mean(axis=1, where=is_usual)
+            excess = steps / mean[:, None] - 1
+            lost[samples[:, 1:][is_gap]] = excess[is_gap]
+            uneven += int(np.sum(is_usual & (np.abs(excess) > UNEVEN_BY)))
+            rates[which], counts[which] = 1 / mean, is_usual.sum(axis=1)
+        return Steps(lost, rates, counts, uneven)
+
+    def _longest_usual(self, steps: np.ndarray) -> np.ndarray:
+        """For each row, by the 95th percentile of its steps forward."""
+        forward = (steps > 0).sum(axis=1)
+        place = steps.shape[1] - forward + (0.95 * (forward - 1)).astype(int)
+        longest = GAP_FACTOR * np.sort(steps)[np.arange(len(steps)), place]
+        return np.maximum(longest, _HOST_DELAY_SECONDS * (self.name == HOST_TIME))
 
     def _gap_warnings(self, lost: np.ndarray, file: str) -> list[str]:
         warnings = []

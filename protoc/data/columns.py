@@ -8,8 +8,8 @@ from protoc.data.bookkeeping import DATE, are_fractions, bookkeeping
 from protoc.data.clock import HOST_TIME, is_clock
 from protoc.data.numbers import is_numeric
 from protoc.data.options import Options
-from protoc.data.schema import LabelColumn, Roles, Schema
-from protoc.data.text import folded, places_of
+from protoc.data.schema import Gathering, LabelColumn, Roles, Schema
+from protoc.data.text import folded, places_of, some
 from protoc.data.unnamed import (
     cells_of,
     holds_labels,
@@ -28,6 +28,8 @@ class Wanted:
     """What the user has said about a file, and what the model that it is for expects of it.
 
     Times are read only if it `is_log`, and labels may be empty unless it is `to_learn` from.
+    A model of takes `needs_takes`. If a file's `path_may_label` it, only a column that is named as
+    such holds labels.
     """
 
     label: str | None
@@ -36,6 +38,18 @@ class Wanted:
     options: Options
     is_log: bool
     to_learn: bool
+    needs_takes: bool = False
+    path_may_label: bool = False
+
+    @property
+    def remembered(self) -> Gathering:
+        """How the model's training data was gathered."""
+        column = self.schema and self.schema.label_column
+        return (column and column.gathering) or Gathering()
+
+    @property
+    def channels(self) -> int | None:
+        return self.options.channels or self.remembered.channels
 
     @property
     def names(self) -> set[str]:
@@ -63,12 +77,12 @@ class Columns:
         return tuple(self.names[at] for at in self.features) if self.has_header else None
 
     @property
-    def label_column(self) -> LabelColumn | None:
-        if self.label is None:
-            return None
-        name = self.names[self.label] if self.has_header else None
+    def label_column(self) -> LabelColumn:
+        """Labels that are in no column count as coming after the features."""
+        label = len(self.names) if self.label is None else self.label
+        name = self.names[label] if self.has_header and self.label is not None else None
         roles = Roles(**{role: self.names[at] for role, at in self.roles.items()})
-        position = sum(at < self.label for at in self.features)
+        position = sum(at < label for at in self.features)
         return LabelColumn(name, position, roles, tuple(filter(None, self.ignored)))
 
 
@@ -80,11 +94,13 @@ def choose_columns(top: list[list[str]], has_header: bool, file: str, wanted: Wa
     known = schema and schema.label_column
     ignored = _listed(names, options.ignore, "--ignore", None if schema else file)
     label_at = _label(names, has_header, rows, ignored, file, wanted)
+    seeks_label = label_at is None and not wanted.path_may_label
 
     doubts: list[str] = []
     if schema:
         aside, forgotten = _remembered(names, has_header, schema)
-        if (aside or forgotten) and not has_header and len(names) == schema.n_features + 1:
+        has_spare = len(names) == schema.n_features + 1 and not wanted.path_may_label
+        if (aside or forgotten) and not has_header and has_spare:
             [extra], is_settled = {*aside.values(), *forgotten}, ignored or wanted.label
             is_label, doubts = spare_is_label(rows, extra, file, schema)
             if is_settled or wanted.to_learn:
@@ -111,7 +127,7 @@ def choose_columns(top: list[list[str]], has_header: bool, file: str, wanted: Wa
     aside = dict(noticed[::-1]) | aside
 
     if schema and by_name:
-        if label_at is None:
+        if seeks_label:
             others = sorted(set(range(len(names))) - no_features - set(by_name))
             label_at = next((at for at in others if holds_labels(rows, at, schema.labels)), None)
         return Columns(names, has_header, by_name, label_at, aside)
@@ -119,15 +135,14 @@ def choose_columns(top: list[list[str]], has_header: bool, file: str, wanted: Wa
     used = [at for at in range(len(names)) if at not in no_features]
     taken = {at: "the time" for role, at in noticed if role == "time" and names[at] != HOST_TIME}
     for at in sorted(set(free) - no_features):
-        if kind := bookkeeping(
-            names[at], cells_of(rows, at), at, label_at is None and at == used[-1]
-        ):
+        if kind := bookkeeping(names[at], cells_of(rows, at), at, seeks_label and at == used[-1]):
             taken[at] = kind
     if not has_header:
-        taken = leading_bookkeeping(rows, used, spoken_for, schema)
+        may_have_labels = seeks_label or label_at is not None
+        taken = leading_bookkeeping(rows, used, spoken_for, schema, may_have_labels)
         ignored |= set(taken)
     used = [at for at in used if at not in taken]
-    if used and label_at is None and not (schema and len(used) == schema.n_features):
+    if used and seeks_label and not (schema and len(used) == schema.n_features):
         label_at = used[min(known.position, len(used) - 1) if known else -1]
         if schema and not has_header and len(used) == schema.n_features + 1 and not wanted.to_learn:
             doubts += shift_warnings(rows, used[0], label_at, file, schema)
@@ -141,9 +156,7 @@ def choose_columns(top: list[list[str]], has_header: bool, file: str, wanted: Wa
         _left_out(names[at] * has_header, at, kind, file) for at, kind in taken.items()
     ]
     warnings += [
-        f'"{names[at]}" is learned from. If it holds labels, give it to --label or --ignore.'
-        for at in features
-        if _is_label_name(names[at]) and at not in kept
+        may_hold_labels(names[at]) for at in features if is_label_name(names[at]) and at not in kept
     ][:3]
     left_out = tuple(names[at] for at in sorted(ignored))
     return Columns(names, has_header, features, label_at, aside, tuple(warnings), left_out)
@@ -165,20 +178,32 @@ def _label(
         if name and (at := _find(names, name)) is not None and at not in ignored:
             return at
     several = [
-        name
+        at
         for at, name in enumerate(names)
-        if _is_label_name(name) and at not in ignored and not are_fractions(cells_of(rows, at))
+        if is_label_name(name) and at not in ignored and not are_fractions(cells_of(rows, at))
     ]
-    if len(several) > 1 and names[-1] in several and not wanted.schema:
-        raise InputError(
-            f"{file} looks multi-label or one-hot, with the columns {_some(several)}, and a model "
-            "gives one class. Merge them, or give one to --label and the others to --ignore."
-        )
-    return None
+    if len(several) < 2 or len(names) - 1 not in several or wanted.schema:
+        return None
+    # Numbers beside words may be their codes, which only the whole table can show.
+    worded = [at for at in several if not all(map(is_numeric, cells_of(rows, at)))]
+    if len(worded) != 1:
+        raise multi_label([names[at] for at in several], file)
+    return worded[0]
 
 
-def _is_label_name(name: str) -> bool:
+def is_label_name(name: str) -> bool:
     return bool(_LABEL_NAME.match(name))
+
+
+def may_hold_labels(name: str) -> str:
+    return f'"{name}" is learned from. If it holds labels, give it to --label or --ignore.'
+
+
+def multi_label(names: list[str], file: str) -> InputError:
+    return InputError(
+        f"{file} looks multi-label or one-hot, with the columns {some(names)}, and a model "
+        "gives one class. Merge them, or give one to --label and the others to --ignore."
+    )
 
 
 def _left_out(name: str, at: int, kind: str, file: str) -> str:
@@ -234,7 +259,7 @@ def _recognised_roles(
 def _named(names: list[str], name: str, option: str, file: str) -> int:
     if (found := _place(names, name)) is not None:
         return found
-    raise InputError(f'{file} has no column "{name}". Give {option} one of: {_some(names)}.')
+    raise InputError(f'{file} has no column "{name}". Give {option} one of: {some(names)}.')
 
 
 def _place(names: list[str], name: str) -> int | None:
@@ -249,7 +274,7 @@ def _named_features(names: list[str], wanted: tuple[str, ...], file: str) -> lis
     found = places_of(wanted, names)
     if missing := [feature for feature, at in zip(wanted, found, strict=True) if at is None]:
         raise InputError(
-            f"{file} lacks columns that the model was trained on: {_some(missing)}. "
+            f"{file} lacks columns that the model was trained on: {some(missing)}. "
             "Add them, or correct the header."
         )
     return [at for at in found if at is not None]
@@ -259,7 +284,3 @@ def _find(names: list[str], wanted: str) -> int | None:
     if wanted in names:
         return names.index(wanted)
     return next((at for at, name in enumerate(names) if folded(name) == folded(wanted)), None)
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")

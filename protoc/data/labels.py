@@ -19,6 +19,8 @@ FEWEST_ONE_HOT = 10
 def check_classes(data: Dataset, name: str, is_named: bool = False) -> list[str]:
     """Refuses labels that no classifier can learn, and returns warnings about the others."""
     assert data.y is not None
+    if _are_from_paths(data):
+        return lookalikes(data, (), name)
     distinct, counts = _counted(data.y)
     _check(data, distinct, _is_continuous(distinct, counts) or _are_ids(distinct, counts), name)
     is_binary = set(map(meaning, distinct)) == {"0", "1"}
@@ -27,7 +29,7 @@ def check_classes(data: Dataset, name: str, is_named: bool = False) -> list[str]
 
 def check_new_classes(data: Dataset, name: str) -> None:
     """As `check_classes`, for rows that are added to a model. One of each class is enough there."""
-    if data.y is not None:
+    if data.y is not None and not _are_from_paths(data):
         distinct, counts = _counted(data.y)
         _check(data, distinct, _is_continuous(distinct, counts), name)
 
@@ -42,6 +44,11 @@ def respelled(data: Dataset, known: Sequence[str]) -> Dataset:
     if spelled == distinct:
         return data
     return replace(data, y=np.array(spelled)[np.searchsorted(distinct, data.y)])
+
+
+def _are_from_paths(data: Dataset) -> bool:
+    gathering = data.label_column and data.label_column.gathering
+    return bool(gathering and gathering.labels != "content")
 
 
 def _indicators(data: Dataset, name: str, is_named: bool) -> list[str]:

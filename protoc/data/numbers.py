@@ -43,7 +43,7 @@ class Numbers:
         self._may_group = separator in (";", "\t")
         self._is_open = False
         # A cell whose point was taken for a decimal one, with nothing to show that.
-        self.doubtful: str | None = None
+        self._doubtful: str | None = None
 
     def read(self, cells: list[str], width: int, kind: type = np.float32) -> np.ndarray | None:
         """The values of rows that are `width` wide, or None if `plain` refuses a cell."""
@@ -75,6 +75,12 @@ class Numbers:
             return f'"{cell}" does not go with a decimal {mark}. Fix the cell, or check --decimal.'
         return None
 
+    def warnings(self, name: str) -> list[str]:
+        return [
+            f'The point in numbers such as "{self._doubtful}" in {name} is taken for a decimal '
+            "one. If it marks thousands, give --decimal comma."
+        ] * bool(self._doubtful)
+
     def _is_unclear(self, cell: str) -> bool:
         is_foreign = not self._groups and _OTHER[self._mark or "."] in cell
         return (is_foreign or self._is_open) and bool(_EITHER.fullmatch(cell.strip(BLANKS)))
@@ -86,13 +92,13 @@ class Numbers:
                 self._mark = marks[0]
                 break
             if marks and self._expects_comma and "," not in joined:
-                self.doubtful = self.doubtful or cell
+                self._doubtful = self._doubtful or cell
         else:
             self._mark = "," if self._expects_comma and "." not in joined else "."
             columns = (cells[at::width] for at in range(width))
             self._is_open = self._may_group and any(map(_looks_grouped, columns))
             return
-        self.doubtful = None
+        self._doubtful = None
         if "." in joined and "," in joined:
             self._groups = any("." in cell and "," in cell for cell in cells)
 

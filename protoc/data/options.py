@@ -22,6 +22,9 @@ class Options:
     skip_lines: int | None = None
     encoding: str | None = None
     sheet: str | None = None
+    names: str | None = None
+    channels: int | None = None
+    takes: bool | None = None
 
     def __post_init__(self) -> None:
         for name in ("ignore", "keep"):
@@ -35,6 +38,8 @@ class Options:
             object.__setattr__(self, name, known.get(given, given))
         if self.skip_lines is not None and self.skip_lines < 0:
             raise InputError(f"--skip-lines cannot be {self.skip_lines}. Give 0 or more.")
+        if self.channels is not None and self.channels < 1:
+            raise InputError(f"--channels cannot be {self.channels}. Give 1 or more.")
         try:
             io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
         except LookupError:

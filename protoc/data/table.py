@@ -1,6 +1,7 @@
 """Turns rows of cells, from CSV or from a workbook, into readings and labels."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain, islice
 from operator import itemgetter
 
@@ -70,60 +71,53 @@ class _TextColumn:
             bounds.check(len(self._numbers) + 1, bounds.MAX_LABELS, "different labels", self._name)
 
 
+@dataclass(frozen=True, eq=False)
+class Body:
+    """A table's rows. `texts` are its labels, groups and recordings, by those words."""
+
+    x: np.ndarray
+    texts: dict[str, _TextColumn]
+    # In the column's own unit if `times_are_numbers`, else in seconds.
+    times: np.ndarray | None
+    times_are_numbers: bool
+    # The line that each row starts on.
+    lines: np.ndarray
+    warnings: list[str]
+
+    def spelled(self) -> dict[str, np.ndarray]:
+        """The text in each row, for those of the `texts` that are not empty."""
+        found = {what: column.texts() for what, column in self.texts.items()}
+        return {what: texts for what, texts in found.items() if texts is not None}
+
+
 def read_table(
     rows: Iterator[Row], name: str, wanted: Wanted, separator: str | None = None, lines: int = 0
 ) -> Dataset:
     """`separator` and `lines` are those of a text file."""
-    columns, top, warnings = _find_table(rows, name, wanted)
-    width, schema = len(columns.names), wanted.schema
+    cells, has_header, top, warnings = find_table(rows, name, wanted)
+    columns = choose_columns(cells, has_header, name, wanted)
     bounds.check_table(lines - 1, len(columns.features), name)
     numbers = Numbers(wanted.options.decimal, separator)
-    places = {"label": columns.label, **columns.roles}
-    time = places.pop("time", None)
-    time = time if wanted.is_log or wanted.roles.time else None
-    texts = {
-        what: _TextColumn(at, what, name, columns) for what, at in places.items() if at is not None
-    }
-    readings, times = [], []
-    for chunk in _chunks(chain(top, rows), width, name, schema.labels if schema else ()):
-        readings.append(_readings(chunk, columns, numbers, name))
-        for column in texts.values():
-            column.add(chunk)
-        if time is not None:
-            times.append(_times(chunk, time, columns, numbers, name))
-    if not readings:
-        raise InputError(f"{name} has a header and no rows. It needs a row for each example.")
-    for what, column in texts.items():
-        is_needed = not schema or (wanted.to_learn and what == "label" and not column.is_empty)
-        if column.gap and is_needed:
-            raise InputError(f"{column.gap} Fill it in, or delete the row.")
-        if column.gap and not column.is_empty:
-            warnings.append(column.gap)
-
-    clock = None
-    if time is not None:
-        clock = Clock.of(columns.names[time], np.concatenate(times), is_numeric(top[-1][1][time]))
-    if numbers.doubtful:
-        warnings.append(
-            f'The point in numbers such as "{numbers.doubtful}" in {name} is taken for a decimal '
-            "one. If it marks thousands, give --decimal comma."
-        )
+    body = read_body(chain(top, rows), columns, numbers, name, wanted)
+    texts, clock = body.texts, None
+    if body.times is not None:
+        clock = Clock.of(columns.names[columns.roles["time"]], body.times, body.times_are_numbers)
     return Dataset(
-        np.concatenate(readings),
+        body.x,
         texts["label"].texts() if "label" in texts else None,
         columns.feature_names,
-        columns.label_column,
-        (*warnings, *columns.warnings),
+        columns.label_column if "label" in texts else None,
+        (*warnings, *body.warnings, *numbers.warnings(name), *columns.warnings),
         groups=texts["group"].numbers() if "group" in texts else None,
         recordings=texts["recording"].numbers() if "recording" in texts else None,
         clock=clock,
     )
 
 
-def _find_table(
+def find_table(
     rows: Iterator[Row], name: str, wanted: Wanted
-) -> tuple[Columns, list[Row], list[str]]:
-    """The columns, the rows of data that were taken from `rows` to find them, and warnings."""
+) -> tuple[list[list[str]], bool, list[Row], list[str]]:
+    """Its first cells, whether a header is among them, the data taken from `rows`, and warnings."""
     top = list(islice(rows, TOP_ROWS))
     if not top:
         raise InputError(f"{name} is empty. It needs a row for each example.")
@@ -133,7 +127,6 @@ def _find_table(
     first, *others = cells = cells[start:]
     has_header = is_header(first, others, names) if options.header is None else options.header
     width = table_width(cells)
-    columns = choose_columns([row[:width] for row in cells], has_header, name, wanted)
     line, warnings = top[start][0], []
     if start:
         warnings.append(
@@ -146,7 +139,37 @@ def _find_table(
             f"Line {line} of {name} is taken for the header, though it has numbers. If it is a row "
             "of data, give --no-header."
         )
-    return columns, top[start + has_header :], warnings
+    return [row[:width] for row in cells], has_header, top[start + has_header :], warnings
+
+
+def read_body(
+    rows: Iterator[Row], columns: Columns, numbers: Numbers, name: str, wanted: Wanted
+) -> Body:
+    schema, places = wanted.schema, {"label": columns.label, **columns.roles}
+    time = places.pop("time", None)
+    time = time if wanted.is_log or wanted.roles.time else None
+    texts = {
+        what: _TextColumn(at, what, name, columns) for what, at in places.items() if at is not None
+    }
+    readings, times, lines, warnings = [], [], [], []
+    for chunk in _chunks(rows, len(columns.names), name, schema.labels if schema else ()):
+        readings.append(_readings(chunk, columns, numbers, name))
+        lines.append(np.array([line for line, _ in chunk], np.int32))
+        for column in texts.values():
+            column.add(chunk)
+        if time is not None:
+            times.append(_times(chunk, time, columns, numbers, name))
+    if not readings:
+        raise InputError(f"{name} has a header and no rows. It needs a row for each example.")
+    for what, column in texts.items():
+        is_needed = not schema or (wanted.to_learn and what == "label" and not column.is_empty)
+        if column.gap and is_needed:
+            raise InputError(f"{column.gap} Fill it in, or delete the row.")
+        if column.gap and not column.is_empty:
+            warnings.append(column.gap)
+    are_numbers = time is not None and is_numeric(chunk[-1][1][time])
+    x, all_times = np.concatenate(readings), np.concatenate(times) if times else None
+    return Body(x, texts, all_times, are_numbers, np.concatenate(lines), warnings)
 
 
 def _chunks(

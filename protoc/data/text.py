@@ -25,6 +25,11 @@ def open_text(content: bytes, name: str, encoding: str | None = None) -> TextIO:
     return io.TextIOWrapper(io.BytesIO(content), encoding, errors, newline="")
 
 
+def encoding_warnings(text: TextIO, name: str, given: str | None) -> list[str]:
+    guess = f"{name} is not UTF-8, and is read as Windows-1252. If it is not that, give --encoding."
+    return [guess] if text.encoding == GUESSED_ENCODING and not given else []
+
+
 def _encoding(content: bytes, name: str) -> str:
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
@@ -88,6 +93,11 @@ def places_of(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
 
 def words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def some(names: Sequence[str], most: int = 8) -> str:
+    """The first few, for a message."""
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
 
 
 def guarded(cell: str) -> str:

@@ -7,11 +7,15 @@ from protoc.errors import InputError
 
 
 def leading_bookkeeping(
-    rows: list[list[str]], used: list[int], spoken_for: set[int | None], schema: Schema | None
+    rows: list[list[str]],
+    used: list[int],
+    spoken_for: set[int | None],
+    schema: Schema | None,
+    may_have_labels: bool,
 ) -> dict[int, str]:
     """With no header, only columns before the readings are taken, and only if enough are left."""
-    spare = len(used) - (schema.n_features if schema else 2)
-    if schema and spare > 0:  # One of the spare columns may hold labels.
+    spare = len(used) - (schema.n_features if schema else 1 + may_have_labels)
+    if schema and may_have_labels and spare > 0:  # One of the spare columns may hold labels.
         known = schema.label_column
         at = used[known.position - schema.n_features - 1 if known else -1]
         spare -= holds_labels(rows, at, schema.labels)

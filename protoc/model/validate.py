@@ -73,6 +73,8 @@ def validate_sample(sample: Sample, n_features: int, n_classes: int) -> None:
 
 def validate_label_column(column: LabelColumn | None) -> None:
     _require(column is None or column.position >= 0, "position of the label column")
+    channels = column.gathering.channels if column and column.gathering else None
+    _require(channels is None or channels >= 1, "number of channels")
 
 
 def _layers(layers: tuple[Layer, ...], size: int) -> int:

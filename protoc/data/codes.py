@@ -1,0 +1,49 @@
+"""Leaves out a column that only repeats the labels as numbers, since it would give them away."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from protoc.data.columns import Wanted, is_label_name, may_hold_labels, multi_label
+from protoc.data.dataset import Dataset
+from protoc.data.text import folded
+
+
+def label_codes(data: Dataset, name: str, wanted: Wanted) -> list[str]:
+    """The features, such as `target` beside `target_name`, with one number for each label."""
+    label = data.label_column and data.label_column.name
+    if not label or data.y is None:
+        return []
+    kept = {folded(one) for item in wanted.options.keep for one in (item, *item.split(","))}
+    suspects = {
+        feature: values
+        for feature, values in zip(data.feature_names or (), data.x.T, strict=False)
+        if is_label_name(feature) and folded(feature) not in kept and not (values % 1).any()
+    }
+    codes = [feature for feature, values in suspects.items() if _go_together(values, data.y)]
+    is_guess = not wanted.label and folded(label) != "label" and is_label_name(label)
+    if is_guess and len(codes) < len(suspects):
+        raise multi_label([*suspects, label], name)
+    return codes if len(codes) < data.x.shape[1] else []
+
+
+def without(data: Dataset, codes: list[str]) -> Dataset:
+    if not (codes and data.feature_names and (column := data.label_column)):
+        return data
+    kept = [at for at, feature in enumerate(data.feature_names) if feature not in codes]
+    position = sum(at < column.position for at in kept)
+    answered = set(map(may_hold_labels, codes))
+    notes = [f'"{code}" is only a number for "{column.name}", and is left out.' for code in codes]
+    return replace(
+        data,
+        x=np.ascontiguousarray(data.x[:, kept]),
+        feature_names=tuple(data.feature_names[at] for at in kept),
+        label_column=replace(column, position=position, ignored=(*column.ignored, *codes)),
+        warnings=(*(one for one in data.warnings if one not in answered), *notes),
+    )
+
+
+def _go_together(values: np.ndarray, y: np.ndarray) -> bool:
+    _, firsts, which = np.unique(values, return_index=True, return_inverse=True)
+    labels = y[firsts]
+    return len(set(labels)) == len(labels) and bool((labels[which] == y).all())

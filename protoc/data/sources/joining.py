@@ -1,0 +1,103 @@
+"""Joins the pieces that files gave into one log."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from protoc.data import bounds
+from protoc.data.columns import Wanted
+from protoc.data.dataset import Dataset, Origin
+from protoc.data.sources.channels import Channels
+from protoc.data.sources.piece import Piece
+from protoc.data.sources.timing import check_rates, clock_of
+from protoc.data.text import composed
+from protoc.errors import InputError
+
+
+class Entry(NamedTuple):
+    """A file's piece, with what its path says of it, and the samples at which it starts anew."""
+
+    piece: Piece
+    label: str
+    group: str
+    starts: np.ndarray
+
+
+def common_channels(pieces: Sequence[Piece], wanted: Wanted) -> Channels:
+    """The model's, or else those that most files have, so that the odd file gets the blame."""
+    if schema := wanted.schema:
+        return Channels("the model", schema.n_features, schema.feature_names)
+    kinds = Counter((piece.x.shape[1], piece.channel_names) for piece in pieces)
+    count = kinds.most_common(1)[0][0][0]
+    alike = [piece for piece in pieces if piece.x.shape[1] == count]
+    return max(
+        alike, key=lambda one: kinds[count, one.channel_names] * bool(one.channel_names)
+    ).channels
+
+
+def join(
+    entries: Sequence[Entry], channels: Channels, are_takes: bool, name: str, wanted: Wanted
+) -> Dataset:
+    pieces = [entry.piece for entry in entries]
+    sizes = np.array([len(piece.x) for piece in pieces])
+    origin = Origin(tuple(piece.name for piece in pieces), np.cumsum(sizes) - sizes, are_takes)
+    x = np.concatenate(
+        [piece.x[:, channels.order_in(piece.channels, bool(wanted.schema))] for piece in pieces]
+    )
+    y = _column("label", [entry.label for entry in entries], pieces, name)
+    groups = _numbered(_column("group", [entry.group for entry in entries], pieces, name))
+
+    is_table = not (are_takes or wanted.is_log or any(entry.label for entry in entries))
+    if is_table:
+        recordings = _numbered(_column("recording", [None] * len(pieces), pieces, name))
+        return Dataset(x, y, channels.names, groups=groups, recordings=recordings, origin=origin)
+
+    is_start = np.zeros(len(x), bool)
+    for entry, first in zip(entries, origin.starts.tolist(), strict=True):
+        is_start[first + entry.starts] = True
+        for what, texts in entry.piece.texts.items():
+            if what != "label" or (are_takes and not entry.label):
+                is_start[first + 1 : first + len(texts)] |= texts[1:] != texts[:-1]
+    clock = clock_of(pieces) if are_takes or wanted.is_log else None
+    if clock:
+        check_rates(clock, np.flatnonzero(is_start), origin)
+    recordings = np.cumsum(is_start, dtype=np.int32) - 1
+    return Dataset(
+        x, y, channels.names, groups=groups, recordings=recordings, clock=clock, origin=origin
+    )
+
+
+def _column(
+    what: str, given: Sequence[str | None], pieces: Sequence[Piece], name: str
+) -> np.ndarray | None:
+    """A text for each sample: the one that its file is `given`, else the file's own."""
+    columns = [
+        np.broadcast_to(np.array(text), len(piece.x)) if text else piece.texts.get(what)
+        for text, piece in zip(given, pieces, strict=True)
+    ]
+    found = [column for column in columns if column is not None]
+    if not found:
+        return None
+    if len(found) < len(pieces):
+        has, lacks = (
+            next(one.name for one, own in zip(pieces, columns, strict=True) if (own is None) == way)
+            for way in (False, True)
+        )
+        raise InputError(
+            f"{lacks} has no {what}s, and {has} has. Add them, or give the files separately."
+        )
+    longest = max(column.itemsize for column in found) // np.dtype("U1").itemsize
+    bounds.check_labels(sum(map(len, found)), longest, name)
+    return np.concatenate(found)
+
+
+def _numbered(texts: np.ndarray | None) -> np.ndarray | None:
+    """From 0, as they first appear."""
+    if texts is None:
+        return None
+    starts = np.append(0, np.flatnonzero(texts[1:] != texts[:-1]) + 1)
+    numbers: dict[str, int] = {}
+    firsts = [numbers.setdefault(composed(text), len(numbers)) for text in texts[starts].tolist()]
+    return np.repeat(np.array(firsts, np.int32), np.diff(starts, append=len(texts)))

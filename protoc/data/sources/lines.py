@@ -1,0 +1,118 @@
+"""Reads files in which each line is a take, with its channels interleaved."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from protoc.data import bounds
+from protoc.data.columns import Columns, Wanted, choose_columns
+from protoc.data.formats.series import Series
+from protoc.data.header import Row, reach
+from protoc.data.numbers import Numbers, is_numeric
+from protoc.data.schema import LabelColumn, Roles
+from protoc.data.sources.piece import Piece, piece_of
+from protoc.data.table import find_table, read_body
+from protoc.data.text import BLANKS
+from protoc.data.unnamed import holds_labels
+from protoc.errors import InputError
+
+
+def read_lines(
+    rows: Iterator[Row], numbers: Numbers, name: str, wanted: Wanted
+) -> tuple[Piece | None, Iterator[Row], list[str]]:
+    """The takes and warnings. If each line has only one sample, the rows come back unread."""
+    assert wanted.channels
+    count, seen = wanted.channels, list[Row]()
+    top, has_header, taken, warnings = find_table(_noting(rows, seen), name, wanted)
+    body = chain(taken, rows)
+    if not taken:
+        raise InputError(f"{name} has a header and no rows. It needs a line for each take.")
+    if has_header or wanted.label or wanted.options.ignore or wanted.roles != Roles():
+        plain = _with_what_is_remembered(wanted, top[0] if has_header else [])
+        columns = choose_columns(top, has_header, name, plain)
+        if len(columns.features) == count:
+            return None, chain(seen, rows), []
+        _check_count(len(columns.features), count, f"{name}, line {taken[0][0]}")
+        piece = _of_table(body, columns, numbers, name, plain, count)
+        return piece, rows, warnings + list(columns.warnings)
+    if all(reach(cells) == count for _, cells in taken):
+        return None, chain(seen, rows), []
+    label_at = _label_end([_trimmed(cells) for _, cells in taken], wanted)
+    takes = [_take(row, label_at, numbers, name, count) for row in body]
+    sizes = [len(take.samples) for take in takes]
+    if len(sizes) > 2 and len(set(sizes[:-1])) == 1 and sizes[-1] < sizes[0]:
+        warnings.append(f"The last line of {name} is shorter than the others, and may be cut off.")
+    column = None if label_at is None else LabelColumn(None, count if label_at else 0)
+    return replace(piece_of(takes, name), column=column), rows, warnings
+
+
+def _noting(rows: Iterator[Row], seen: list[Row]) -> Iterator[Row]:
+    for row in rows:
+        seen.append(row)
+        yield row
+
+
+def _with_what_is_remembered(wanted: Wanted, header: list[str]) -> Wanted:
+    """A model's channels are not the columns of such a table, so only its other columns count."""
+    if not wanted.schema:
+        return wanted
+    column = wanted.schema.label_column or LabelColumn(None, 0)
+    others = (*column.ignored, column.roles.group, column.roles.recording, column.roles.time)
+    ignore = (*wanted.options.ignore, *(name for name in others if name and name in header))
+    label = wanted.label or (column.name if column.name in header else None)
+    options = replace(wanted.options, ignore=ignore)
+    return replace(wanted, label=label, schema=None, options=options, path_may_label=True)
+
+
+def _of_table(
+    rows: Iterator[Row], columns: Columns, numbers: Numbers, name: str, wanted: Wanted, count: int
+) -> Piece:
+    body = read_body(rows, columns, numbers, name, replace(wanted, is_log=False))
+    x, length = body.x.reshape(-1, count), len(columns.features) // count
+    texts = body.spelled()
+    for column in texts.values():
+        bounds.check_labels(len(x), column.itemsize // 4, name)
+    texts = {what: np.repeat(column, length) for what, column in texts.items()}
+    starts = np.arange(0, len(x), length)
+    return Piece(name, x, texts=texts, starts=starts, column=columns.label_column)
+
+
+def _label_end(top: list[list[str]], wanted: Wanted) -> int | None:
+    """Whether lines with no header start (0) or end (−1) with their label."""
+    for at in (-1, 0):
+        if not any(is_numeric(cells[at]) for cells in top):
+            return at
+    if wanted.path_may_label:
+        return None
+    if not (schema := wanted.schema):
+        return -1
+    at = -1 if schema.label_column and schema.label_column.position else 0
+    return at if holds_labels([[cells[at]] for cells in top], 0, schema.labels) else None
+
+
+def _take(row: Row, label_at: int | None, numbers: Numbers, name: str, count: int) -> Series:
+    place, cells = f"{name}, line {row[0]}", _trimmed(row[1])
+    label = None if label_at is None else cells.pop(label_at)
+    bounds.check(len(label or ""), bounds.MAX_LABEL_LENGTH, "characters in its label", place)
+    _check_count(len(cells), count, place, label)
+    if (values := numbers.read(cells, 1)) is None:
+        at, cell = next(pair for pair in enumerate(cells) if not numbers.plain(pair[1]))
+        fault = numbers.fault(cell) or f'"{cell[:60]}" is not a number. Fix it, or delete the line.'
+        raise InputError(f"{place}, reading {at + 1}: {fault}")
+    return Series(values.reshape(-1, count), label)
+
+
+def _check_count(readings: int, count: int, place: str, label: str | None = None) -> None:
+    if readings % count or not readings:
+        beside = f' beside the label "{label}"' if label else ""
+        raise InputError(
+            f"{place}: its {readings:,} readings{beside} do not divide into {count:,} channels. "
+            "Check --channels or, if the line is cut off, delete it."
+        )
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    cells = [cell.strip(BLANKS) for cell in cells]
+    return cells[: reach(cells)]

@@ -1,0 +1,73 @@
+"""Finds the training part and the test part of some files, and keeps those words out of labels."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from protoc.data.formats.edge_impulse import Listed
+from protoc.data.sources.listing import File
+
+TRAINING, TESTING = "training", "testing"
+# protoc chooses its own rows for validation, so a part for that is trained on.
+_PARTS = {
+    **dict.fromkeys(("train", "training", "val", "valid", "validation"), TRAINING),
+    **dict.fromkeys(("test", "testing"), TESTING),
+}
+_ENDING = re.compile(r"(?i)(?:^|[-_. ])(train|training|test|testing)$")
+_UNLISTED = Listed("", None)
+
+
+class Place(NamedTuple):
+    """Where a file lies. Its `folders` and `stem` have lost the words that name a part."""
+
+    file: File
+    folders: tuple[str, ...]
+    stem: str
+    part: str | None
+    # The label that a list such as info.labels gives it.
+    listed: str = ""
+
+
+def places_of(files: Sequence[File], listed: Mapping[File, Listed]) -> list[Place]:
+    shared = shared_depth([file.folders for file in files])
+    places = [_place(file, shared, listed.get(file, _UNLISTED)) for file in files]
+    parts = {place.part for place in places}
+    if None not in parts or {TRAINING, TESTING} <= parts:
+        return places
+    # Beside bus and car, train is a class.
+    return [
+        place._replace(
+            folders=_unparted(file.folders[:shared]) + file.folders[shared:],
+            stem=file.stem,
+            part=None,
+        )
+        for place, file in zip(places, files, strict=True)
+    ]
+
+
+def split(places: list[Place]) -> tuple[list[Place], list[Place]]:
+    """The training part and the test part. A test part that is all there is counts as neither."""
+    training = [place for place in places if place.part != TESTING]
+    return (training, [one for one in places if one.part == TESTING]) if training else (places, [])
+
+
+def is_part(name: str) -> bool:
+    return name.lower() in _PARTS
+
+
+def shared_depth(folders: Sequence[tuple[str, ...]]) -> int:
+    """How many folders all these paths start with."""
+    return len(os.path.commonprefix(folders))
+
+
+def _place(file: File, shared: int, listed: Listed) -> Place:
+    named = [folder for folder in file.folders[shared:] if is_part(folder)]
+    part, stem = listed.category or (_PARTS[named[-1].lower()] if named else None), file.stem
+    if not part and (ending := _ENDING.search(stem)):
+        part, stem = _PARTS[ending[1].lower()], stem[: ending.start()]
+    return Place(file, _unparted(file.folders), stem, part, listed.label or "")
+
+
+def _unparted(folders: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(folder for folder in folders if not is_part(folder))

@@ -1,0 +1,101 @@
+"""The ways in which a path can give a label, and what each gives for some files."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from protoc.data.sources.parts import Place, is_part, shared_depth
+from protoc.data.sources.patterns import GROUP, LABEL, Pattern
+from protoc.data.text import BLANKS, some
+from protoc.errors import InputError
+
+Rule = Literal["content", "names", "folder", "file", "prefix"]
+# Such as _12, " (2)" or -2025-01-31T12-00, backwards, as a match from the start is never slow.
+_NUMBER_BACKWARDS = re.compile(r"\)?\d(?:[-\d_.:#() ]|(?<=\d)T(?=\d))*")
+_DOT = re.compile(r"(?<=[^\d.])\.")
+
+
+@dataclass(frozen=True, eq=False)
+class Naming:
+    """A label and a group for each file, or "" where the rule gives none."""
+
+    rule: Rule
+    labels: list[str]
+    pattern: str | None = None
+    groups: list[str] | None = None
+
+    @cached_property
+    def distinct(self) -> list[str]:
+        return [label for label in dict.fromkeys(self.labels) if label]
+
+    def __str__(self) -> str:
+        """The option that reads the paths so, and what comes of it."""
+        pattern = self.pattern or {"folder": "{label}/*", "file": "{label}"}[self.rule]
+        return f"--names '{pattern}' gives the labels {some(self.distinct)}"
+
+
+def by_folder(places: Sequence[Place]) -> Naming:
+    """A file that lies beside the classes' folders is a class of its own."""
+    depths = [len(place.folders) for place in places]
+    top = shared_depth([place.folders for place in places])
+    loose = top if max(depths) > top else 0
+    labels = [
+        place.folders[-1].strip(BLANKS) if depth > loose else prefix(place.stem) or place.stem
+        for place, depth in zip(places, depths, strict=True)
+    ]
+    return Naming("folder", labels)
+
+
+def by_file(places: Sequence[Place]) -> Naming:
+    return Naming("file", [place.stem for place in places])
+
+
+def by_prefix(places: Sequence[Place]) -> Naming:
+    return Naming("prefix", [prefix(place.stem) for place in places])
+
+
+def by_pattern(text: str, places: Sequence[Place]) -> Naming:
+    pattern = Pattern(text)
+    found = [_fields(pattern, place) for place in places]
+    labels, groups = ([one.get(key, "").strip(BLANKS) for one in found] for key in (LABEL, GROUP))
+    return Naming("names", labels, text, groups if GROUP in text else None)
+
+
+def check_matches(naming: Naming, places: Sequence[Place], is_remembered: bool = False) -> None:
+    """Refuses a pattern that does not match every path."""
+    found = naming.labels if LABEL in (naming.pattern or "") else naming.groups or []
+    missed = [place.file.name for place, text in zip(places, found, strict=True) if not text]
+    if not missed:
+        return
+    option = "The model's --names" if is_remembered else "--names"
+    if len(missed) == len(places):
+        raise InputError(
+            f"{option} '{naming.pattern}' matches no file, such as {missed[0]}. It must match the "
+            "end of each path without its extension, as '{label}_*' matches data/wave_1.csv."
+        )
+    raise InputError(
+        f"{option} '{naming.pattern}' matches only {len(places) - len(missed):,} of "
+        f"{len(places):,} files, and not {some(missed, 3)}. Rename those or move them away, or "
+        "give a pattern that matches all."
+    )
+
+
+def prefix(stem: str) -> str:
+    """What is left of wave_12, wave (2) or wave.3fa9 without the part that tells takes apart."""
+    start = _DOT.split(stem, maxsplit=1)[0]
+    if start != stem:
+        return start.strip(BLANKS)
+    number = _NUMBER_BACKWARDS.match(stem[::-1])
+    return stem[: len(stem) - number.end()] if number else stem
+
+
+def _fields(pattern: Pattern, place: Place) -> dict[str, str]:
+    """A pattern may spell out a part's folder, or leave it out."""
+    whole, unparted = (*place.file.folders, place.file.stem), (*place.folders, place.stem)
+    if whole != unparted:
+        found = pattern.match((*place.file.folders, place.stem))
+        if found and not any(map(is_part, found.values())):
+            return found
+    return pattern.match(unparted) or pattern.match(whole) or {}
