@@ -6,7 +6,7 @@ import pytest
 import torch
 from commands import succeed
 from models import digits
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_wine, make_classification
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid, NeighborhoodComponentsAnalysis
@@ -145,6 +145,102 @@ def test_a_network_embeds_as_in_torch(name):
     assert np.median(errors) < 0.005  # The highest readings are clipped.
     on_chip = simulator.predict(quantize(model).program, rows)
     assert np.mean(on_chip == model.scores(rows).argmax(axis=1)) > 0.9
+
+
+def trained(x, classes, *modules, steps=150, loss=nn.functional.cross_entropy):
+    network, x = nn.Sequential(*modules), torch.tensor(x, dtype=torch.float32)
+    optimizer = torch.optim.Adam(network.parameters(), 0.02)
+    for _ in range(steps):
+        optimizer.zero_grad()
+        loss(network(x), torch.tensor(classes)).backward()
+        optimizer.step()
+    return network
+
+
+def outputs_of(network, x):
+    return network(torch.tensor(x, dtype=torch.float32)).detach().numpy()
+
+
+@pytest.fixture(scope="module")
+def lopsided():
+    """A classifier of overlapping classes of unequal size, which their means tell apart badly."""
+    torch.manual_seed(0)
+    x, y = make_classification(
+        3000, 8, n_informative=6, n_classes=3, weights=[0.8, 0.15], flip_y=0.05, random_state=0
+    )
+    modules = nn.Linear(8, 12), nn.ReLU(), nn.Linear(12, 3)
+    return trained(x[:1000], y[:1000], *modules), x[:1000], y[:1000], x[1000:]
+
+
+@pytest.mark.parametrize("names", [[0, 1, 2], [1, 2, 10], ["a", "b", "c"], ["rest", "up", "down"]])
+def test_a_classifier_keeps_its_own_answers(lopsided, names, tmp_path):
+    network, x, y, unseen = lopsided
+    protoc.convert(network, x, np.array(names)[y]).save(tmp_path / "model.pt")
+    model = protoc.load(tmp_path / "model.pt")
+    expected = np.array(names)[outputs_of(network, unseen).argmax(axis=1)]
+    assert np.mean(model.predict(unseen) == expected) > 0.998
+    assert model.notes["classifier"] and model.notes["agreement"] > 0.998
+    on_chip = np.array(model.labels)[simulator.predict(quantize(model).program, unseen)]
+    assert np.mean(on_chip == expected.astype(str)) > 0.985
+
+
+@pytest.mark.parametrize("ending", [nn.Softmax(1), nn.Sequential(nn.LogSoftmax(-1)), nn.ReLU()])
+def test_a_classifier_may_end_in_probabilities_or_ties_and_needs_no_labels(lopsided, ending):
+    network, x, _, unseen = lopsided
+    lower = nn.Linear(3, 3)
+    lower.weight.data, lower.bias.data = torch.eye(3), torch.full([3], -2.0)
+    network = nn.Sequential(network, lower, ending)
+    model = protoc.convert(network, x, classifier=True)
+    assert np.mean(model.predict(unseen) == outputs_of(network, unseen).argmax(axis=1)) > 0.998
+
+
+def test_the_keyword_settles_what_a_network_is(lopsided):
+    network, x, y, unseen = lopsided
+    embedding = protoc.convert(network, x, y, classifier=False)
+    assert np.allclose(embedding.transform(x), outputs_of(network, x), atol=0.2)
+    assert np.mean(embedding.predict(unseen) == outputs_of(network, unseen).argmax(axis=1)) < 0.95
+
+    with pytest.warns(UserWarning, match="taken for an embedding.*classifier=True"):
+        assert not protoc.convert(network, x, (y + 1) % 3).notes["classifier"]
+    forced = protoc.convert(network, x, (y + 1) % 3, classifier=True)
+    assert (forced.predict(x) == outputs_of(network, x).argmax(axis=1)).all()
+    with pytest.raises(protoc.ProtocError, match="has 3 and y has 2 classes"):
+        protoc.convert(network, x, y > 0, classifier=True)
+
+
+def test_few_rows_flags_and_a_constant_under_a_batch_norm_cost_no_answers(lopsided):
+    _, x, y, unseen = lopsided
+    torch.manual_seed(0)
+    x, unseen = (np.c_[rows, rows[:, 0] > 0, np.full(len(rows), 9)] for rows in (x[:80], unseen))
+    modules = nn.BatchNorm1d(10), nn.Linear(10, 12), nn.ReLU(), nn.Linear(12, 3)
+    network = trained(x, y[:80], *modules).eval()
+    model, expected = protoc.convert(network, x, y[:80]), outputs_of(network, unseen).argmax(axis=1)
+    assert np.mean(model.predict(unseen) == expected) > 0.995
+    assert np.mean(simulator.predict(quantize(model).program, unseen) == expected) > 0.97
+
+
+def test_one_output_can_decide_between_two_classes(lopsided):
+    _, x, y, unseen = lopsided
+    torch.manual_seed(0)
+    loss = nn.functional.binary_cross_entropy_with_logits
+    network = trained(x, np.float32(y > 0)[:, None], nn.Linear(8, 1), loss=loss)
+    with pytest.warns(UserWarning, match="sign of its one output"):
+        assert not protoc.convert(network, x, y > 0).notes["classifier"]
+    for model in (
+        protoc.convert(network, x, y > 0, classifier=True),
+        protoc.convert(nn.Sequential(network, nn.Sigmoid()), x, y > 0),
+    ):
+        assert np.mean(model.predict(unseen) == (outputs_of(network, unseen)[:, 0] > 0)) > 0.998
+
+
+@pytest.mark.parametrize("kind", [bool, "boolean"])
+def test_the_booleans_of_get_dummies_are_numbers(kind):
+    frame = pd.DataFrame({"alcohol": WINE[:, 0], "ash": WINE[:, 2].round().astype(str)})
+    frame = pd.get_dummies(frame, dtype=kind)
+    source = KNeighborsClassifier(1).fit(frame.iloc[::9], GRAPES[::9])
+    assert np.mean(protoc.convert(source, frame).predict(frame) == source.predict(frame)) > 0.97
+    with pytest.raises(protoc.ProtocError, match="not a table of numbers"):
+        protoc.convert(source, frame.assign(alcohol="strong"))
 
 
 def test_the_order_of_several_channels_is_pointed_out():

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from protoc.data import Dataset
-from protoc.data.arrays import label_type
+from protoc.data.arrays import as_rows, label_type
 from protoc.data.batches import in_batches
 from protoc.errors import CheckFailed, InputError
 from protoc.model.model import Model
@@ -16,26 +16,35 @@ from protoc.model.model import Model
 LEAST_AGREEMENT = 0.98
 
 
-def convert(source: Any, x: ArrayLike, y: ArrayLike | None = None) -> Model:
+def convert(
+    source: Any, x: ArrayLike, y: ArrayLike | None = None, *, classifier: bool | None = None
+) -> Model:
     """A `Model` from a fitted scikit-learn classifier or Pipeline, or from a torch Sequential.
 
     `x` holds rows as the source takes them, and sets the range of each feature. `y` holds their
-    labels. A network needs them, since the mean of each class in its embedding becomes a prototype.
-    For a classifier they default to its own answers.
+    labels, which for a known classifier default to its own answers.
+
+    A network with an output for each class, of which the largest predicts `y`, keeps its own
+    answers. Any other is an embedding, in which the mean of each class becomes a prototype.
+    `classifier=True` or `False` settles which it is.
 
     Raises ProtocError, naming the part, for what cannot be converted, and if the result does not
     answer as its source does. `notes["agreement"]` is the share of rows on which it does.
     """
     families = {kind.__module__.partition(".")[0] for kind in type(source).__mro__}
-    rows = _as_array(x)
+    rows = _as_numbers(_as_array(x))
     data = Dataset.from_arrays(rows, None if y is None else _as_array(y))
     data = replace(data, feature_names=_feature_names(source, x))
     if "torch" in families:
         from protoc.importers.torch_network import import_network
 
-        model, expected = import_network(source, data, rows.shape[1:] or (1,))
-        model = replace(model, label_type=label_type(_as_array(y)))
+        model, expected = import_network(source, data, rows.shape[1:] or (1,), classifier)
+        model = replace(model, label_type=label_type(_as_array(0 if y is None else y)))
     elif "sklearn" in families:
+        if classifier is False:
+            raise InputError(
+                "Only a torch network can be an embedding. Leave out classifier=False."
+            )
         from protoc.importers.scikit_learn import import_estimator
 
         model, expected = import_estimator(source, data)
@@ -51,6 +60,11 @@ def _as_array(values: Any) -> np.ndarray:
     if hasattr(values, "detach"):
         values = values.detach().cpu()
     return np.asarray(values.toarray() if hasattr(values, "toarray") else values)
+
+
+def _as_numbers(rows: np.ndarray) -> np.ndarray:
+    """A DataFrame that mixes booleans with numbers gives an array of objects."""
+    return as_rows(rows, None, "x") if rows.dtype == object else rows
 
 
 def _feature_names(source: Any, x: Any) -> tuple[str, ...] | None:

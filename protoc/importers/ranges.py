@@ -1,5 +1,7 @@
 """The scaling for a model that was trained elsewhere, on unscaled and unclipped readings."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from protoc.model.layers import Linear
@@ -7,6 +9,10 @@ from protoc.model.scaling import Scaling
 
 # Features whose ranges are within this factor of the widest can share its scale.
 SHARED_RANGE_RATIO = 4
+# A range is extended at each end by as much as this many of its outermost rows span.
+TAIL_ROWS = 8
+# With so many rows, only one new row in 200 has any reading beyond them, and none is extended.
+AMPLE_ROWS_PER_FEATURE = 400
 
 
 def fit_scaling(x: np.ndarray) -> Scaling:
@@ -14,10 +20,40 @@ def fit_scaling(x: np.ndarray) -> Scaling:
     low, high = np.quantile(x, [0.002, 0.998], axis=0)
     # A feature that is hardly ever used has no usual range to go by.
     slack = np.where(high > low, high - low, np.inf)
-    low, high = np.maximum(x.min(axis=0), low - slack), np.minimum(x.max(axis=0), high + slack)
+    least, most = _expected_range(x)
+    low, high = np.maximum(least, low - slack), np.minimum(most, high + slack)
     if high.max() - low.min() <= SHARED_RANGE_RATIO * np.quantile(high - low, 0.05):
         low, high = np.full_like(low, low.min()), np.full_like(high, high.max())
     return Scaling.covering(low, high)
+
+
+def _expected_range(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """New rows go past the extremes of these, the further the more thinly those are spread."""
+    ordered, is_scarce = np.sort(x, axis=0), len(x) < AMPLE_ROWS_PER_FEATURE * x.shape[1]
+    least, most, depth = ordered[0], ordered[-1], min(TAIL_ROWS, len(x) // 4) * is_scarce
+    low, high = 2 * least - ordered[depth], 2 * most - ordered[-1 - depth]
+    # A flag has no third value, but its 1 must not fall just past the top level.
+    is_flag = (np.diff(ordered, axis=0) > 0).sum(axis=0) == 1
+    low = np.where(is_flag, least, np.where(least >= 0, low.clip(0), low))
+    return low, np.where(is_flag, most + (most - least) / 1024, high)
+
+
+def tamed(scaling: Scaling, x: np.ndarray, first: Linear) -> Scaling:
+    """Narrows the range of each constant feature until its weights are no larger than the others'.
+
+    A batch norm multiplies a constant by hundreds, and beside that all other weights round to zero.
+    """
+    sizes, is_constant = np.abs(first.weights).max(axis=0), np.ptp(x, axis=0) == 0
+    if not (usual := sizes[~is_constant].max(initial=0)):
+        return scaling
+    excess = np.ceil(np.log2(np.maximum(sizes / usual, 1)))
+    reach = np.where(excess > 0, 2.0 ** (7 - scaling.exponents - excess), 0)
+    narrow = Scaling.covering(x[0] - reach, x[0] + reach)
+    return replace(
+        scaling,
+        exponents=np.where(excess > 0, narrow.exponents, scaling.exponents),
+        offsets=np.where(excess > 0, narrow.offsets, scaling.offsets),
+    )
 
 
 def reading_of_level(scaling: Scaling) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""A torch Sequential as the embedding, with the classes' means in it as the prototypes."""
+"""A torch Sequential, as a classifier or as an embedding with class means for prototypes."""
 
 import copy
 import warnings
@@ -9,10 +9,13 @@ import torch
 from torch import nn
 
 from protoc.data import Dataset
+from protoc.data.arrays import warn
 from protoc.data.batches import in_batches
 from protoc.errors import InputError
-from protoc.importers.ranges import fit_scaling, reading_of_level
+from protoc.importers import logits
+from protoc.importers.ranges import fit_scaling, reading_of_level, tamed
 from protoc.importers.torch_layers import Translation
+from protoc.model.layers import Layer, Linear
 from protoc.model.model import Model
 from protoc.model.parts import Prototypes, Vote
 from protoc.model.patches import Shape
@@ -22,15 +25,20 @@ from protoc.program.validate import MAX_WIDTH
 
 
 def import_network(
-    network: nn.Module, data: Dataset, row_shape: tuple[int, ...]
+    network: nn.Module, data: Dataset, row_shape: tuple[int, ...], classifier: bool | None
 ) -> tuple[Model, np.ndarray]:
-    """The model, and for each row of its sample the nearest class by torch's own embedding."""
+    """The model, and for each row of its sample the class that torch's own outputs give."""
     if type(network) is not nn.Sequential:
         raise InputError(
             f"{type(network).__name__} cannot be converted. Put its layers in an nn.Sequential."
         )
-    if data.y is None:
-        raise InputError("A network is only an embedding. Give y, the label of each row of x.")
+    if classifier is not False and (scoring := _without_probabilities(network)) is not None:
+        network, classifier = scoring, True
+    if data.y is None and not classifier:
+        raise InputError(
+            "Give y, the label of each row of x. Or, if the network's largest output is the "
+            "class, pass classifier=True."
+        )
     if len(row_shape) > 3:
         raise InputError(f"Rows of shape {row_shape} cannot be converted. Use signals or images.")
     network = copy.deepcopy(network).cpu().float().eval()
@@ -52,23 +60,92 @@ def import_network(
 
     is_flat = len(row_shape) == 1
     scaling = fit_scaling(x) if is_flat else _scale_channels(x, shape[2])
-    step, origin = reading_of_level(scaling)
-    translation = Translation(shape, is_flat, step[: shape[2]], origin[: shape[2]])
-    translation.add(network)
+
+    def translated(scaling: Scaling) -> tuple[Layer, ...]:
+        step, origin = reading_of_level(scaling)
+        translation = Translation(shape, is_flat, step[: shape[2]], origin[: shape[2]])
+        translation.add(network)
+        return translation.finished()
+
+    if is_flat and isinstance(first := translated(scaling)[0], Linear):
+        scaling = tamed(scaling, x, first)
+    layers = translated(scaling)
     if points.shape[1] > MAX_WIDTH:
         raise InputError(
             f"The network gives {points.shape[1]:,} values, and an embedding can have {MAX_WIDTH}. "
             "End it with a narrower Linear."
         )
 
-    labels = data.labels()
-    classes = data.classes(labels)
-    means = Prototypes(np.array([points[classes == c].mean(axis=0) for c in range(len(labels))]))
+    if data.y is None:
+        labels = tuple(map(str, range(max(points.shape[1], 2))))
+        classes = logits.as_scores(points, len(labels)).argmax(axis=1)
+    else:
+        labels = data.labels()
+        classes = data.classes(labels)
     sample = Sample.draw(x, classes, held_out=False)
-    stages = scaling, translation.finished(), means, Vote(np.arange(len(labels)), 0.0, 1)
-    notes = {"method": "ncm", "imported_from": "torch"}
-    model = Model(*stages, labels, data.feature_names, sample, notes=notes)
-    return model, means(in_batches(embed, sample.x)).argmin(axis=1)
+    sampled = in_batches(embed, sample.x)
+    owners = _classes_of_outputs(points, classes, labels, classifier)
+    notes = {"method": "ncm", "imported_from": "torch", "classifier": owners is not None}
+    if owners is None:
+        prototypes, owners = _means(points, classes), np.arange(len(labels))
+        expected = prototypes(sampled).argmin(axis=1)
+    else:
+        scores = logits.as_scores(points, len(labels))
+        layers, prototypes = logits.as_nearest_prototype(layers, scores)
+        expected = owners[logits.as_scores(sampled, len(labels)).argmax(axis=1)]
+    stages = scaling, layers, prototypes, Vote(owners, 0.0, 1)
+    return Model(*stages, labels, data.feature_names, sample, notes=notes), expected
+
+
+def _without_probabilities(network: nn.Sequential) -> nn.Sequential | None:
+    """Without the last module, if that only turns scores into probabilities."""
+    last = network[-1] if len(network) else None
+    if type(last) is nn.Sequential:
+        inner = _without_probabilities(last)
+        return None if inner is None else nn.Sequential(*network[:-1], inner)
+    is_softmax = type(last) in (nn.Softmax, nn.LogSoftmax) and getattr(last, "dim", 0) != 0
+    return nn.Sequential(*network[:-1]) if is_softmax or type(last) is nn.Sigmoid else None
+
+
+def _classes_of_outputs(
+    points: np.ndarray, classes: np.ndarray, labels: tuple[str, ...], classifier: bool | None
+) -> np.ndarray | None:
+    """The class that each output stands for, or None if the network is an embedding."""
+    scores = logits.as_scores(points, len(labels))
+    has_one_each = scores.shape[1] == len(labels) > 1
+    if classifier and not has_one_each:
+        raise InputError(
+            f"A classifier has an output for each class, but the network has {points.shape[1]:,} "
+            f"and y has {len(labels):,} classes. Give rows of every class. For an embedding, "
+            "pass classifier=False, and leave out any Softmax or Sigmoid."
+        )
+    if classifier is False or not has_one_each:
+        return None
+    winners = scores.argmax(axis=1)
+    owners = logits.classes_of_outputs(winners, classes, labels)
+    if classifier:
+        return owners
+    nearest = in_batches(_means(points, classes), points).argmin(axis=1)
+    if logits.predicts_labels(owners, winners, nearest, classes):
+        if points.shape[1] > 1:
+            return owners
+        how = "sign of its one output"
+    elif points.shape[1] > 1:
+        how = "largest output"
+    else:
+        return None
+    doubt = (
+        f"The network was taken for an embedding, whose class means are right on "
+        f"{np.mean(nearest == classes):.1%} of the rows. The {how} is right on "
+        f"{np.mean(owners[winners] == classes):.1%}. Pass classifier=True to keep that decision, "
+        "or classifier=False to confirm."
+    )
+    warn([doubt])
+    return None
+
+
+def _means(points: np.ndarray, classes: np.ndarray) -> Prototypes:
+    return Prototypes(np.array([points[classes == c].mean(axis=0) for c in np.unique(classes)]))
 
 
 def _channels_last(row_shape: tuple[int, ...]) -> Shape:
