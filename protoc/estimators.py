@@ -4,7 +4,7 @@ Their parameters are the options of `protoc train`. A setting left at None is ch
 rows.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self
 
@@ -21,12 +21,14 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from protoc.data import Dataset
-from protoc.data.arrays import label_type, warn
+from protoc.data.arrays import as_takes, joined, label_type, warn
 from protoc.data.bookkeeping import bookkeeping_warnings
+from protoc.data.dataset import Origin
 from protoc.data.labels import lookalikes
+from protoc.data.memory import log_of
 from protoc.limits import parse_size
 from protoc.training.job import MAX_SEED
-from protoc.training.logs import Windowing, training_rows
+from protoc.training.prepare import Cutting, training_rows
 from protoc.training.settings import Settings
 from protoc.training.target import RESERVED_FLASH, RESERVED_RAM, Target
 from protoc.training.train import train
@@ -81,12 +83,45 @@ class _Classifier(
         The other methods then take the rows that `model_.windows(samples)` makes.
         """
         log, classes, names = self._labelled(X, y, groups, recordings)
-        windowing = Windowing(window, hop, rate, window_features)
-        data = training_rows(log, windowing, self._target(), self._plain("embedding") == "conv")
-        self.__dict__.pop("feature_names_in_", None)
-        self.n_features_in_ = data.x.shape[1]
+        data = self._cut(log, Cutting(window, hop, rate, window_features), "the log")
         has_window = np.isin(names, data.labels())
         return self._train(data, classes[has_window], np.array(names)[has_window].tolist())
+
+    def fit_takes(
+        self,
+        takes: Sequence[ArrayLike],
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        *,
+        events: bool = False,
+        background: Any = None,
+        rate: float | None = None,
+        window_features: str | None = None,
+    ) -> Self:
+        """Fit takes of any length. Each has a row for each sample and a column for each channel.
+
+        With `events`, the chip finds the takes by itself, and never announces the class
+        `background`. The other methods then take a list of takes.
+        """
+        first = None if hasattr(takes, "columns") else next(iter(takes), None)
+        columns = tuple(getattr(first, "columns", ()))
+        channels = columns if columns and all(isinstance(one, str) for one in columns) else None
+        pieces, y = as_takes(takes, channels, "takes"), column_or_1d(y)
+        check_classification_targets(y)
+        check_consistent_length(pieces, y, groups)
+        log = log_of(pieces, y)
+        assert log.y is not None
+        starts = joined(pieces)[1][:, 0]
+        classes, firsts = np.unique(y, return_index=True)
+        names = log.y[starts[firsts]].tolist()
+        if groups is not None:
+            log = replace(log, groups=np.unique(groups, return_inverse=True)[1][log.recordings])
+        files = tuple(f"takes[{at}]" for at in range(len(pieces)))
+        log = replace(log, feature_names=channels, origin=Origin(files, starts, hold_takes=True))
+        if background is not None:
+            background = dict(zip(classes.tolist(), names, strict=True)).get(background, background)
+        cutting = Cutting(None, None, rate, window_features, events, background)
+        return self._train(self._cut(log, cutting, "the takes"), classes, names)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The float model's answers. A compiled `Build` gives the chip's."""
@@ -123,6 +158,12 @@ class _Classifier(
         classes, firsts = np.unique(y, return_index=True)
         return data, classes, np.asarray(data.y)[firsts].tolist()
 
+    def _cut(self, log: Dataset, cutting: Cutting, name: str) -> Dataset:
+        data = training_rows(log, cutting, self._target(), self._plain("embedding") == "conv", name)
+        self.__dict__.pop("feature_names_in_", None)
+        self.n_features_in_ = data.x.shape[1]
+        return data
+
     def _train(self, data: Dataset, classes: np.ndarray, names: list[str]) -> Self:
         """The model calls the `classes` by these `names`, and sorts them in its own way."""
         weight, shape = self.class_weight, self.shape
@@ -153,6 +194,8 @@ class _Classifier(
 
     def _checked(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self, "model_")
+        if self.model_.schema.holds_takes(X):
+            return self.model_.schema.rows(X, "X")
         x = validate_data(self, X, dtype=np.float32, reset=False)
         warn(self.model_.schema.doubts(x, "X"))
         return x

@@ -17,7 +17,7 @@ from protoc.model.patches import Patches
 from protoc.model.sample import Sample
 from protoc.model.scaling import Scaling
 from protoc.windows import Channel, Window
-from protoc.windows.window import moments
+from protoc.windows.frontend import moments
 
 MISSING = object()
 _VALUES = (MISSING, None, "x", True, -1, 0, 0.5, 10**9, 2**70, 1e300, np.nan, np.inf, [], [[]], {})

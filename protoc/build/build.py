@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,16 +11,17 @@ import numpy as np
 
 from protoc.boards import load_board
 from protoc.build import folder as folders
-from protoc.build import stored
+from protoc.build import simulating, stored
 from protoc.build.lessons import Lessons, kept_lessons
 from protoc.build.simulation import Classification, Simulation
 from protoc.data import Dataset, read_for_model
 from protoc.data.arrays import typed
+from protoc.data.memory import Data, short_name
 from protoc.data.options import Options
 from protoc.errors import InputError
 from protoc.model.neighbors import Neighbors, checked_count
 from protoc.program import answers, simulator
-from protoc.windows import smoothing
+from protoc.windows import Takes, smoothing
 
 if TYPE_CHECKING:
     from protoc.build.report import Report
@@ -57,7 +57,7 @@ class Build:
         return [self.folder / name for name in dict.fromkeys(names)]
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        """The label that the chip gives for each row of raw readings, or "" for unknown."""
+        """The label that the chip gives for each row of raw readings or take, or "" for unknown."""
         rows = self._content.schema.rows(x)
         return self._labelled(answers.predict(self.program, rows, self._lessons.means()))
 
@@ -66,9 +66,16 @@ class Build:
         return self._content.schema.windows(samples)
 
     def predict_stream(self, samples: np.ndarray, *, smooth: int = 1) -> np.ndarray:
-        """The labels that `model_push` gives for one recording, smoothed over that many windows."""
-        classes = answers.predict(self.program, self.windows(samples), self._lessons.means())
-        return self._labelled(smoothing.smooth(classes, smooth))
+        """The labels that `model_push` gives for one recording, smoothed over that many windows.
+
+        For a model with a trigger, there is one for each event that is announced.
+        """
+        simulating.check_use(self.program, smooth, as_stream=True)
+        window, samples = self.program.window, self._content.schema.samples(samples)
+        assert window
+        rows = window.rows(samples, window.predicted(samples))
+        classes = answers.announce(self.program, rows, self._lessons.means())
+        return self._labelled(smoothing.smooth(classes[classes != answers.NOT_READY], smooth))
 
     def classify(self, x: np.ndarray) -> Classification:
         """What `model_classify` gives for each row: its class, confidence, distance and doubt."""
@@ -83,28 +90,27 @@ class Build:
         return Neighbors(*simulator.retrieve(self.program, rows, count))
 
     def simulate(
-        self, data: str | Path, *, label: str | None = None, smooth: int = 1, **reading: Any
+        self,
+        data: Data,
+        *,
+        label: str | None = None,
+        smooth: int = 1,
+        stream: bool = False,
+        **reading: Any,
     ) -> Simulation:
-        """Predict every row of a data file, and score that if the file has labels.
+        """Predict every row or take of the data, and score that if it has labels.
 
-        For a model with a window the file is a log, and `smooth` is as in `model_stream_smooth`.
+        For a model with a window the data is a log, and `smooth` is as in `model_stream_smooth`.
+        With `stream`, each file is pushed as a chip would get it, and each answer is a row.
         Here and wherever a file is read, `reading` holds options such as `decimal="comma"`.
         """
-        if smooth != 1 and not self.program.window:
-            raise InputError(
-                "--smooth is for a model that was trained with --window. Leave it out."
-            )
-        rows = self._read(data, label, reading)
-        result = self._simulate(rows)
-        if not (rows.cuts and rows.window):
-            return result
-        runs = [smoothing.smooth(result.classes[run], smooth) for run in rows.cuts.rows_by_stream]
-        last_rows = rows.cuts.firsts + rows.window.length
-        return replace(result, classes=np.concatenate(runs), last_rows=last_rows)
+        simulating.check_use(self.program, smooth, stream)
+        rows = read_for_model(data, self._content.schema, label, as_stream=stream, **reading)
+        return simulating.simulate(rows, self._lessons, self._content.sample, smooth, stream)
 
     def report(
         self,
-        data: str | Path | None = None,
+        data: Data | None = None,
         *,
         model: "Model | None" = None,
         label: str | None = None,
@@ -119,12 +125,17 @@ class Build:
         sample = self._content.sample
         Options(**reading)  # A misspelt keyword is an error even with no file to read.
         if data is None:
-            result = self._simulate(Dataset(sample.x, np.array([*self.labels, ""])[sample.classes]))
-            x, result = sample.x, replace(result, held_out=bool(sample.held_out.all()))
+            rows = Dataset(sample.x, np.array([*self.labels, ""])[sample.classes])
         else:
-            rows = self._read(data, label, reading)
-            x, result = rows.x, self._simulate(rows)
-        return Report(self, Path(data).name if data else None, x, result, model)
+            rows = read_for_model(data, self._content.schema, label, **reading)
+        result, announced = simulating.simulate(rows, self._lessons, sample), None
+        if data is None:
+            return Report(
+                self, None, rows.x, replace(result, held_out=bool(sample.held_out.all())), model
+            )
+        if isinstance(rows.window, Takes) and rows.window.trigger:
+            announced = self.simulate(data, label=label, stream=True, **reading)
+        return Report(self, short_name(data), rows.x, result, model, announced)
 
     def flash(
         self, *, port: str | None = None, on_warning: Callable[[str], None] = warnings.warn
@@ -138,7 +149,7 @@ class Build:
 
     def teach(
         self,
-        data: str | Path | np.ndarray,
+        data: Data,
         y: np.ndarray | Sequence[str] | None = None,
         *,
         port: str | None = None,
@@ -162,7 +173,7 @@ class Build:
 
     def verify(
         self,
-        data: str | Path | None = None,
+        data: Data | None = None,
         *,
         port: str | None = None,
         virtual: bool = False,
@@ -183,8 +194,9 @@ class Build:
         cuts = None
         doubts: tuple[str, ...] = ()
         if data is not None:
-            given = self._read(data, label, reading)
-            x, truth, cuts = given.x, self._truth(given), given.take(slice(rows)).cuts
+            given = read_for_model(data, self._content.schema, label, **reading)
+            x, cuts = given.x, given.take(slice(rows)).cuts
+            truth = None if given.y is None else given.classes(self.labels)
             held_out = not self._content.sample.was_trained_on(x)
             doubts = given.warnings
         if virtual:
@@ -212,27 +224,3 @@ class Build:
     def _labelled(self, classes: np.ndarray) -> np.ndarray:
         unknown = [""] if self.program.decision.unknown else []
         return typed([*self.labels, *unknown], self._content.label_type)[classes]
-
-    def _simulate(self, rows: Dataset) -> Simulation:
-        truth = self._truth(rows)
-        remarks = [*rows.warnings, *self._lessons.warnings]
-        if rows.y is not None and truth is not None and (truth < 0).any():
-            remarks.append(
-                f"{np.sum(truth < 0):,} rows have a label that the model lacks, such as "
-                f'"{rows.y[truth.argmin()]}". They count as wrong.'
-            )
-        means = self._lessons.means()
-        classes = answers.predict(self.program, rows.x, means)
-        held_out = not self._content.sample.was_trained_on(rows.x)
-        return Simulation(self.labels, classes, truth, held_out, tuple(remarks), len(means))
-
-    def _read(self, path: str | Path, label: str | None, reading: dict[str, Any]) -> Dataset:
-        if not isinstance(path, str | PathLike):
-            raise InputError(
-                f"This takes the path of a data file, and not a {type(path).__name__}. "
-                "Save the rows as CSV or .npz, or give them to `predict`."
-            )
-        return read_for_model(path, self._content.schema, label, **reading)
-
-    def _truth(self, data: Dataset) -> np.ndarray | None:
-        return None if data.y is None else data.classes(self.labels)

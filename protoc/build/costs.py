@@ -12,7 +12,7 @@ from protoc.device.profile import Profile, profile
 from protoc.errors import CheckFailed, ToolError
 from protoc.program import Program, cycles, footprint
 from protoc.program.size import table_bytes, working_ram
-from protoc.program.stream import SMOOTHING_CYCLES, Stream
+from protoc.program.streams import stream_of
 
 MODELLED_ROWS, TIMED_ROWS = 1000, 32
 # The deepest that the verification firmware's own calls and interrupts go.
@@ -103,12 +103,12 @@ def measure(program: Program, board: Board, name: str, raw: np.ndarray, elf: Pat
     )
     if not program.window:
         return costs
-    hop, most = program.window.hop, costs.encode_cycles + costs.cycles_max
+    period, most = stream_of(program.window).period, costs.encode_cycles + costs.cycles_max
     return replace(
         costs,
-        push_cycles_mean=round(run.pushing + run.predicting / hop),
+        push_cycles_mean=round(run.pushing + run.predicting / period),
         push_cycles_max=most,
-        max_rate_hz=int(board.clock_hz / (run.pushing + run.slowest / hop)),
+        max_rate_hz=int(board.clock_hz / (run.pushing + run.slowest / period)),
         max_unqueued_rate_hz=board.clock_hz // most,
     )
 
@@ -137,7 +137,7 @@ def _estimate(program: Program, raw: np.ndarray, predicted: np.ndarray) -> _Run:
         predicting=predicted.mean(),
         slowest=predicted.max(),
         encoding=cycles.encode_cycles(program, raw).mean(),
-        pushing=Stream(program.window).mean_cycles if program.window else 0,
+        pushing=stream_of(program.window).mean_cycles if program.window else 0,
         library_ram=footprint.ram_bound(program),
         firmware_stack=stack + FIRMWARE_STACK,
     )
@@ -153,9 +153,9 @@ def _telling_rows(raw: np.ndarray, predicted: np.ndarray) -> np.ndarray:
 def _simulate(program: Program, board: Board, name: str, rows: np.ndarray, elf: Path) -> _Run:
     timed = profile(elf, board, program, name, rows)
     pushing, encoding = 0.0, timed.encode[:TIMED_ROWS].mean()
-    if timed.pushes:
+    if timed.pushes and program.window:
         pushing, ending = timed.pushes
-        encoding = cycles.MARGIN * ending + SMOOTHING_CYCLES
+        encoding = cycles.MARGIN * ending + stream_of(program.window).answering_cycles
     return _Run(
         predicting=timed.predict[:TIMED_ROWS].mean(),
         slowest=timed.predict.max(),

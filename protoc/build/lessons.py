@@ -12,11 +12,12 @@ from typing import Any
 
 import numpy as np
 
+from protoc.data.arrays import joined
 from protoc.device.eeprom import Record
 from protoc.files import read_bytes, write_atomically
 from protoc.program import Program, means
 from protoc.records import Invalid, Unknown, check_version, loading
-from protoc.windows import features
+from protoc.windows import Window
 
 FILE_NAME = "taught.json"
 FORMAT = "protoc lessons"
@@ -27,7 +28,7 @@ VERSION = 1
 class Lesson:
     """`slot` is a new class's index less MODEL_N_CLASSES, and None for a built-in one.
 
-    Each of the `rows` is a table of raw samples by columns: one sample, or a stream's window.
+    Each of the `rows` is a table of raw samples by columns: one sample, a window or a take.
     """
 
     slot: int | None
@@ -54,23 +55,24 @@ class Lessons:
         slots = range(self.program.decision.slots)
         return (*built_in, *(names.get(slot, f"learned-{slot}") for slot in slots))
 
-    def rows(self, label: str) -> np.ndarray:
+    def rows(self, label: str) -> list[np.ndarray]:
         """Those kept for a class, cut to what the program takes. None at all if they lack that."""
-        kept, wanted, shape = self.columns, _columns(self.program), row_shape(self.program)
-        rows = np.array(self.by_label[label].rows if label in self.by_label else [], np.float32)
-        if len(rows) and kept and wanted and kept != wanted:
-            is_subset = set(wanted) <= set(kept)
-            rows = rows[..., [kept.index(name) for name in wanted]] if is_subset else rows[:0]
-        rows = rows[:, -shape[0] :] if len(rows) else rows
-        return rows if rows.shape[1:] == shape else np.empty((0, *shape), np.float32)
+        kept, wanted, (length, _) = self.columns, _columns(self.program), row_shape(self.program)
+        lesson = self.by_label.get(label, Lesson(None))
+        rows = [np.array(row, np.float32)[-(length or 0) :] for row in lesson.rows]
+        if kept and wanted and kept != wanted:
+            if not set(wanted) <= set(kept):
+                return []
+            rows = [row[:, [kept.index(name) for name in wanted]] for row in rows]
+        return rows if all(_suits(self.program, row) for row in rows) else []
 
     @property
     def are_stale(self) -> bool:
         """Whether the rows were taught to a model that took other columns or windows."""
-        shapes = {np.shape(row) for lesson in self.by_label.values() for row in lesson.rows[:1]}
+        rows = [row for lesson in self.by_label.values() for row in lesson.rows]
         kept, wanted = self.columns, _columns(self.program)
         are_renamed = bool(kept and wanted and kept != wanted)
-        return bool(shapes) and (shapes != {row_shape(self.program)} or are_renamed)
+        return any(are_renamed or not _suits(self.program, row) for row in rows)
 
     @property
     def warnings(self) -> list[str]:
@@ -111,17 +113,19 @@ class Lessons:
         write_atomically(path, (json.dumps(content) + "\n").encode())
 
 
-def row_shape(program: Program) -> tuple[int, int]:
-    window = program.window
-    return (window.length, len(window.channels)) if window else (1, program.n_features)
+def row_shape(program: Program) -> tuple[int | None, int]:
+    """The samples and the columns of one example. A take has any number of samples."""
+    if not (window := program.window):
+        return 1, program.n_features
+    return window.length if isinstance(window, Window) else None, len(window.channels)
 
 
-def readings(program: Program, rows: np.ndarray) -> np.ndarray:
+def readings(program: Program, rows: Sequence[np.ndarray]) -> np.ndarray:
     """What the model takes for each table of raw samples."""
-    samples, window = rows.reshape(-1, rows.shape[2]), program.window
-    if not window:
-        return samples
-    return features.readings(window, samples, np.arange(len(rows)) * window.length)
+    if not rows:
+        return np.empty((0, program.n_features), np.float32)
+    samples, spans = joined(rows)
+    return program.window.rows(samples, spans) if program.window else samples
 
 
 def kept_lessons(folder: Path, program: Program) -> Lessons:
@@ -148,6 +152,11 @@ def load(path: Path, program: Program) -> tuple[Lessons, list[Record]]:
     return Lessons(program, by_label, names), records
 
 
+def _suits(program: Program, row: Any) -> bool:
+    length, columns = row_shape(program)
+    return len(row[0]) == columns and length in (None, len(row))
+
+
 def _columns(program: Program) -> tuple[str, ...] | None:
     return program.window.channel_names if program.window else program.feature_names
 
@@ -157,12 +166,16 @@ def _lesson(entry: dict[str, Any], columns: tuple[str, ...] | None) -> tuple[str
     label, slot, rows = entry["label"], entry["slot"], _list(entry["rows"], list)
     if not isinstance(label, str) or not (slot is None or (type(slot) is int and slot >= 0)):
         raise Invalid("invalid label or slot")
-    table = np.array(rows)
-    is_table = table.ndim == 3 and table.size and table.dtype.kind in "if"
-    is_sound = is_table and np.abs(table).max() <= np.finfo(np.float32).max
-    if rows and not (is_sound and (columns is None or table.shape[2] == len(columns))):
+    tables = [np.array(row) for row in rows]
+    widths = {table.shape[-1] for table in tables} | ({len(columns)} if columns else set())
+    if len(widths) > 1 or not all(map(_is_table, tables)):
         raise Invalid(f'the rows of "{label}" are not tables of finite numbers, one for a column')
-    return label, Lesson(slot, table.astype(np.float32).tolist())
+    return label, Lesson(slot, [table.astype(np.float32).tolist() for table in tables])
+
+
+def _is_table(table: np.ndarray) -> bool:
+    is_numbers = table.ndim == 2 and table.size > 0 and table.dtype.kind in "if"
+    return is_numbers and bool(np.abs(table).max() <= np.finfo(np.float32).max)
 
 
 def _check_fields(entry: dict[str, Any], *known: str) -> None:

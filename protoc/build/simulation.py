@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from protoc.build.regression import check_predictions
+from protoc.data.events import EventScore
 from protoc.data.text import guarded
 from protoc.files import write_atomically
 from protoc.program.answers import Answers
@@ -47,8 +48,14 @@ class Simulation:
     warnings: tuple[str, ...]
     # How many classes were first learned from taught.json.
     learned_classes: int = 0
-    # For windows: the row of the log, counted from 1, with which each ends.
+    # For windows and events: the row of the log, counted from 1, with which each ends.
     last_rows: np.ndarray | None = None
+    # The file that each row came from, if the data was gathered from files.
+    sources: np.ndarray | None = None
+    # What each row is: a row, a window, a take or an event.
+    noun: str = "row"
+    # For events in labelled takes. Their accuracy is the share of those takes that are found.
+    events: EventScore | None = None
 
     @property
     def right(self) -> np.ndarray:
@@ -57,12 +64,14 @@ class Simulation:
 
     @property
     def accuracy(self) -> float | None:
-        return None if self.truth is None else float(self.right.mean())
+        if self.events:
+            return self.events.accuracy
+        return None if self.truth is None or not len(self.truth) else float(self.right.mean())
 
     @property
     def balanced_accuracy(self) -> float | None:
         """The mean over the classes present of the share of their rows that are right."""
-        if self.truth is None:
+        if self.truth is None or self.events or not len(self.truth):
             return None
         _, groups = np.unique(self.truth, return_inverse=True)
         return float(np.mean(np.bincount(groups, self.right) / np.bincount(groups)))
@@ -70,7 +79,7 @@ class Simulation:
     @property
     def rejected(self) -> float:
         """The share of rows that were answered MODEL_UNKNOWN."""
-        return float(np.mean(self.classes == UNKNOWN))
+        return float(np.sum(self.classes == UNKNOWN) / max(len(self.classes), 1))
 
     @property
     def by_kind(self) -> dict[str, float | None]:
@@ -97,6 +106,7 @@ class Simulation:
             "held_out": self.held_out,
             "learned_classes": self.learned_classes,
             "warnings": self.warnings,
+            **({"events": self.events.fields()} if self.events else {}),
         }
 
     def check(
@@ -109,7 +119,8 @@ class Simulation:
         """Write predictions.csv."""
         text = io.StringIO()
         # In some countries a spreadsheet splits at these, and could find a formula behind one.
-        may_split = any(mark in label for label in self.labels for mark in ";\t")
+        sources = [] if self.sources is None else self.sources.tolist()
+        may_split = any(mark in one for one in {*self.labels, *sources} for mark in ";\t")
         writer = csv.writer(
             text, quoting=csv.QUOTE_ALL if may_split else csv.QUOTE_MINIMAL, lineterminator="\n"
         )
@@ -117,6 +128,8 @@ class Simulation:
         columns = {"label": [labels[index] for index in classes], "index": classes}
         if self.last_rows is not None:
             columns["last_row"] = self.last_rows.tolist()
+        if self.sources is not None:
+            columns["source"] = list(map(guarded, sources))
         writer.writerow(columns)
         writer.writerows(zip(*columns.values(), strict=True))
         write_atomically(Path(path), text.getvalue().encode(errors="replace"))

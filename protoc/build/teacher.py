@@ -13,6 +13,8 @@ from protoc.build import lessons as files
 from protoc.build.lessons import Lesson, Lessons
 from protoc.data import Dataset, Schema, for_model, read_for_model
 from protoc.data.arrays import as_rows
+from protoc.data.memory import Data, is_in_memory
+from protoc.data.read import takes_to_learn
 from protoc.device import ports
 from protoc.device.eeprom import Record, to_record
 from protoc.device.link import Link
@@ -108,7 +110,7 @@ class Teacher:
 
     def teach(
         self,
-        data: str | Path | np.ndarray,
+        data: Data,
         y: np.ndarray | Sequence[str] | None = None,
         *,
         label: str | None = None,
@@ -118,7 +120,7 @@ class Teacher:
         """Teach a data file, or raw rows and their labels `y`: at most `per_class` of each.
 
         A built-in class's label adapts that class, and any other label is a new class. For a
-        stream, the file is a log, and each raw row a window of samples by channels.
+        stream, the file is a log, and each raw row a window or a take, of samples by channels.
         """
         given, raw = self._read(data, y, label, reading)
         if given.y is None:
@@ -130,7 +132,8 @@ class Teacher:
             )
         self._notes += given.warnings
         self._lessons = replace(Lessons.none(self._program), by_label=self._lessons.by_label)
-        self._teach({name: raw[given.y == name][:per_class] for name in given.labels()})
+        places = {name: np.flatnonzero(given.y == name)[:per_class] for name in given.labels()}
+        self._teach({name: [raw[at] for at in places[name]] for name in places})
 
     def forget(self, label: str) -> None:
         """Take one class from the board and from the lessons."""
@@ -172,23 +175,25 @@ class Teacher:
 
     def _read(
         self,
-        data: str | Path | np.ndarray,
+        data: Data,
         y: np.ndarray | Sequence[str] | None,
         label: str | None,
         reading: dict[str, Any],
-    ) -> tuple[Dataset, np.ndarray]:
+    ) -> tuple[Dataset, Sequence[np.ndarray]]:
         """The data, and for each of its rows the raw samples by columns."""
-        length, columns = files.row_shape(self._program)
-        if isinstance(data, str | Path):
-            given = read_for_model(data, self._schema, label, to_learn=True, **reading)
+        schema, (length, columns) = self._schema, files.row_shape(self._program)
+        if not is_in_memory(data) or (y is None and hasattr(data, "columns")):
+            given = read_for_model(data, schema, label, to_learn=True, **reading)
+        elif length is None:
+            given = takes_to_learn(data, y, schema)
         else:
-            x = as_rows(data, self._schema.of_file.feature_names, "x")
+            x = as_rows(data, schema.of_file.feature_names, "x")
             given = Dataset.from_arrays(x, None if y is None else np.asarray(y))
             Schema(length * columns).check(given.x, "x")
-            given = for_model(given, self._schema, "the rows", to_learn=True)
-        if given.cuts:
-            return given, given.cuts.samples[given.cuts.firsts[:, None] + np.arange(length)]
-        return given, given.x.reshape(-1, length, columns)
+            given = for_model(given, schema, "the rows", to_learn=True)
+        return given, given.cuts.pieces if given.cuts else list(
+            given.x.reshape(len(given), -1, columns)
+        )
 
     def _start_over(self, old: Lessons, records: list[Record]) -> None:
         program = self._program
@@ -218,10 +223,10 @@ class Teacher:
         self._lessons = Lessons.none(program)
         for label in rows:  # A class keeps its index wherever it can.
             slot = old.by_label[label].slot if label in old.labels[len(program.labels) :] else None
-            self._lessons.by_label[label] = Lesson(slot, rows[label].tolist())
+            self._lessons.by_label[label] = Lesson(slot, [row.tolist() for row in rows[label]])
         self._teach({label: rows[label] for label in rows if label not in restored}, keep=False)
 
-    def _teach(self, rows: dict[str, np.ndarray], keep: bool = True) -> None:
+    def _teach(self, rows: dict[str, list[np.ndarray]], keep: bool = True) -> None:
         indices, done, total = self._place(list(rows)), 0, sum(map(len, rows.values()))
         n_classes = len(self._program.labels)
         try:

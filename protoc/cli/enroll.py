@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from protoc.cli.frame import Json, Label, show, warn
+from protoc.cli.frame import Json, Label, show, sources, warn
 from protoc.cli.reading import Reading, reads_data
 from protoc.files import check_output
 
@@ -13,12 +13,12 @@ from protoc.files import check_output
 @reads_data
 def enroll(
     model: Annotated[Path, typer.Argument(help="The model whose embedding is kept.")],
-    data: Annotated[Path, typer.Argument(help="A few rows of each class to add or replace.")],
+    data: Annotated[list[Path], sources("A few rows or takes of each class to add or replace.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The model to write.")] = Path(
         "enrolled.pt"
     ),
     only: Annotated[
-        bool, typer.Option("--only", help="Drop the classes that DATA does not have.")
+        bool, typer.Option("--only", help="Drop the classes that the data does not have.")
     ] = False,
     per_class: Annotated[
         int | None,
@@ -43,11 +43,11 @@ def enroll(
     Example: protoc enroll model.pt new_gestures.csv -o new.pt
     """
     import protoc
-    from protoc.data import read_for_model
+    from protoc.data import files_of, read_for_model
     from protoc.model.enroll import enroll
     from protoc.reporting.enrollment import describe_enrollment, enrollment_fields
 
-    check_output(output, [data])
+    check_output(output, files_of(data))
     before = protoc.load(model)
     rows = read_for_model(data, before.schema, label, to_learn=True, **reading)
     after = enroll(before, rows, only=only, per_class=per_class, retrieval=retrieval)

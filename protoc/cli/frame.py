@@ -22,6 +22,13 @@ Label = Annotated[
 ]
 
 
+def sources(text: str) -> Any:
+    """The argument of every command that takes data."""
+    return typer.Argument(
+        metavar="SOURCE...", help=f"{text} Files, folders or zip archives.", show_default=False
+    )
+
+
 def show(as_json: bool, fields: dict[str, Any], *text: "RenderableType") -> None:
     """Print a command's result on stdout, for a program or for a person."""
     if as_json:

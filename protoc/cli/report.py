@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from protoc.cli.frame import Json, Label, progress, show, warn
+from protoc.cli.frame import Json, Label, progress, show, sources, warn
 from protoc.cli.reading import Reading, reads_data
 from protoc.files import check_output
 
@@ -14,8 +14,7 @@ from protoc.files import check_output
 def report(
     build: Annotated[Path, typer.Argument(help="A folder that `protoc compile` wrote.")],
     data: Annotated[
-        Path | None,
-        typer.Argument(help="CSV, .xlsx, libsvm or .npz. Default: the rows kept with the model."),
+        list[Path] | None, sources("Rows or takes, if not those kept with the model.")
     ] = None,
     output: Annotated[Path, typer.Option("--output", "-o", help="The page to write.")] = Path(
         "report.html"
@@ -34,12 +33,13 @@ def report(
     Example: protoc report build test.csv -o report.html
     """
     import protoc
+    from protoc.data import files_of
 
     opened = protoc.Build.open(build)
-    check_output(output, [data, model, *opened.files])
+    check_output(output, [*(files_of(data) if data else ()), model, *opened.files])
     with progress("Reporting"):
         page = opened.report(
-            data, model=protoc.load(model) if model else None, label=label, **reading
+            data or None, model=protoc.load(model) if model else None, label=label, **reading
         )
         page.save(output)
     for warning in page.result.warnings:

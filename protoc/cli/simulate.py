@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from protoc.cli.frame import Json, Label, show, warn
+from protoc.cli.frame import Json, Label, show, sources, warn
 from protoc.cli.reading import Reading, reads_data
 from protoc.files import check_output
 
@@ -13,7 +13,7 @@ from protoc.files import check_output
 @reads_data
 def simulate(
     build: Annotated[Path, typer.Argument(help="A folder that `protoc compile` wrote.")],
-    data: Annotated[Path, typer.Argument(help="CSV, .xlsx, libsvm or .npz. Labels are optional.")],
+    data: Annotated[list[Path], sources("Rows or takes, with labels or without.")],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write the predictions to this CSV file.")
     ] = None,
@@ -29,6 +29,12 @@ def simulate(
         int,
         typer.Option(metavar="N", help="For a log: answer the commonest of the last N windows."),
     ] = 1,
+    stream: Annotated[
+        bool,
+        typer.Option(
+            "--stream", help="Push each file as the chip would get it, and list the answers."
+        ),
+    ] = False,
     label: Label = None,
     as_json: Json = False,
     *,
@@ -41,12 +47,13 @@ def simulate(
     from protoc.build import Build
     from protoc.build.lessons import FILE_NAME
     from protoc.build.regression import check_predictions
+    from protoc.data import files_of
     from protoc.reporting.predictions import describe_checks, describe_simulation
 
     opened = Build.open(build)
     if output:
-        check_output(output, [data, expect, *opened.files])
-    simulation = opened.simulate(data, label=label, smooth=smooth, **reading)
+        check_output(output, [*files_of(data), expect, *opened.files])
+    simulation = opened.simulate(data, label=label, smooth=smooth, stream=stream, **reading)
     if output:
         simulation.save(output)
     for warning in simulation.warnings:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from protoc.cli.flash import Port
-from protoc.cli.frame import Json, Label, progress, show, warn
+from protoc.cli.frame import Json, Label, progress, show, sources, warn
 from protoc.cli.reading import Reading, reads_data
 from protoc.errors import InputError
 from protoc.files import check_output
@@ -16,7 +16,7 @@ from protoc.files import check_output
 def teach(
     build: Annotated[Path, typer.Argument(help="A folder that `protoc compile --learn` wrote.")],
     data: Annotated[
-        Path | None, typer.Argument(help="Labelled rows to teach. Without, it lists the classes.")
+        list[Path] | None, sources("Labelled rows or takes. Without any, it lists the classes.")
     ] = None,
     port: Port = None,
     per_class: Annotated[

@@ -36,4 +36,4 @@ def train(
     for warning in trained.warnings:
         warn(warning)
     fields, lines = report_training(trained, request.target, request.test, request.output)
-    show(as_json, fields, *lines)
+    show(as_json, fields | request.understood, *lines)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from protoc.cli.completion import board_names
-from protoc.cli.frame import Label
+from protoc.cli.frame import Label, show, sources
 from protoc.cli.reading import Reading, reads_data
 from protoc.errors import InputError
 from protoc.files import check_output
@@ -19,6 +19,8 @@ from protoc.training.settings import Settings
 if TYPE_CHECKING:
     from protoc.data import Dataset
     from protoc.training.target import Target
+
+_LOGS = "Sensor logs and takes"
 
 
 def _option(metavar: str, text: str, panel: str | None = None, complete: Any = None) -> Any:
@@ -37,7 +39,7 @@ def _limit(metavar: str, text: str, complete: Any = None) -> Any:
 
 
 def _log(metavar: str, text: str) -> Any:
-    return _option(metavar, text, "Sensor logs")
+    return _option(metavar, text, _LOGS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,16 +52,19 @@ class Request:
     settings: Settings
     output: Path
     how: dict[str, Any]
+    # What `--json` says of the data as it was read.
+    understood: dict[str, Any]
 
 
 def _read(
-    data: Annotated[Path, typer.Argument(help="Labelled rows: CSV, .xlsx, libsvm or .npz.")],
+    data: Annotated[list[Path], sources("Labelled rows or takes.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="Where to save the model.")] = Path(
         "model.pt"
     ),
     label: Label = None,
     test: Annotated[
-        Path | None, _option("DATA", "Rows to score the finished model on. They decide nothing.")
+        list[Path] | None,
+        _option("SOURCE", "Data to score the finished model on. It decides nothing."),
     ] = None,
     shape: Annotated[
         str | None, _option("SHAPE", "Each row is an image, as in 28x28, or a signal, as in 100.")
@@ -67,7 +72,7 @@ def _read(
     class_weight: Annotated[
         str | None, _option("WEIGHTS", "balanced, or pairs such as fall=10,walk=1.")
     ] = None,
-    seed: Annotated[int, _option("N", "The same seed gives the same model.")] = 0,
+    seed: Annotated[int, _option("N", "On one computer, a seed repeats its model.")] = 0,
     device: Annotated[str, _option("NAME", "cpu or cuda.")] = "cpu",
     budget: Annotated[str | None, _limit("SIZE", "The most model bytes, such as 8kB.")] = None,
     board: Annotated[
@@ -81,6 +86,15 @@ def _read(
     ] = None,
     reserve_ram: Annotated[
         str | None, _limit("SIZE", "RAM to leave for a sketch. Default: 400.")
+    ] = None,
+    events: Annotated[
+        bool,
+        typer.Option(
+            "--events", help="Let the chip find the takes in a stream.", rich_help_panel=_LOGS
+        ),
+    ] = False,
+    background: Annotated[
+        str | None, _log("LABEL", "With --events: the class that is never announced.")
     ] = None,
     window: Annotated[
         int | None, _log("N", "Each row is one sample. Classify N of them at a time.")
@@ -103,46 +117,55 @@ def _read(
     ] = None,
     *,
     reading: Reading,
+    as_json: bool,
     **fixed: Any,
 ) -> Request:
-    from protoc.data import Roles, read_for_model, read_for_training
+    from protoc.data import Roles, files_of, name_of, read_for_model, read_for_training
+    from protoc.reporting.understood import report_data
 
     settings = Settings(**fixed)
     given = {"budget": budget, "reserve_flash": reserve_flash, "reserve_ram": reserve_ram}
     sizes = {name: parse_size(size) for name, size in given.items() if size is not None}
-    check_output(output, [data, test])
+    check_output(output, files_of([*data, *(test or ())]))
 
     if window is not None and shape:
         raise InputError("A window has a shape of its own. Leave out --shape or --window.")
+    if events and window is None and reading["takes"] is None:
+        reading = reading | {"takes": True}
     roles = Roles(group, recording, time_column)
     rows, test_rows = read_for_training(data, label, roles, is_log=window is not None, **reading)
+    understood, lines = report_data(rows, window is not None, rate)
+    if not as_json:
+        show(as_json, understood, *lines)
 
-    from protoc.training.logs import Windowing, training_rows
+    from protoc.training.prepare import Cutting, training_rows
     from protoc.training.target import Target
 
     target = Target(board=board, max_ms=max_ms, **sizes)
-    windowing = Windowing(window, hop, rate, window_features)
-    rows = training_rows(rows, windowing, target, settings.embedding == "conv", str(data))
+    cutting = Cutting(window, hop, rate, window_features, events, background)
+    rows = training_rows(rows, cutting, target, settings.embedding == "conv", name_of(data))
+    if rows.window and shape:
+        raise InputError("A take has a shape of its own. Leave out --shape, or give --no-takes.")
     if test or (test_rows and rows.window):
         # The schema finds the labels as `simulate` will, in columns of any order or with no header.
         label = None if rows.label_column else label
         test_rows = read_for_model(test or data, rows.schema(), label, **reading)
         if test and test_rows.y is None:
-            raise InputError(f"{test} has no labels to score. Add them, or drop --test.")
+            raise InputError(f"{name_of(test)} has no labels to score. Add them, or drop --test.")
         doubts = (one for one in test_rows.warnings if one not in rows.warnings)
         rows = replace(rows, warnings=(*rows.warnings, *doubts))
     how = {"shape": shape, "class_weight": class_weight, "seed": seed, "device": device}
-    return Request(rows, test_rows, target, settings, output, how)
+    return Request(rows, test_rows, target, settings, output, how, {"understood": understood})
 
 
 def with_training_options(command: Callable[..., None]) -> Callable[..., None]:
     """Gives a command the shared options, which reach it as its first argument, a `Request`."""
-    data, output, *shared, _, _ = inspect.signature(_read).parameters.values()
+    data, output, *shared, _, _, _ = inspect.signature(_read).parameters.values()
     _, *own = inspect.signature(command).parameters.values()
 
     def run(**given: Any) -> None:
         own_values = {option.name: given.pop(option.name) for option in own}
-        command(_read(**given), **own_values)
+        command(_read(**given, as_json=own_values["as_json"]), **own_values)
 
     signature = inspect.Signature([data, output, *own, *shared, *_setting_options()])
     run.__name__, run.__doc__, run.__annotations__ = command.__name__, command.__doc__, {}

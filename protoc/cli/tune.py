@@ -6,6 +6,8 @@ import typer
 
 from protoc.cli.frame import Json, progress, show, warn
 from protoc.cli.training_options import Request, with_training_options
+from protoc.errors import InputError
+from protoc.files import is_stream
 
 
 @with_training_options
@@ -41,6 +43,8 @@ def tune(
     Example: protoc tune data.csv --budget 8kB --board uno --trials 100
     """
     output = request.output
+    if not storage and is_stream(output):
+        raise InputError(f"The trials cannot be kept beside {output}. Give --storage FILE too.")
     with progress("Tuning") as on_progress:
         from protoc.reporting.training import report_front, report_training
         from protoc.training.tune import tune
@@ -61,4 +65,4 @@ def tune(
         warn(warning)
     fields, lines = report_training(tuned.trained, request.target, request.test, output)
     front_fields, table = report_front(tuned)
-    show(as_json, fields | front_fields, table, *lines)
+    show(as_json, fields | request.understood | front_fields, table, *lines)

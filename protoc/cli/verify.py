@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from protoc.cli.flash import Port
-from protoc.cli.frame import Json, Label, progress, show, warn
+from protoc.cli.frame import Json, Label, progress, show, sources, warn
 from protoc.cli.reading import Reading, reads_data
 from protoc.errors import CheckFailed
 
@@ -15,8 +15,7 @@ from protoc.errors import CheckFailed
 def verify(
     build: Annotated[Path, typer.Argument(help="A folder that `protoc compile` wrote.")],
     data: Annotated[
-        Path | None,
-        typer.Argument(help="CSV, .xlsx, libsvm or .npz. Default: the rows kept with the model."),
+        list[Path] | None, sources("Rows or takes, if not those kept with the model.")
     ] = None,
     port: Port = None,
     virtual: Annotated[
@@ -40,7 +39,7 @@ def verify(
     opened = Build.open(build)
     with progress("Verifying") as on_progress:
         result = opened.verify(
-            data,
+            data or None,
             port=port,
             virtual=virtual,
             rows=rows,

@@ -35,6 +35,42 @@ def as_rows(x: Any, names: tuple[str, ...] | None, what: str) -> np.ndarray:
         ) from None
 
 
+def are_takes(x: Any, n_channels: int, n_features: int) -> bool:
+    """A take of one channel may be flat. Only a table as wide as the features is not such takes."""
+    shape = getattr(x, "shape", ())
+    if len(shape) == 2:
+        return n_channels == 1 and x.shape[1] != n_features
+    first = next(iter(x), None) if isinstance(x, Iterable) else None
+    return first is not None and np.ndim(first) >= 2 - (n_channels == 1)
+
+
+def as_takes(given: Any, names: tuple[str, ...] | None, what: str) -> list[np.ndarray]:
+    """Float32 takes with the same channels, each with a row for each sample."""
+    takes = []
+    for at, one in enumerate(np.asarray(given) if hasattr(given, "columns") else given):
+        take, place = as_rows(one, names, f"{what}[{at}]"), f"{what}[{at}]"
+        if take.ndim not in (1, 2) or not take.size:
+            raise InputError(
+                f"{place} has shape {take.shape}. A take needs a row for each sample, and a "
+                "column for each channel."
+            )
+        takes.append(take.reshape(len(take), -1))
+        if takes[-1].shape[1] != takes[0].shape[1]:
+            raise InputError(
+                f"{place} has {takes[-1].shape[1]:,} channels, and the first take has "
+                f"{takes[0].shape[1]:,}. Give each the same columns, and a row for each sample."
+            )
+    if not takes:
+        raise InputError(f"{what} holds no takes. Give a list with an array for each.")
+    return takes
+
+
+def joined(takes: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The samples of all the takes in one array, and the span of each."""
+    edges = np.cumsum([0, *map(len, takes)])
+    return np.concatenate(takes), np.column_stack([edges[:-1], edges[1:]])
+
+
 def first_gap(x: np.ndarray, name: str) -> str | None:
     """The first reading that is missing or infinite, if there is one."""
     if np.isfinite(x).all():

@@ -7,9 +7,10 @@ import numpy as np
 
 from protoc.data.arrays import first_gap
 from protoc.data.clock import Clock
+from protoc.data.events import Events
 from protoc.data.schema import LabelColumn, Schema
 from protoc.errors import InputError
-from protoc.windows import Window
+from protoc.windows import Takes, Window
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,17 +31,27 @@ class Origin:
 
 @dataclass(frozen=True, eq=False)
 class Cuts:
-    """Where in a log each row's window lies: from `samples[firsts[row]]` on.
+    """Where in a log each row lies: its span is its first sample and the one after its last.
 
-    `runs` holds the start and the end of each stretch of samples that windows were cut from.
-    `restarts` are the samples at which a chip's stream would be reset. It knows no labels, so it
-    runs on where only those change.
+    `runs` holds the span of each stretch of samples that rows were cut from, and `labels` the
+    label of each sample. `restarts` are the samples at which a chip's stream would be reset. It
+    knows no labels, so it runs on where only those change.
     """
 
     samples: np.ndarray
     runs: np.ndarray
-    firsts: np.ndarray
+    spans: np.ndarray
     restarts: tuple[int, ...] = ()
+    labels: np.ndarray | None = None
+
+    @property
+    def firsts(self) -> np.ndarray:
+        return self.spans[:, 0]
+
+    @property
+    def pieces(self) -> list[np.ndarray]:
+        """The samples of each row."""
+        return [self.samples[first:end] for first, end in self.spans]
 
     @property
     def rows_by_run(self) -> list[np.ndarray]:
@@ -73,8 +84,11 @@ class Dataset:
     clock: Clock | None = None
     origin: Origin | None = None
     # For the rows that were computed from those.
-    window: Window | None = None
+    window: Window | Takes | None = None
     cuts: Cuts | None = None
+    events: Events | None = None
+    # The last rows may be varied copies of takes. They are learned from, but never scored.
+    n_copies: int = 0
 
     @classmethod
     def from_arrays(cls, x: np.ndarray, y: np.ndarray | None, name: str = "x") -> "Dataset":
@@ -109,11 +123,24 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.x)
 
+    @property
+    def places(self) -> tuple[np.ndarray | None, np.ndarray]:
+        """Each row's file, if they were gathered, and its last line of data there, from 1."""
+        lasts = self.cuts.spans[:, 1] - 1 if self.cuts else np.arange(len(self))
+        if not self.origin:
+            return None, lasts + 1
+        files = self.origin.file_of(lasts)
+        return np.array(self.origin.files, object)[files], lasts - self.origin.starts[files] + 1
+
+    @property
+    def n_originals(self) -> int:
+        return len(self) - self.n_copies
+
     def take(self, rows: np.ndarray | slice) -> "Dataset":
         columns = self.y, self.groups, self.recordings
         y, groups, recordings = (None if column is None else column[rows] for column in columns)
         clock = self.clock and replace(self.clock, seconds=self.clock.seconds[rows])
-        cuts = self.cuts and replace(self.cuts, firsts=self.cuts.firsts[rows])
+        cuts = self.cuts and replace(self.cuts, spans=self.cuts.spans[rows])
         x = self.x[rows]
         return replace(self, x=x, y=y, groups=groups, recordings=recordings, clock=clock, cuts=cuts)
 

@@ -8,7 +8,7 @@ from protoc.data.clock import Timing, is_near
 from protoc.data.dataset import Cuts, Dataset
 from protoc.data.ranges import sample_warnings
 from protoc.errors import InputError
-from protoc.windows import Window, features
+from protoc.windows import Frontend, Takes, Window
 
 # A class that was recorded only once is cut into about this many stretches.
 STRETCHES = 5
@@ -20,15 +20,21 @@ def windows_of(log: Dataset, window: Window, name: str) -> Dataset:
     """The rows that a trained model's window makes of a log."""
     timing = timing_of(log, name)
     runs, warnings = unbroken_runs(log, timing, window.length, name)
+    warnings += unlike_training(log, timing, window, name)
+    restarts = tuple(np.flatnonzero(_restarts(log, timing, window.length)).tolist())
+    log = replace(log, warnings=(*log.warnings, *warnings))
+    return cut(log, window, runs, window_spans(runs, window.length, window.hop), restarts)
+
+
+def unlike_training(log: Dataset, timing: Timing, window: Frontend, name: str) -> list[str]:
+    """Warnings about another rate, or another range of readings."""
+    warnings = []
     if timing.rate_hz and window.rate_hz and not is_near(timing.rate_hz, window.rate_hz):
         warnings.append(
             f"{name} is sampled at {timing.rate_hz:g} Hz, and the model was trained at "
             f"{window.rate_hz:g} Hz. Its answers will be poor."
         )
-    warnings += sample_warnings(log.x, window, name)
-    restarts = tuple(np.flatnonzero(_restarts(log, timing, window.length)).tolist())
-    log = replace(log, warnings=(*log.warnings, *warnings))
-    return cut(log, window, runs, window.hop, restarts)
+    return warnings + sample_warnings(log.x, window, name)
 
 
 def timing_of(log: Dataset, name: str) -> Timing:
@@ -61,21 +67,36 @@ def unbroken_runs(
 
 
 def cut(
-    log: Dataset, window: Window, runs: np.ndarray, stride: int, restarts: tuple[int, ...] = ()
+    log: Dataset,
+    window: Window | Takes,
+    runs: np.ndarray,
+    spans: np.ndarray,
+    restarts: tuple[int, ...] = (),
 ) -> Dataset:
-    """A row for a window every `stride` samples in each of the runs."""
-    firsts = window_starts(runs, window.length, stride)
+    """A row for each of the spans, which lie within the runs."""
     return replace(
-        log.take(firsts),
-        x=features.readings(window, log.x, firsts),
+        log.take(spans[:, 0]),
+        x=window.rows(log.x, spans),
         feature_names=window.reading_names,
         window=window,
-        cuts=Cuts(log.x, runs, firsts, restarts),
+        cuts=Cuts(log.x, runs, spans, restarts, log.y),
     )
 
 
-def window_starts(runs: np.ndarray, length: int, stride: int) -> np.ndarray:
-    return np.concatenate([np.arange(start, end - length + 1, stride) for start, end in runs])
+def file_starts(log: Dataset) -> tuple[int, ...]:
+    """The first sample of each file but the first."""
+    return tuple(log.origin.starts[1:].tolist()) if log.origin else ()
+
+
+def window_spans(runs: np.ndarray, length: int, stride: int) -> np.ndarray:
+    """A window every `stride` samples in each of the runs."""
+    firsts = np.concatenate([np.arange(start, end - length + 1, stride) for start, end in runs])
+    return np.add.outer(firsts, (0, length))
+
+
+def labelled_runs(log: Dataset) -> np.ndarray:
+    """The span of each run of rows that have one group, one recording and one label."""
+    return _runs(_changes(len(log), log.groups, log.recordings, log.y))
 
 
 def grouped(log: Dataset, runs: np.ndarray, length: int, hop: int) -> tuple[Dataset, np.ndarray]:
@@ -115,8 +136,7 @@ def grouped_table(table: Dataset) -> Dataset:
     if table.recordings is None and table.groups is not None and not np.ptp(table.groups):
         warning = "All the rows are of one group, so validation holds out single rows."
         return replace(table, groups=None, warnings=(*table.warnings, warning))
-    runs = _runs(_changes(len(table), table.groups, table.recordings, table.y))
-    return renumbered(grouped(table, runs, 1, 1)[0])
+    return renumbered(grouped(table, labelled_runs(table), 1, 1)[0])
 
 
 def renumbered(data: Dataset) -> Dataset:

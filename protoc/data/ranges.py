@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from protoc.windows import Window, features
+from protoc.windows import Frontend
 
 ROWS_COMPARED, FEWEST_ROWS = 2000, 10
 # A reading is far if it lies outside the known range by as much as that range is wide.
@@ -45,15 +45,15 @@ def range_warnings(
     ]
 
 
-def sample_warnings(samples: np.ndarray, window: Window, name: str) -> list[str]:
+def sample_warnings(samples: np.ndarray, window: Frontend, name: str) -> list[str]:
     some = samples[:: -(-len(samples) // 20_000)]
     low, high = window.ranges
     largest = np.maximum(np.abs(low), np.abs(high))
     if (np.abs(some).max(axis=0) < largest / SAMPLES_SHRUNK_BY).all():
         return [f"The readings in {name} are far smaller than in training. Check their unit."]
-    is_clipped = np.isin(features.levels(window, some), (0, window.top))
+    is_clipped = np.isin(window.levels(some), (0, window.top))
     shares = (is_clipped & ((some < low) | (some > high))).mean(axis=0)
-    shares = shares * [window.is_raw or at in window.used for at in range(len(shares))]
+    shares = shares * [at in window.used for at in range(len(shares))]
     if shares[worst := int(shares.argmax())] < SATURATED_SHARE:
         return []
     return [

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from protoc.data import bounds
+from protoc.data import bounds, memory
 from protoc.data.codes import label_codes, without
 from protoc.data.columns import Wanted
 from protoc.data.content import explained, warned
@@ -14,6 +14,7 @@ from protoc.data.formats.xlsx import sheet_rows
 from protoc.data.labels import check_classes, check_new_classes, lookalikes, respelled
 from protoc.data.log import windows_of
 from protoc.data.options import Options
+from protoc.data.pushed import as_pushed
 from protoc.data.schema import NO_ROLES, Roles, Schema
 from protoc.data.sources import Sources, gather, name_of
 from protoc.data.takes import takes_of
@@ -63,22 +64,36 @@ def read_for_model(
     label: str | None = None,
     *,
     to_learn: bool = False,
+    as_stream: bool = False,
     **reading: Any,
 ) -> Dataset:
     """Rows with their columns in the model's order. They need no labels.
 
     Data with two parts gives its test part, unless the rows are `to_learn` from. If the
-    model takes windows, the data is a log of samples, and gives a row for each window.
+    model takes a stream, the data is a log of samples, and gives a row for each window or take.
+    `as_stream`, those are the ones that a chip would find, if each file were pushed to it.
     """
-    name, options, is_log = name_of(path), Options(**reading), bool(schema.window)
+    options, is_log = Options(**reading), bool(schema.window)
     wanted = Wanted(label, NO_ROLES, schema.of_file, options, is_log, to_learn, schema.is_for_takes)
-    with explained(name):
-        data, _ = gather(path, wanted)
+    if memory.is_in_memory(path):
+        name, data = memory.NAME, memory.from_memory(path, schema, label)
+    else:
+        with explained(name := name_of(path)):
+            data, _ = gather(path, wanted)
     schema.of_file.check(data.x, name)
     data = for_model(data, schema, name, to_learn)
+    if schema.window and as_stream:
+        return as_pushed(data, schema.window, name)
     if isinstance(schema.window, Takes):
         return takes_of(data, schema.window, name, to_learn)
     return windows_of(data, schema.window, name) if schema.window else data
+
+
+def takes_to_learn(given: Any, y: Any, schema: Schema) -> Dataset:
+    """A row for each of a caller's takes, as `read_for_model` gives for those in files."""
+    assert isinstance(schema.window, Takes)
+    log = for_model(memory.log_of(schema.takes(given), y), schema, "the takes", to_learn=True)
+    return takes_of(log, schema.window, "the takes", to_learn=True)
 
 
 def for_model(data: Dataset, schema: Schema, name: str, to_learn: bool) -> Dataset:

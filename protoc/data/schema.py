@@ -2,14 +2,15 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from protoc.data.arrays import as_rows, first_gap, warn
+from protoc.data.arrays import are_takes, as_rows, as_takes, first_gap, joined, warn
 from protoc.data.ranges import range_warnings, sample_warnings
 from protoc.errors import InputError
-from protoc.windows import Channel, Feature, Window, features
+from protoc.windows import Takes, Window
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,21 @@ NO_ROLES = Roles()
 
 
 @dataclass(frozen=True)
+class Gathering:
+    """How the training data was gathered from its files, so that later files are read alike.
+
+    `names` and `channels` are the options of those names, and `blocks` is set if blank lines parted
+    takes. A label was in its file's "content", or in its path: where `names` says, in the name of
+    the "folder" or of the "file", or in the "prefix" that is left without the file's number.
+    """
+
+    labels: Literal["content", "names", "folder", "file", "prefix"] = "content"
+    names: str | None = None
+    channels: int | None = None
+    blocks: bool = False
+
+
+@dataclass(frozen=True)
 class LabelColumn:
     """Where a table had its labels: under `name`, and after `position` features.
 
@@ -35,6 +51,7 @@ class LabelColumn:
     position: int
     roles: Roles = NO_ROLES
     ignored: tuple[str, ...] = ()
+    gathering: Gathering | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +66,12 @@ class Schema:
     label_column: LabelColumn | None = None
     labels: tuple[str, ...] = ()
     examples: np.ndarray | None = None
-    window: Window | None = None
+    window: Window | Takes | None = None
 
     @property
     def is_for_takes(self) -> bool:
         """Whether each take is one example."""
-        return bool(self.window) and not isinstance(self.window, Window)
+        return isinstance(self.window, Takes)
 
     @property
     def of_file(self) -> "Schema":
@@ -64,15 +81,37 @@ class Schema:
         return Schema(len(window.channels), window.channel_names, self.label_column, self.labels)
 
     def windows(self, samples: np.ndarray) -> np.ndarray:
-        """A row of readings for each window of one unbroken recording."""
+        """A row of readings for each window of one unbroken recording, or one for a take."""
         if not self.window:
             raise InputError("The model was trained with no --window. Give it rows as they are.")
-        samples = self.of_file.rows(samples, "samples")
-        warn(sample_warnings(samples, self.window, "samples") if len(samples) else ())
-        return features.readings(self.window, samples, features.starts(self.window, len(samples)))
+        if self.is_for_takes:
+            return self.rows([samples], "samples")
+        samples = self.samples(samples)
+        return self.window.rows(samples, self.window.spans(len(samples)))
 
-    def rows(self, x: ArrayLike, name: str = "x") -> np.ndarray:
-        """A caller's array or DataFrame, with its columns in the model's order."""
+    def samples(self, given: ArrayLike) -> np.ndarray:
+        """A caller's recording, with its channels in the model's order."""
+        assert self.window
+        samples = self.of_file.rows(given, "samples")
+        warn(sample_warnings(samples, self.window, "samples") if len(samples) else ())
+        return samples
+
+    def takes(self, given: Any, name: str = "x") -> list[np.ndarray]:
+        """A caller's takes, with their channels in the model's order."""
+        columns = self.of_file
+        takes = as_takes(given, columns.feature_names, name)
+        columns.check(takes[0], f"{name}[0]")
+        return takes
+
+    def holds_takes(self, x: Any) -> bool:
+        """Whether a caller has given takes, and not the rows that are made of them."""
+        return self.is_for_takes and are_takes(x, self.of_file.n_features, self.n_features)
+
+    def rows(self, x: Any, name: str = "x") -> np.ndarray:
+        """A caller's array or DataFrame, with its columns in the model's order, or its takes."""
+        if self.window and self.holds_takes(x):
+            samples, spans = joined(self.takes(x, name))
+            return self.window.rows(self.samples(samples), spans)
         rows = self.check(as_rows(x, self.feature_names, name), name)
         warn(self.doubts(rows, name))
         return rows
@@ -91,6 +130,8 @@ class Schema:
         if x.ndim == 1 and self.n_features in (1, len(x)):
             shape = "-1, 1" if self.n_features == 1 else "1, -1"
             cure = f"Give numpy.reshape({name}, ({shape}))."
+        elif self.is_for_takes:
+            cure = "Give a list of takes, even if there is only one."
         elif self.window:
             cure = "Make them from samples with windows()."
         elif x.ndim > 2 and math.prod(x.shape[1:]) == self.n_features:
@@ -101,7 +142,3 @@ class Schema:
         raise InputError(
             f"{name} has {found}, and the model takes rows of {self.n_features:,}. {cure}"
         )
-
-
-# What a stored model or program may hold of these.
-RECORDS = (LabelColumn, Roles, Window, Channel, Feature)

@@ -30,10 +30,14 @@ class Command(IntEnum):
     LEARN = 9
     FORGET = 10
     FORGET_ALL = 11
-    # With a window
+    # With a stream
     RESET_STREAM = 0x20
     PUSH_FLOATS = 0x21
     PUSH_INTEGERS = 0x22
+    # With takes
+    BEGIN_TAKE = 0x23
+    END_TAKE = 0x24
+    READ_INPUT = 0x25
 
 
 REPLY, GREETING, REFUSAL = 0x80, 0x80, 0xFF

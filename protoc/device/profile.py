@@ -14,14 +14,14 @@ from protoc.device.elf import addresses
 from protoc.device.link import Link
 from protoc.device.memory import BoardMemory, SimulatedMemory
 from protoc.device.remote import RemoteModel
-from protoc.device.streams import time_pushes
+from protoc.device.stream_timing import time_pushes
 from protoc.device.virtual import EXIT_STACK_OVERFLOW, VirtualBoard
 from protoc.errors import CheckFailed, ToolError
 from protoc.program import Program
+from protoc.program.streams import stream_of
 
 _FUNCTIONS = ("encode", "encode_int", "predict", "embed", "find_voters", "scores")
 _LEARNING = ("load", "learn", "forget_all")
-_STREAMING = ("push", "push_int")
 _LARGEST_INT32_FLOAT = 2**31 - 128
 
 
@@ -38,7 +38,7 @@ class Profile:
     # Below the caller's frame, for each library function by its name without the prefix.
     stacks: dict[str, int]
     firmware_stack: int
-    # For a stream: a push on average and at a window's end, both less the prediction.
+    # For a stream: a push on average, and the slowest call, both less the prediction.
     pushes: tuple[float, int] | None = None
 
     @property
@@ -54,7 +54,7 @@ def profile(elf: Path, board: Board, program: Program, name: str, rows: np.ndarr
     symbols = addresses(elf)
     decision = program.decision
     functions = _FUNCTIONS + _LEARNING * bool(decision.learning)
-    functions += _STREAMING * bool(program.window)
+    functions += stream_of(program.window).functions if program.window else ()
     watched = [symbols[f"{name}_{function}"] for function in functions]
     # The stack pointer rests one below the last byte pushed.
     limit = symbols["_end"] - 1
@@ -94,11 +94,11 @@ def profile(elf: Path, board: Board, program: Program, name: str, rows: np.ndarr
 def _time_pushes(
     chip: VirtualBoard, model: RemoteModel, program: Program, functions: tuple[str, ...]
 ) -> tuple[float, int]:
-    def read_cycles() -> tuple[int, int]:
-        cycles = dict(zip(functions, chip.read_profile()[1::2], strict=True))
-        return cycles["push"], cycles["predict"]
+    def read_cycles() -> dict[str, int]:
+        return dict(zip(functions, chip.read_profile()[1::2], strict=True))
 
-    return time_pushes(model, program, read_cycles)
+    assert program.window
+    return time_pushes(program.window, model.link, program, read_cycles)
 
 
 @contextmanager

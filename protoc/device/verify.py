@@ -38,7 +38,7 @@ class Mismatch:
     """
 
     row: int
-    # window, push, encode, encode_int, embed, search, vote, label or classify
+    # window, take, push, encode, encode_int, embed, search, vote, label or classify
     stage: str
     what: str
     # None where that side has no such value, as when it found fewer voters.
@@ -80,6 +80,8 @@ class Verification:
     warnings: tuple[str, ...] = ()
     # For a stream, the samples of a log that were pushed, beside the made-up signals.
     samples: int | None = None
+    # What each row is: a row, a window or a take.
+    noun: str = "row"
 
     @property
     def passed(self) -> bool:
@@ -96,7 +98,7 @@ class Verification:
     def fields(self) -> dict[str, Any]:
         """What `--json` prints."""
         return {
-            **asdict(self),
+            **{name: value for name, value in asdict(self).items() if name != "noun"},
             "board": self.board.name,
             "passed": self.passed,
             "mismatches": self.rows - self.matches,
@@ -124,7 +126,7 @@ def verify(
     """Verifies the raw rows `x` on the board at `port`, or on a freshly flashed virtual one.
 
     A virtual board is first taught the `lessons`, each a raw row and its class. If the rows
-    are windows, `cuts` has the samples that they came from, which are pushed too.
+    are windows or takes, `cuts` has the samples that they came from, which are pushed too.
     """
     require_avr(board)
     if port and virtual:
@@ -193,6 +195,7 @@ def compare(
         learned_classes=len(means),
         warnings=tuple(memory.warnings if memory else ()),
         samples=streamed.n_samples if program.window else None,
+        noun=program.noun,
     )
 
 

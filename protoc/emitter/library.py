@@ -52,7 +52,7 @@ def _context(program: Program, board: Board) -> dict[str, Any]:
         "is_large": board.is_avr and table_bytes + labels.size > LARGEST_AVR_OBJECT,
         "ram_bound": footprint.ram_bound(program),
         "types": _types(program),
-        **stream_context(program.window),
+        **stream_context(program),
         **network_context(program),
         **decision_context(program),
         # Names

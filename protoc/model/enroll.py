@@ -11,6 +11,7 @@ from protoc.errors import InputError
 from protoc.model.model import Model
 from protoc.model.parts import Prototypes, Vote
 from protoc.model.sample import Sample
+from protoc.windows import Window
 
 # The one class of a model whose rows came without labels.
 UNLABELLED = "row"
@@ -61,7 +62,9 @@ def _with_every_row(model: Model, data: Dataset) -> Model:
         )
     if data.y is None:
         data = replace(data, y=np.full(len(data), UNLABELLED))
-    numbers = data.cuts.firsts if data.cuts else np.arange(len(data))
+    numbers = (
+        data.cuts.firsts if data.cuts and isinstance(data.window, Window) else np.arange(len(data))
+    )
     prototypes = Prototypes(model.transform(data.x), row_numbers=numbers)
     return _afresh(model, data, prototypes, data.classes(data.labels()))
 

@@ -10,7 +10,7 @@ from protoc import records
 from protoc.data.arrays import TEXT, typed, warn
 from protoc.data.batches import in_batches
 from protoc.data.dataset import Dataset
-from protoc.data.read import for_model
+from protoc.data.read import for_model, takes_to_learn
 from protoc.data.schema import LabelColumn, Schema
 from protoc.limits import Limits
 from protoc.model.calibration import Calibration
@@ -19,7 +19,7 @@ from protoc.model.neighbors import Neighbors, checked_count
 from protoc.model.parts import Prototypes, Vote, distances_by_class, nearest_first
 from protoc.model.sample import Sample
 from protoc.model.scaling import Scaling
-from protoc.windows import Window
+from protoc.windows import Takes, Window
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,8 @@ class Model:
     `metrics` may hold a matrix for each class. The distance to a prototype is then the length of
     its class's matrix times the difference.
 
-    With a `window`, the model is for a stream of samples, and its readings are computed from those.
+    With a `window`, the model is for a stream of samples, and its readings are computed from those:
+    from each window that slides over them, or from each take.
 
     `notes` holds plain values that say how the model was made. Nothing depends on them.
     """
@@ -46,7 +47,7 @@ class Model:
     notes: dict[str, Any] = field(default_factory=dict)
     label_column: LabelColumn | None = None
     metrics: np.ndarray | None = None
-    window: Window | None = None
+    window: Window | Takes | None = None
     calibration: Calibration | None = None
     label_type: str = TEXT
 
@@ -84,7 +85,7 @@ class Model:
         return distances_by_class(points, self.prototypes, self.vote.ballots, self.metrics)
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        """Each row's label."""
+        """The label of each row, or of each take in a list."""
         classes = self.scores(self.schema.rows(x)).argmax(axis=1)
         return typed(self.labels, self.label_type)[classes]
 
@@ -118,8 +119,11 @@ class Model:
         """
         from protoc.model.enroll import enroll
 
-        data = Dataset.from_arrays(self._rows(x), None if y is None else np.asarray(y))
-        data = for_model(data, self.schema, "the rows", to_learn=True)
+        if self.schema.holds_takes(x):
+            data = takes_to_learn(x, y, self.schema)
+        else:
+            data = Dataset.from_arrays(self._rows(x), None if y is None else np.asarray(y))
+            data = for_model(data, self.schema, "the rows", to_learn=True)
         warn(data.warnings)
         return enroll(self, data, only=only, per_class=per_class, retrieval=retrieval)
 

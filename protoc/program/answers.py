@@ -13,6 +13,8 @@ from protoc.program.ops import Tally
 from protoc.program.program import Program
 from protoc.program.simulator import Trace
 
+NOT_READY = -2
+
 
 @dataclass(frozen=True, eq=False)
 class Answers:
@@ -40,6 +42,14 @@ def predict(program: Program, raw: np.ndarray, means: Means | None = None) -> np
     if not program.decision.overrules:
         return simulator.predict(program, raw)
     return classify(program, raw, means).classes
+
+
+def announce(program: Program, raw: np.ndarray, means: Means | None = None) -> np.ndarray:
+    """What `model_push` returns for the readings that it has computed, before any smoothing."""
+    if program.background is None:
+        return predict(program, raw, means)
+    found = classify(program, raw, means)
+    return np.where(found.guesses == program.background, NOT_READY, found.classes)
 
 
 def decide(program: Program, trace: Trace, means: Means) -> Answers:

@@ -15,7 +15,7 @@ from protoc.program.network_cycles import network_cycles
 from protoc.program.ops import Blend, Linear, Tally
 from protoc.program.program import Program
 from protoc.program.search_cycles import distances_cycles, search_cycles
-from protoc.program.stream import Stream
+from protoc.program.streams import stream_of
 
 # Saving 18 registers, restoring them, the call and the return.
 KERNEL_FRAME = 84
@@ -61,7 +61,7 @@ def encode_cycles(program: Program, raw: np.ndarray) -> np.ndarray:
     For a stream, those of the push that ends a window, less the prediction.
     """
     if program.window:
-        return np.full(len(raw), Stream(program.window).slowest_cycles)
+        return np.full(len(raw), stream_of(program.window).slowest_cycles)
     op = program.encode
     _, exponents = np.frexp(np.nan_to_num(raw))
     power = exponents - 1 + op.exponents

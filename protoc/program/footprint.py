@@ -6,7 +6,7 @@ from protoc.program.network import Network, used_sweeps
 from protoc.program.ops import BYTE_TOP, Blend, Encode, Linear, Search, Tally
 from protoc.program.program import Program
 from protoc.program.size import stream_state, table_bytes, working_ram
-from protoc.program.stream import Stream
+from protoc.program.streams import stream_of
 
 # The code of an assembly build, and what each stage that falls back on C may add to it.
 CODE_BYTES, PORTABLE_STAGE_BYTES = 2600, 600
@@ -36,7 +36,7 @@ def code_bound(program: Program) -> int:
     stages += [program.vote] if isinstance(program.vote, Blend) else []
     stages += [] if program.is_network else [program.projection]
     portable = PORTABLE_STAGE_BYTES * sum(not stage.has_kernel for stage in stages)
-    portable += Stream(program.window).code_bytes if program.window else 0
+    portable += stream_of(program.window).code_bytes if program.window else 0
     inverse = INVERSE_BYTES * (isinstance(program.vote, Tally) and program.vote.inverse)
     return portable + inverse + (_network_code(program) if program.is_network else CODE_BYTES)
 
@@ -44,7 +44,7 @@ def code_bound(program: Program) -> int:
 def stack_bound(program: Program) -> int:
     """The RAM that a prediction needs, to within a few bytes that `ram_bound` covers."""
     needed = working_ram(program) + program.decision.ram_bound(program.width)
-    needed += Stream(program.window).stack_bytes if program.window else 0
+    needed += stream_of(program.window).stack_bytes if program.window else 0
     if program.is_network:
         is_nearest = isinstance(program.vote, Tally) and program.n_voters == 1
         return needed + FRAME_BYTES + NETWORK_VOTE_BYTES * (not is_nearest)

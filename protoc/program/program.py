@@ -8,7 +8,7 @@ from functools import cached_property
 from protoc import records
 from protoc.program.decision import PLAIN, Decision
 from protoc.program.ops import Blend, Encode, Layer, Linear, Search, Tally
-from protoc.windows import Window
+from protoc.windows import Takes, Window
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,7 @@ class Program:
     labels: tuple[str, ...]
     feature_names: tuple[str, ...] | None = None
     # What makes the readings, if the input is a stream of samples.
-    window: Window | None = None
+    window: Window | Takes | None = None
     decision: Decision = PLAIN
 
     @property
@@ -33,6 +33,17 @@ class Program:
     def width(self) -> int:
         """How many coordinates the embedding has."""
         return self.layers[-1].outputs
+
+    @property
+    def noun(self) -> str:
+        """What one answer is about."""
+        return self.window.noun if self.window else "row"
+
+    @property
+    def background(self) -> int | None:
+        """The class that `model_push` never announces, unless enrolling has dropped it."""
+        label = self.window and self.window.background
+        return self.labels.index(label) if label in self.labels else None
 
     @property
     def is_network(self) -> bool:

@@ -4,7 +4,7 @@ from protoc.program.filters import SUM_BYTES
 from protoc.program.network import Network
 from protoc.program.ops import Blend, Linear, Tally
 from protoc.program.program import Program
-from protoc.program.stream import Stream
+from protoc.program.streams import stream_of
 from protoc.program.tables import tables
 
 SCORE_BYTES = 4
@@ -19,7 +19,7 @@ def model_bytes(program: Program) -> int:
 
 def stream_state(program: Program) -> int:
     """What the caller keeps between samples, beside the input."""
-    return Stream(program.window).state_bytes if program.window else 0
+    return stream_of(program.window).state_bytes if program.window else 0
 
 
 def table_bytes(program: Program) -> int:

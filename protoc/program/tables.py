@@ -10,7 +10,7 @@ from protoc.program.network import Network, metric_banks
 from protoc.program.ops import Blend, Encode, Linear, Search, Tally, Tree
 from protoc.program.program import Program
 from protoc.program.schedule import Schedule
-from protoc.program.stream import Stream
+from protoc.program.streams import stream_of
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def tables(program: Program) -> list[Table]:
 
     encode, search, vote = program.encode, program.search, program.vote
     if program.window:
-        for role, pieces in Stream(program.window).tables.items():
+        for role, pieces in stream_of(program.window).tables.items():
             add(role, program.window, pieces)
     if not encode.is_shared:
         add("scaling", encode, _scaling(encode))

@@ -28,7 +28,7 @@ from protoc.program.ops import (
 )
 from protoc.program.program import Program
 from protoc.records import Invalid
-from protoc.windows import Window
+from protoc.windows import Frontend, Window
 
 MAX_FEATURES = 10_000
 MAX_CLASSES = 4_000
@@ -77,9 +77,9 @@ def validate(program: Program) -> None:
     _require(program.decision.is_valid(program.width, program.search.farthest), "decision")
 
 
-def _window(window: Window, encode: Encode) -> None:
+def _window(window: Frontend, encode: Encode) -> None:
     _require(window.is_valid(len(encode.exponents)), "window")
-    if window.is_raw:
+    if isinstance(window, Window) and window.is_raw:
         # A sample is encoded once, and then moves through the window.
         fields = np.stack([encode.exponents, encode.offsets, encode.logarithmic])
         by_sample = fields.reshape(3, window.length, -1)

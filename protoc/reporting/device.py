@@ -17,10 +17,10 @@ def describe_verification(result: Verification) -> list[str]:
         f"{result.rows:,} rows match the simulator in the label and every score."
     ]
     if result.samples is not None:
-        logged = f"the log's {result.samples:,} samples, and " * bool(result.samples)
+        logged = f"{result.samples:,} samples of the data, and " * bool(result.samples)
         lines.append(
-            f"Each row is a window. Pushed sample by sample: {logged}noisy, constant, saturated "
-            "and alternating signals."
+            f"Each row is a {result.noun}. Pushed sample by sample: {logged}noisy, constant, "
+            "saturated and alternating signals."
         )
     if result.first_mismatch:
         lines.append(str(result.first_mismatch))

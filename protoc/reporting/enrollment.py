@@ -10,6 +10,7 @@ from protoc.program.size import model_bytes
 from protoc.quantizer.arrange import smallest
 from protoc.quantizer.lower import lower
 from protoc.reporting.inspection import some
+from protoc.windows import Window
 
 
 def enrollment_fields(before: Model, after: Model, data: Dataset) -> dict[str, Any]:
@@ -32,7 +33,7 @@ def enrollment_fields(before: Model, after: Model, data: Dataset) -> dict[str, A
         "dropped": [label for label in before.labels if label not in after.labels],
         "prototypes": len(after.prototypes.points),
         "has_row_numbers": after.prototypes.row_numbers is not None,
-        "has_window": after.window is not None,
+        "has_window": isinstance(after.window, Window),
         "model_bytes": model_bytes(smallest(lower(after))),
         "budget": after.limits.budget,
         "budget_before": before.limits.budget,

@@ -16,6 +16,7 @@ from protoc.program.size import model_bytes, stream_state, working_ram
 from protoc.program.tables import tables
 from protoc.quantizer.arrange import smallest
 from protoc.quantizer.lower import lower
+from protoc.reporting.stream import describe_cutting
 from protoc.reporting.teaching import describe_decision
 
 
@@ -60,7 +61,7 @@ def describe_inspection(fields: dict[str, Any]) -> list[RenderableType]:
     if len(fields["layers"]) > 1:
         lines += [f"Layer {at + 1}: {layer}" for at, layer in enumerate(fields["layers"])]
     if window := fields["window"]:
-        lines.append(f"Window: {window['length']} samples, every {window['hop']}.")
+        lines.append(describe_cutting(window))
     if fields["feature_names"]:
         lines.append(f"Features: {some(fields['feature_names'])}")
     if counts := fields.get("nonzeros"):

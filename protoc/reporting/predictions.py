@@ -3,12 +3,16 @@
 from pathlib import Path
 
 from protoc.build.simulation import Simulation
+from protoc.reporting.events import describe_events
 
 
 def describe_simulation(result: Simulation, output: Path | None) -> list[str]:
-    rows = "rows" if result.last_rows is None else "windows"
+    rows = f"{result.noun}s"
     lines = [f"Simulated {len(result.classes):,} {rows} with the chip's integers."]
-    if result.accuracy is not None:
+    if result.events:
+        lines += describe_events(result.events, "Events")
+        lines += ["These are training takes: expect less on new data."] * (not result.held_out)
+    elif result.accuracy is not None:
         caveat = "" if result.held_out else ", on training rows: expect less on new data"
         lines.append(
             f"Accuracy: {result.accuracy:.2%} (balanced: {result.balanced_accuracy:.2%}){caveat}."
@@ -23,7 +27,7 @@ def describe_simulation(result: Simulation, output: Path | None) -> list[str]:
             )
     if output:
         lines.append(f"Wrote {output}.")
-    elif result.accuracy is None:
+    elif result.truth is None:
         lines.append("The rows have no labels. To see the predictions, add -o predictions.csv.")
     return lines
 

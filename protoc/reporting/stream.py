@@ -1,42 +1,40 @@
 """What `train`, `compile` and `inspect` say of a model that takes a stream of samples."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 from protoc.boards import Board
 from protoc.data import Dataset
-from protoc.data.log import window_starts
-from protoc.windows import Window
-
-
-def describe_window(window: Window) -> str:
-    rate = f" at {window.rate_hz:g} Hz" if window.rate_hz else ""
-    kinds = Counter(feature.statistic for feature in window.features)
-    features = ", ".join(f"{count} {kind}" for kind, count in kinds.items())
-    unread = [name for at, name in enumerate(window.names) if at not in window.used]
-    return (
-        f"Windows of {window.length:,} samples, every {window.hop:,}, of "
-        f"{_some(window.names)}{rate}. "
-        + (f"Features: {features}." if features else "The embedding takes them raw.")
-        + (f" Not needed: {_some(unread)}." if unread and features else "")
-    )
+from protoc.data.log import window_spans
+from protoc.data.text import some
+from protoc.windows import Frontend, Takes, Window
 
 
 def report_rows(data: Dataset) -> tuple[dict[str, Any], list[str]]:
-    """How the training rows were cut from a log, and what validation held out."""
+    """How the training rows were made of a log or of takes, and what validation held out."""
     fields: dict[str, Any] = {}
     lines = []
-    if (window := data.window) and (cuts := data.cuts):
-        count = len(window_starts(cuts.runs, window.length, window.hop))
+    if isinstance(window := data.window, Takes):
+        fields = {"window": window.fields(), "copies": data.n_copies}
+        lines += _describe_takes(window, data.n_copies)
+    elif window and (cuts := data.cuts):
+        count = len(window_spans(cuts.runs, window.length, window.hop))
         fields = {"window": window.fields(), "samples": len(cuts.samples), "windows": count}
-        lines.append(describe_window(window))
+        lines.append(_describe_window(window))
         shifted = f", and {len(data) - count:,} more were cut between them" * (len(data) > count)
         lines.append(f"The log's {len(cuts.samples):,} samples hold {count:,} windows{shifted}.")
     if data.groups is not None:
         fields |= {"held_out_by": data.group_kind, "groups": int(data.groups.max()) + 1}
         lines.append(f"Validation holds out whole {data.group_kind}, of {fields['groups']:,}.")
     return fields, lines
+
+
+def describe_cutting(window: dict[str, Any]) -> str:
+    """From a front end's fields."""
+    if window["length"]:
+        return f"Window: {window['length']} samples, every {window['hop']}."
+    ends = "found by a trigger" if window["trigger"] else "marked by the sketch"
+    return f"Takes: of any length, {ends}."
 
 
 def describe_pushes(facts: dict[str, Any], board: Board) -> list[str]:
@@ -59,11 +57,46 @@ def rate_warnings(facts: dict[str, Any], board: Board) -> list[str]:
     rate = facts["window"] and facts["window"]["rate_hz"]
     if not rate or rate <= facts["max_rate_hz"]:
         return []
+    cure = "a longer --hop" if facts["window"]["hop"] else "fewer --window-features"
     return [
         f"The model was trained at {rate:g} Hz, and the {board.title} keeps up with "
-        f"{facts['max_rate_hz']:,}. Train with a longer --hop or a smaller --budget."
+        f"{facts['max_rate_hz']:,}. Train with {cure} or a smaller --budget."
     ]
 
 
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:9]) + (f" and {len(names) - 9} more" if names[9:] else "")
+def _describe_window(window: Window) -> str:
+    rate = f" at {window.rate_hz:g} Hz" if window.rate_hz else ""
+    features = _kinds(window)
+    return (
+        f"Windows of {window.length:,} samples, every {window.hop:,}, of "
+        f"{some(window.names, 9)}{rate}. "
+        + (f"Features: {features}." if features else "The embedding takes them raw.")
+        + _unread(window)
+    )
+
+
+def _describe_takes(takes: Takes, n_copies: int) -> list[str]:
+    parts = [f"its statistics ({_kinds(takes)})"] * bool(takes.features)
+    parts += [f"its shape in {takes.points} points"] * bool(takes.points)
+    lines = [f"A take is described by {' and '.join(parts)}.{_unread(takes)}"]
+    if trigger := takes.trigger:
+
+        def span(count: int) -> str:
+            return f"{count / takes.rate_hz:.2f} s" if takes.rate_hz else f"{count:,} samples"
+
+        lines.append(
+            f"The trigger watches {some([takes.names[at] for at in trigger.channels], 9)}. An "
+            f"event includes the {span(trigger.history)} before a movement, and ends after a pause "
+            f"of {span(trigger.pause)}."
+        )
+    return lines + [f"Training also used {n_copies:,} varied copies of the takes."] * bool(n_copies)
+
+
+def _kinds(window: Frontend) -> str:
+    kinds = Counter(feature.statistic for feature in window.features)
+    return ", ".join(f"{count} {kind}" for kind, count in kinds.items())
+
+
+def _unread(window: Frontend) -> str:
+    unread = [name for at, name in enumerate(window.names) if at not in window.used]
+    return f" Not needed: {some(unread, 9)}." if unread else ""

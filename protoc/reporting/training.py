@@ -7,6 +7,7 @@ from rich.table import Table
 
 from protoc.data import Dataset
 from protoc.program import simulator
+from protoc.reporting.events import describe_events
 from protoc.reporting.stream import report_rows
 from protoc.training.job import Trained
 from protoc.training.target import Target
@@ -24,6 +25,7 @@ def report_training(
 ) -> tuple[dict[str, Any], list[str]]:
     model, validation, footprint = trained.model, trained.validation, trained.footprint
     row_fields, row_lines = report_rows(trained.data)
+    noun = "take" if model.schema.is_for_takes else "row"
     fields = {
         "output": str(path),
         "method": model.notes["method"],
@@ -47,10 +49,13 @@ def report_training(
         f"{trained.method.title} for {len(model.labels):,} classes and {model.n_features:,} "
         f"features: {trained.method.describe(trained.recipe)}.",
         f"Size: {footprint.model_bytes:,} B of a budget of {model.limits.budget:,} B.",
-        f"Time: up to {footprint.slowest_ms:.2f} ms a row on the {target.timed_on.title}, "
+        f"Time: up to {footprint.slowest_ms:.2f} ms a {noun} on the {target.timed_on.title}, "
         "by the cycle model.",
-        _describe_validation(validation),
+        _describe_validation(validation, "events" if validation.events else f"{noun}s"),
     ]
+    if validation.events:
+        fields["events"] = validation.events.fields()
+        lines += describe_events(validation.events, "Events in validation")
     if (cost := validation.condensing_cost) is not None:
         fields["condensing_cost"] = cost
         lines.append(
@@ -60,7 +65,7 @@ def report_training(
     if test and test.y is not None:
         fields |= _test_fields(trained, test)
         lines.append(
-            f"Test accuracy: {fields['test_accuracy']:.2%} in integers, on {len(test):,} rows"
+            f"Test accuracy: {fields['test_accuracy']:.2%} in integers, on {len(test):,} {noun}s"
             f"{_balance(fields['test_accuracy'], fields['test_balanced_accuracy'])}."
         )
     lines.append(f"Saved {path}. Next: protoc compile {path} --board {target.board or 'uno'}")
@@ -98,11 +103,11 @@ def report_front(tuned: "Tuned") -> tuple[dict[str, Any], Table]:
     return counts | {"best_trial": tuned.best.number, "front": front}, table
 
 
-def _describe_validation(validation: Validation) -> str:
+def _describe_validation(validation: Validation, nouns: str) -> str:
     low, high = validation.interval
-    rows = f"{validation.rows:,} held-out rows"
+    rows = f"{validation.rows:,} held-out {nouns}"
     if validation.folds > 1:
-        rows = f"{validation.folds} folds of {validation.rows:,} rows"
+        rows = f"{validation.folds} folds of {validation.rows:,} {nouns}"
     return (
         f"Validation accuracy: {validation.accuracy:.2%} (95% interval {low:.1%} to {high:.1%}), "
         f"on {rows}{_balance(validation.accuracy, validation.balanced_accuracy)}."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from protoc.model.scaling import Scaling
-from protoc.program.stream import Stream
+from protoc.program.streams import Stream
 
 SUM_BYTES = 3
 # The share of each prototype that the search reads for its slowest row.

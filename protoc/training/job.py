@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from protoc.data import Dataset
+from protoc.data.events import EventScore
 from protoc.errors import CheckFailed, InputError
 from protoc.model.calibration import Calibration, calibrate_on_folds
 from protoc.model.model import Model
@@ -99,7 +100,7 @@ class Job:
         if recipe != chosen:
             best = best if keeps_trial else judge.try_recipe(self.method, recipe)
             rivals = [best.right]
-        validation = judge.validation(best, rivals)
+        validation = replace(judge.validation(best, rivals), events=self._events(best))
         notes = {"method": self.method.name, "seed": self.seed, **self.method.applied(recipe)}
         notes["validation_accuracy"] = validation.accuracy
         model = replace(model, notes=notes, calibration=self._calibration(model, best))
@@ -110,11 +111,20 @@ class Job:
         """Confidence and thresholds come from each fold's model, on the rows that it never saw."""
         task, folds = self.task, zip(trial.fits, self.judge.parts, strict=True)
         siblings = [(task.model(fit, part), part) for fit, part in folds]
-        found = calibrate_on_folds(model, task.data.x, task.rows.classes, siblings)
-        if not (task.data.cuts and task.data.window):
+        data, originals = task.data, slice(task.data.n_originals)
+        found = calibrate_on_folds(model, data.x[originals], task.rows.classes[originals], siblings)
+        if not data.cuts:
             return found
-        firsts, length = task.data.cuts.firsts[self.judge.held_out], task.data.window.length
-        return replace(found, independent_rows=len(np.unique(firsts // length)))
+        firsts, ends = data.cuts.spans[self.judge.held_out].T
+        return replace(found, independent_rows=len(np.unique(firsts // (ends - firsts))))
+
+    def _events(self, trial: Trial) -> EventScore | None:
+        """What the folds would have announced in the takes that they held out."""
+        if not (events := self.task.data.events):
+            return None
+        classes = np.full(len(events.takes), -1)
+        classes[self.judge.held_out] = self.judge.answers(trial.fits)
+        return events.score(np.array([*self.task.labels, ""])[classes], classes >= 0)
 
     def _fitted(self, recipe: Any, on_progress: Progress) -> Model:
         return self.task.model(self.method.solve(self.task.rows, recipe, self.seed, on_progress))

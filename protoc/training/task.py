@@ -11,13 +11,13 @@ from protoc.errors import InputError
 from protoc.limits import Limits
 from protoc.model.model import Model, Sample
 from protoc.model.scaling import Scaling
-from protoc.program.stream import Stream
+from protoc.program.streams import stream_of
 from protoc.program.validate import MAX_CLASSES, MAX_FEATURES
 from protoc.training.costs import Costs, scaling_bytes
 from protoc.training.devices import check_device
 from protoc.training.fit import Fit
 from protoc.training.images import image_side
-from protoc.training.logs import window_scaling
+from protoc.training.prepare.channels import window_scaling
 from protoc.training.rows import Rows
 from protoc.training.scaling import (
     fit_channel_scaling,
@@ -62,7 +62,7 @@ class Task:
             )
         labels = data.labels()
         _check_labels(labels, len(data))
-        stream = Stream(data.window) if data.window else None
+        stream = stream_of(data.window) if data.window else None
         limits = target.limits(labels, stream.code_bytes if stream else 0)
         classes = data.classes(labels)
         counts = np.bincount(classes)
@@ -71,7 +71,8 @@ class Task:
 
         layout = parse_shape(shape, data.x.shape[1]) if shape else None
         if window := data.window:
-            layout = (window.length, 1, len(window.channels)) if window.is_raw else None
+            width = len(window.channels)
+            layout = (window.n_readings // width, 1, width) if window.is_raw else None
             scaling = window_scaling(data.x, window)
         else:
             scaling = fit_channel_scaling(data.x, layout[2]) if layout else fit_scaling(data.x)
@@ -97,7 +98,7 @@ class Task:
     def costs(self) -> Costs:
         rows = self.rows
         busy = float(np.mean(rows.levels[rows.sample] > 0))
-        stream = Stream(self.data.window) if self.data.window else None
+        stream = stream_of(self.data.window) if self.data.window else None
         fixed_bytes = scaling_bytes(self.scaling) + (stream.model_bytes if stream else 0)
         return Costs(rows.n_features, rows.n_classes, fixed_bytes, busy, stream)
 
@@ -112,13 +113,19 @@ class Task:
             return np.unique(np.asarray(self.data.groups), return_inverse=True)[1]
         return duplicate_groups(self.data.x)
 
+    def rows_without(self, held_out: np.ndarray) -> np.ndarray:
+        """The numbers of the rows that are neither held out nor copies of any that are."""
+        is_out, copies = np.zeros(len(self.rows), bool), slice(self.data.n_originals, None)
+        is_out[held_out] = True
+        if self.data.n_copies:
+            is_out[copies] = np.isin(self.groups[copies], self.groups[held_out])
+        return np.flatnonzero(~is_out)
+
     def model(self, fit: Fit, held_out: np.ndarray | None = None) -> Model:
         """The model of a fit to all the rows, or to all but those numbered in `held_out`."""
-        is_held_out, prototypes = np.zeros(len(self.rows), bool), fit.prototypes
-        if held_out is not None:
-            is_held_out[held_out] = True
+        fitted = self.rows_without(np.empty(0, int) if held_out is None else held_out)
+        is_held_out, prototypes = ~np.isin(np.arange(len(self.rows)), fitted), fit.prototypes
         if prototypes.row_numbers is not None:
-            fitted = np.flatnonzero(~is_held_out)
             prototypes = replace(prototypes, row_numbers=fitted[prototypes.row_numbers])
         sample = Sample.draw(self.data.x, self.rows.classes, is_held_out)
         stages = self.scaling, fit.layers, prototypes, fit.vote

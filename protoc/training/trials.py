@@ -1,6 +1,6 @@
 """Tries recipes on held-out rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -49,10 +49,11 @@ class Judge:
 
     def __init__(self, task: Task, seed: int, most_folds: int) -> None:
         rows, groups, self.is_grouped = task.rows, task.groups, task.is_grouped
-        self.parts = held_out_parts(rows.classes, groups, np.random.default_rng(seed))[:most_folds]
+        # Copies are never scored, and none is learned from while its original is held out.
+        originals, rng = slice(task.data.n_originals), np.random.default_rng(seed)
+        self.parts = held_out_parts(rows.classes[originals], groups[originals], rng)[:most_folds]
         self.folds = [
-            (rows.take(np.delete(np.arange(len(rows)), part)), rows.levels[part])
-            for part in self.parts
+            (rows.take(task.rows_without(part)), rows.levels[part]) for part in self.parts
         ]
         self.held_out = held_out = np.concatenate(self.parts)
         self.classes, self.groups = rows.classes[held_out], groups[held_out]
@@ -84,6 +85,12 @@ class Judge:
             self.finished.append(trial.right)
         return trial
 
+    def answers(self, fits: Sequence[Fit]) -> np.ndarray:
+        """The class that each fold's fit gives for the rows that it holds out."""
+        folds = zip(fits, self.folds, strict=True)
+        scores = [fit.scores(levels, rows.n_classes) for fit, (rows, levels) in folds]
+        return np.concatenate(scores).argmax(axis=1)
+
     def validation(self, chosen: Trial, rivals: list[np.ndarray]) -> Validation:
         """The figures for a trial that was chosen among rivals, which got those rows right."""
         figures = summarize(
@@ -93,11 +100,8 @@ class Judge:
             figures = across_groups(figures, chosen.right, self.groups)
         if not any(fit.uncondensed for fit in chosen.fits):
             return figures
-        answers = [
-            (fit.uncondensed or fit).scores(levels, rows.n_classes).argmax(axis=1)
-            for fit, (rows, levels) in zip(chosen.fits, self.folds, strict=True)
-        ]
-        cost = np.mean(np.concatenate(answers) == self.classes) - chosen.right.mean()
+        answers = self.answers([fit.uncondensed or fit for fit in chosen.fits])
+        cost = np.mean(answers == self.classes) - chosen.right.mean()
         return replace(figures, condensing_cost=float(cost))
 
     def _solve(self, method: Method, rows: Rows, recipe: Any) -> Fit:

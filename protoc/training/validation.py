@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from protoc.data.batches import in_batches
+from protoc.data.events import EventScore
 
 # From this many rows and groups up, one held-out part is as good a judge as cross-validation.
 HOLD_OUT_FROM, HOLD_OUT_GROUPS_FROM = 5000, 200
@@ -21,7 +22,7 @@ class Validation:
     """Accuracy on rows that took no part in the fit, and its 95% interval.
 
     Where the prototypes were condensed from the rows, `condensing_cost` is how much more accurate
-    all of the rows were.
+    all of the rows were. With a trigger, `events` says what would have been announced.
     """
 
     accuracy: float
@@ -30,6 +31,7 @@ class Validation:
     rows: int
     folds: int
     condensing_cost: float | None = None
+    events: EventScore | None = None
 
 
 def duplicate_groups(x: np.ndarray) -> np.ndarray:

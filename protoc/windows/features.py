@@ -10,40 +10,27 @@ from collections.abc import Callable
 
 import numpy as np
 
-from protoc.windows.window import Feature, Window
+from protoc.windows.frontend import Feature, Frontend
 
 BATCH_LEVELS = 2**18
 CORRELATION_BITS = 7
 STEPS_PER_OCTAVE = 32
 
 
-def levels(window: Window, samples: np.ndarray) -> np.ndarray:
-    """Levels from float32 or int32 samples. NaN counts as the lowest possible reading."""
-    exponents, offsets = np.array([(c.exponent, c.offset) for c in window.channels]).T
-    with np.errstate(invalid="ignore"):
-        scaled = np.floor(samples.astype(np.float64) * 2.0**exponents + 0.5) - offsets
-    return np.nan_to_num(scaled, nan=0).clip(0, window.top).astype(np.int64)
-
-
-def starts(window: Window, n_samples: int) -> np.ndarray:
-    """Where each whole window of an unbroken run of samples begins."""
-    return np.arange(0, n_samples - window.length + 1, window.hop)
-
-
-def readings(window: Window, samples: np.ndarray, firsts: np.ndarray) -> np.ndarray:
+def readings(window: Frontend, samples: np.ndarray, firsts: np.ndarray, length: int) -> np.ndarray:
     """A float32 row for each window that begins at one of `firsts`."""
     rows = np.empty((len(firsts), window.n_readings), np.float32)
-    step = max(BATCH_LEVELS // (window.length * len(window.channels)), 1)
+    step = max(BATCH_LEVELS // (length * len(window.channels)), 1)
     for at in range(0, len(firsts), step):
-        x = levels(window, samples[firsts[at : at + step, None] + np.arange(window.length)])
+        x = window.levels(samples[firsts[at : at + step, None] + np.arange(length)])
         rows[at : at + step] = x.reshape(len(x), -1) if window.is_raw else _features(window, x)
     return rows
 
 
-def _features(window: Window, x: np.ndarray) -> np.ndarray:
+def _features(window: Frontend, x: np.ndarray) -> np.ndarray:
     """`x` has a level for each window, sample and channel."""
-    total = x.sum(axis=1)
-    centred = x - ((total + window.length // 2) // window.length)[:, None]
+    total, length = x.sum(axis=1), x.shape[1]
+    centred = x - ((total + length // 2) // length)[:, None]
     deviation = np.sqrt((centred**2).sum(axis=1)).astype(np.int64)
     bands = {f.other for f in window.features if f.statistic == "band"}
     strengths = {band: np.abs(band_pass(x, band)).sum(axis=1) for band in bands}
@@ -57,7 +44,7 @@ def _features(window: Window, x: np.ndarray) -> np.ndarray:
         return np.abs(np.diff(x[:, :, channel])).sum(axis=1)
 
     # One level for each sample is added, so that faint noise does not span octaves.
-    floor = window.length
+    floor = length
     statistics: dict[str, Callable[[Feature], np.ndarray]] = {
         "mean": lambda f: total[:, f.channel],
         "deviation": lambda f: logarithm(deviation[:, f.channel] + math.isqrt(floor)),
@@ -77,7 +64,7 @@ def logarithm(values: np.ndarray) -> np.ndarray:
     return (values >> octaves) + STEPS_PER_OCTAVE * octaves
 
 
-def band_pass(x: np.ndarray, band: int) -> np.ndarray:
+def band_pass(x: np.ndarray, band: int | np.ndarray) -> np.ndarray:
     """Chamberlin's state-variable filter with Q = 2, at rest on each window's first sample.
 
     Its coefficients are powers of two, so it needs no multiplication. Nothing in it passes

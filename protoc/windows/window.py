@@ -1,64 +1,24 @@
-"""What is computed from a window of samples. `features` defines how."""
+"""A window that slides over a stream. `features` defines what is computed from it."""
 
 import json
-import math
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 
+from protoc.windows import features
+from protoc.windows.frontend import Channel, Feature, Frontend, possible_features
+
 MIN_LENGTH, MAX_LENGTH = 2, 4096
 MAX_HOP = 10_000
-MAX_CHANNELS = 64
-MAX_FEATURES = 255
-# Within these, an infinite reading is beyond every offset.
-MAX_EXPONENT, MAX_OFFSET = 96, 2**28
-# In this order, each feature needs only those before it.
-STATISTICS = (
-    *("mean", "deviation", "correlation", "minimum", "maximum"),
-    *("difference", "band", "crossings"),
-)
-# Past this, a band's filter would round a weak signal away.
-LOWEST_BAND = 5
-# Channels that are listed farther apart than this are seldom one sensor's.
-CORRELATION_SPAN = 8
 
 
 @dataclass(frozen=True)
-class Channel:
-    """`level = round(reading · 2^exponent) − offset`, clipped. Training saw `low` to `high`."""
-
-    name: str | None
-    exponent: int
-    offset: int
-    low: float
-    high: float
-
-
-@dataclass(frozen=True)
-class Feature:
-    """`other` is a correlation's second channel, or a band's number."""
-
-    statistic: str
-    channel: int
-    other: int = 0
-
-    @property
-    def channels(self) -> tuple[int, ...]:
-        return (self.channel, self.other) if self.statistic == "correlation" else (self.channel,)
-
-    @property
-    def order(self) -> tuple[int, int, int]:
-        return STATISTICS.index(self.statistic), self.channel, self.other
-
-
-@dataclass(frozen=True)
-class Window:
+class Window(Frontend):
     """The last `length` samples, every `hop` samples.
 
     The model's readings are the `features`. Without any, they are the levels themselves, sample
-    after sample. Both are whole numbers, so training sees exactly what the chip computes.
+    after sample.
     """
 
     length: int
@@ -67,91 +27,45 @@ class Window:
     features: tuple[Feature, ...] = ()
     rate_hz: float | None = None
 
+    def rows(self, samples: np.ndarray, spans: np.ndarray) -> np.ndarray:
+        return features.readings(self, samples, spans[:, 0], self.length)
+
+    def spans(self, n_samples: int) -> np.ndarray:
+        return np.add.outer(np.arange(0, n_samples - self.length + 1, self.hop), (0, self.length))
+
+    def predicted(self, samples: np.ndarray) -> np.ndarray:
+        return self.spans(len(samples))
+
     @property
-    def is_raw(self) -> bool:
-        return not self.features
+    def noun(self) -> str:
+        return "window"
 
     @property
     def n_readings(self) -> int:
         return len(self.features) or self.length * len(self.channels)
 
     @property
-    def used(self) -> list[int]:
-        """The channels that any feature reads. Each has its mean and deviation among them."""
-        return sorted({channel for feature in self.features for channel in feature.channels})
-
-    @property
     def top(self) -> int:
         return top_level(self.length, self.is_raw)
 
     @property
-    def channel_names(self) -> tuple[str, ...] | None:
-        names = tuple(channel.name or "" for channel in self.channels)
-        return None if self.channels[0].name is None else names
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        """What to call each channel, even if the log had no header."""
-        return self.channel_names or tuple(f"channel {at + 1}" for at in range(len(self.channels)))
-
-    @property
-    def ranges(self) -> np.ndarray:
-        """The channels' lowest readings in training, and their highest."""
-        return np.array([(channel.low, channel.high) for channel in self.channels]).T
-
-    @property
-    def reading_names(self) -> tuple[str, ...] | None:
-        return tuple(map(self.name_of, self.features)) or None
+    def possible(self) -> tuple[Feature, ...]:
+        return possible_features(self.length, len(self.channels))
 
     @property
     def identity(self) -> bytes:
-        """All that decides the readings of a window, and nothing else.
-
-        It is part of the hash that guards a board's learned classes, so it must never change.
-        """
-        scales = [(channel.exponent, channel.offset) for channel in self.channels]
-        features = [(one.statistic, one.channel, one.other) for one in self.features]
-        return json.dumps([self.length, scales, features]).encode()
-
-    def name_of(self, feature: Feature) -> str:
-        names = self.names
-        if feature.statistic == "correlation":
-            return f"{names[feature.channel]} {names[feature.other]} correlation"
-        number = f" {feature.other}" if feature.statistic == "band" else ""
-        return f"{names[feature.channel]} {feature.statistic}{number}"
+        return json.dumps([self.length, *self._computation]).encode()
 
     def fields(self) -> dict[str, Any]:
-        """What the manifest and `--json` say of it."""
-        return {
-            "length": self.length,
-            "hop": self.hop,
-            "rate_hz": self.rate_hz,
-            "channels": self.names,
-            "ranges": self.ranges.T.tolist(),
-            "features": self.reading_names,
-        }
+        return {"length": self.length, "hop": self.hop, **super().fields()}
 
     def is_valid(self, n_readings: int) -> bool:
-        """Whether the chip can compute this, and it gives that many readings."""
-        whole = [self.length, self.hop, *(n for c in self.channels for n in (c.exponent, c.offset))]
-        is_sound = (
-            all(type(number) is int for number in whole)
+        return (
+            type(self.length) is type(self.hop) is int
             and MIN_LENGTH <= self.length <= MAX_LENGTH
             and 1 <= self.hop <= MAX_HOP
-            and 1 <= len(self.channels) <= MAX_CHANNELS
-            and all(abs(c.exponent) <= MAX_EXPONENT for c in self.channels)
-            and all(abs(c.offset) <= MAX_OFFSET for c in self.channels)
-            and all(math.isfinite(c.low) and math.isfinite(c.high) for c in self.channels)
-            and all(isinstance(c.name, str | None) for c in self.channels)
-            and (self.rate_hz is None or 0 < self.rate_hz < math.inf)
-            and len(self.features) <= MAX_FEATURES
-            and self.n_readings == n_readings
+            and super().is_valid(n_readings)
         )
-        if not is_sound:
-            return False
-        wanted = {*self.features, *(f for channel in self.used for f in moments(channel))}
-        possible = possible_features(self.length, len(self.channels))
-        return self.features == tuple(feature for feature in possible if feature in wanted)
 
 
 def top_level(length: int, is_raw: bool) -> int:
@@ -159,24 +73,3 @@ def top_level(length: int, is_raw: bool) -> int:
     if is_raw:
         return 255
     return 4095 if length <= 256 else 2047 if length <= 1024 else 1023
-
-
-def moments(channel: int) -> tuple[Feature, Feature]:
-    return Feature("mean", channel), Feature("deviation", channel)
-
-
-def band_period(band: int) -> float:
-    """The samples in one cycle at the band's centre. Each band is an octave below the last."""
-    return math.pi / math.asin(0.5 / 2**band)
-
-
-def possible_features(length: int, n_channels: int) -> tuple[Feature, ...]:
-    """Every feature of such a window, in the order in which a model must list them."""
-    channels = range(n_channels)
-    bands = [band for band in range(LOWEST_BAND + 1) if band_period(band) <= 1.1 * length]
-    pairs = [(a, b) for a, b in combinations(channels, 2) if b - a <= CORRELATION_SPAN]
-    features = [Feature("correlation", a, b) for a, b in pairs]
-    features += [Feature("band", channel, band) for channel in channels for band in bands]
-    plain = [kind for kind in STATISTICS if kind not in ("correlation", "band")]
-    features += [Feature(kind, channel) for kind in plain for channel in channels]
-    return tuple(sorted(features, key=lambda feature: feature.order))

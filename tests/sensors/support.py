@@ -7,7 +7,7 @@ from device.support import make_program
 
 from protoc.program.ops import WIDE_TOP, Encode
 from protoc.windows import Channel, Window
-from protoc.windows.window import moments, possible_features
+from protoc.windows.frontend import moments, possible_features
 
 # Cycles for each sample, and amplitude. The third channel is noise alone.
 MOVEMENTS = {"idle": (0.05, 0), "wave": (0.04, 200), "shake": (0.16, 200)}

@@ -10,7 +10,7 @@ from device.support import UNO
 import protoc as api
 from protoc.data import read_for_model
 from protoc.device.memory import BoardMemory
-from protoc.device.streams import RemoteStream
+from protoc.device.remote_stream import RemoteStream
 from protoc.device.verify import compare
 from protoc.program.decision import UNKNOWN
 from protoc.program.footprint import input_bytes

@@ -8,12 +8,12 @@ from scipy.signal import lfilter
 
 from protoc.data import Dataset
 from protoc.errors import CheckFailed
-from protoc.program.stream import Stream
-from protoc.training.logs import Windowing, training_rows
+from protoc.program.streams import stream_of
+from protoc.training.prepare import Cutting, training_rows
 from protoc.training.target import Target
 from protoc.windows import Channel, Feature, Window, features
+from protoc.windows.frontend import LOWEST_BAND, band_period, possible_features
 from protoc.windows.smoothing import smooth
-from protoc.windows.window import LOWEST_BAND, band_period, possible_features
 from sensors.support import MOVEMENTS, movement
 
 PLAIN = Channel(None, 0, 0, 0, 4095)
@@ -22,7 +22,7 @@ PLAIN = Channel(None, 0, 0, 0, 4095)
 def features_of(samples):
     length, count = samples.shape
     window = Window(length, length, (PLAIN,) * count, possible_features(length, count))
-    [row] = features.readings(window, samples, np.array([0]))
+    [row] = window.rows(samples, window.spans(len(samples))[:1])
     return dict(zip(window.features, row.tolist(), strict=True))
 
 
@@ -85,7 +85,7 @@ def test_samples_are_stored_only_where_that_is_smaller_or_needed():
     moments = (Feature("mean", 0), Feature("deviation", 0))
     running = Window(100, 50, (PLAIN,), moments)
     crossing = replace(running, features=(*moments, Feature("crossings", 0)))
-    streams = map(Stream, (running, replace(running, hop=2), crossing))
+    streams = map(stream_of, (running, replace(running, hop=2), crossing))
     assert [(stream.n_stored, stream.state_bytes) for stream in streams] == [
         (0, 18 + 2 * 10),
         (1, 18 + 10 + 202),
@@ -103,27 +103,27 @@ def log():
 
 
 def test_features_that_tell_nothing_are_dropped(log):
-    rows = training_rows(log, Windowing(50), Target(), is_raw=False)
+    rows = training_rows(log, Cutting(50), Target(), is_raw=False)
     kinds = {feature.statistic for feature in rows.window.features}
     assert rows.window.used == [0, 1] and kinds & {"band", "difference"}
     assert rows.x.shape[1] < len(possible_features(50, 2))
-    assert np.array_equal(rows.x, features.readings(rows.window, log.x, rows.cuts.firsts))
+    assert np.array_equal(rows.x, rows.window.rows(log.x, rows.cuts.spans))
 
 
 def test_the_stream_keeps_to_its_share_of_the_limits(log):
-    small = training_rows(log, Windowing(50), Target(budget=400), is_raw=False).window
+    small = training_rows(log, Cutting(50), Target(budget=400), is_raw=False).window
     assert Stream(small).state_bytes + small.n_readings <= 100
-    quick = training_rows(log, Windowing(50), Target(max_ms=1), is_raw=False).window
+    quick = training_rows(log, Cutting(50), Target(max_ms=1), is_raw=False).window
     assert Stream(quick).slowest_cycles <= 8000
 
 
 def test_a_stream_that_the_board_cannot_hold_is_refused(log):
     with pytest.raises(CheckFailed, match=r"needs 2,[0-9]+ B of RAM.*a longer --hop"):
-        training_rows(log, Windowing(400, 1, features="mean"), Target(board="uno"), is_raw=False)
+        training_rows(log, Cutting(400, 1, features="mean"), Target(board="uno"), is_raw=False)
 
 
 def test_named_features_are_all_kept(log):
-    window = training_rows(log, Windowing(50, features="maximum"), Target(), is_raw=False).window
+    window = training_rows(log, Cutting(50, features="maximum"), Target(), is_raw=False).window
     assert window.reading_names == tuple(
         f"{name} {statistic}"
         for statistic in ("mean", "deviation", "maximum")
@@ -134,5 +134,5 @@ def test_named_features_are_all_kept(log):
 def test_a_glitch_does_not_take_a_channels_resolution(log):
     x = log.x.copy()
     x[5, 0] = 1e9
-    rows = training_rows(replace(log, x=x), Windowing(50, features="mean"), Target(), is_raw=False)
+    rows = training_rows(replace(log, x=x), Cutting(50, features="mean"), Target(), is_raw=False)
     assert rows.window.channels[0].exponent >= 0

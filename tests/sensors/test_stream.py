@@ -14,12 +14,12 @@ from protoc.data.dataset import Cuts
 from protoc.device.elf import read_sizes
 from protoc.device.frames import Command
 from protoc.device.profile import profile
-from protoc.device.streams import RemoteStream
+from protoc.device.remote_stream import RemoteStream
 from protoc.device.verify import compare
 from protoc.program import footprint
-from protoc.program.stream import Stream
+from protoc.program.streams import stream_of
 from protoc.program.validate import validate
-from protoc.windows import features, signals
+from protoc.windows import signals
 from protoc.windows.smoothing import smooth
 from sensors.support import make_window, random_window, stream_program
 
@@ -50,11 +50,9 @@ def hard_signal(window):
 
 
 def verify(model, board, program, samples):
-    firsts = features.starts(program.window, len(samples))
-    cuts = Cuts(samples, np.array([[0, len(samples)]]), firsts)
-    return compare(
-        model, board, program, features.readings(program.window, samples, firsts), cuts=cuts
-    )
+    spans = program.window.spans(len(samples))
+    cuts = Cuts(samples, np.array([[0, len(samples)]]), spans)
+    return compare(model, board, program, program.window.rows(samples, spans), cuts=cuts)
 
 
 def assert_host_c_is_exact(window, folder):
@@ -69,7 +67,7 @@ def assert_host_c_is_exact(window, folder):
     floats = hard_signal(window)
     integers = np.concatenate([signals.as_integers(floats), floats.view(np.int32)])
     for samples, smoothing, more in ((floats, 1, []), (floats, 4, []), (integers, 200, ["int"])):
-        rows = features.readings(window, samples, features.starts(window, len(samples))).astype(int)
+        rows = window.rows(samples, window.spans(len(samples))).astype(int)
         results = smooth((rows & 255).sum(axis=1) % 3 - 1, min(smoothing, 8))
         options = {"input": samples.tobytes(), "env": {"ASAN_OPTIONS": "detect_leaks=0"}}
         found = np.frombuffer(run([binary, str(smoothing), *more], **options), np.int32)
@@ -91,7 +89,7 @@ def test_a_random_window_on_the_host_and_the_chip(seed, tmp_path):
     with watching(elf, board, program, ["model_push", "model_push_int"]) as (model, chip):
         result, stacks = verify(model, board, program, samples), chip.read_profile()[2::2]
     assert result.passed, result.first_mismatch
-    timed = profile(elf, board, program, "model", features.readings(window, samples, np.arange(1)))
+    timed = profile(elf, board, program, "model", window.rows(samples, window.spans(window.length)))
     assert 0 < max(stacks) <= timed.library_stack <= footprint.ram_bound(program)
 
 
@@ -106,14 +104,14 @@ def test_a_random_window_on_the_host_and_the_chip(seed, tmp_path):
 )
 def test_the_chip_equals_the_simulator_within_the_planned_costs(name, board, tmp_path):
     window, board = WINDOWS[name], load_board(board)
-    program, stream = stream_program(window), Stream(window)
+    program, stream = stream_program(window), stream_of(window)
     elf = compile_firmware(program, board, tmp_path)
     samples = hard_signal(window)[-2 * (window.length + window.hop) :]
     with connected(elf, board, program) as model:
         result = verify(model, board, program, samples)
     assert result.passed and result.rows >= 4, result.first_mismatch
 
-    rows = features.readings(window, samples, np.arange(2))
+    rows = window.rows(samples, window.spans(len(samples))[:2])
     timed = profile(elf, board, program, "model", rows)
     assert timed.library_stack <= footprint.stack_bound(program)
     assert read_sizes(elf, "model").library_flash <= footprint.flash_bound(program)

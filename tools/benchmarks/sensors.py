@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from protoc.build import Build
-from protoc.windows import signals
+from protoc.windows import Window, signals
 
 LAST_TRAINING_SUBJECT = 7
 RATE_HZ = 50
@@ -24,12 +24,12 @@ PARTS = ("accuracy", "parity", "scaling")
 _READ_AND_WINDOW = """
 import resource, sys, time
 from protoc.data import Roles, read_for_training
-from protoc.training.logs import Windowing, training_rows
+from protoc.training.prepare import Cutting, training_rows
 from protoc.training.target import Target
 peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 start, before = time.process_time(), peak()
 log, _ = read_for_training(sys.argv[1], None, Roles("subject", "recording"))
-rows = training_rows(log, Windowing(100, 50, features="all"), Target(), is_raw=False)
+rows = training_rows(log, Cutting(100, 50, features="all"), Target(), is_raw=False)
 print(len(log), len(rows), time.process_time() - start, peak() - before)
 """
 
@@ -96,7 +96,7 @@ def _parity(work: Path) -> None:
     """The test subjects' recordings, and one stream of them with the made-up signals between."""
     build = Build.open(work / "build")
     window = build.program.window
-    assert window
+    assert isinstance(window, Window)
     real = np.loadtxt(work / "test.csv", delimiter=",", skiprows=1, usecols=range(3, 9))
     extremes = np.nan_to_num(signals.extremes(window), nan=-1e30, posinf=1e30, neginf=-1e30)
     long = np.concatenate([extremes, real[:LONG_STREAM], extremes])

@@ -8,6 +8,7 @@ import numpy as np
 from protoc.boards import Board
 from protoc.program import Program, cycles
 from protoc.program.size import working_ram
+from protoc.program.streams import stream_of
 from protoc.program.tables import tables
 
 MODELLED_ROWS = 200
@@ -52,7 +53,8 @@ def time(
     rows = x[:: -(-len(x) // MODELLED_ROWS)]
     stages = {"encode": cycles.encode_cycles(program, rows)}
     if program.window and manifest.get("push_cycles_mean"):
-        pushing = manifest["push_cycles_mean"] * program.window.hop - manifest["cycles_mean"]
+        period = stream_of(program.window).period
+        pushing = manifest["push_cycles_mean"] * period - manifest["cycles_mean"]
         stages = {"features": np.array(pushing)}
     stages |= cycles.stage_cycles(program, rows, board.has_far_flash)
     return Breakdown({stage: round(counts.mean()) for stage, counts in stages.items()})

@@ -13,6 +13,7 @@ from protoc.build.simulation import Simulation
 from protoc.errors import InputError
 from protoc.files import write_atomically
 from protoc.model.model import Model
+from protoc.program.streams import stream_of
 
 if TYPE_CHECKING:
     from protoc.build.build import Build
@@ -22,7 +23,10 @@ _GOLDEN_ANGLE = 137.508
 
 
 class Report:
-    """`result` holds the chip's answers for the raw rows `x`. `model` is the float model."""
+    """`result` holds the chip's answers for the raw rows `x`. `model` is the float model.
+
+    For a model with a trigger, `announced` holds its answers when the same data is pushed.
+    """
 
     def __init__(
         self,
@@ -31,13 +35,14 @@ class Report:
         x: np.ndarray,
         result: Simulation,
         model: Model | None = None,
+        announced: Simulation | None = None,
     ) -> None:
         program, board, manifest = build.program, build.board, build.manifest
         if model and model.digest != manifest.get("source_hash"):
             raise InputError(
                 f"{build.folder} was compiled from another model. Give --model the one that was."
             )
-        self.result = result
+        self.result, self._events = result, announced and announced.events
         self._build, self._data_name, self._x = build, data_name, x
         self._confusion = self._rounding = None
         if result.truth is not None:
@@ -60,6 +65,7 @@ class Report:
             "flash": self._flash.parts,
             "ram": self._ram.parts,
             "cycles": self._time and self._time.parts,
+            **({"events": self._events.fields()} if self._events else {}),
         }
 
     def html(self) -> str:
@@ -77,6 +83,8 @@ class Report:
             facts=build.manifest,
             data_name=self._data_name,
             result=result,
+            events=self._events,
+            stream=build.program.window and stream_of(build.program.window),
             confusion=self._confusion,
             rounding=self._rounding,
             flash=self._flash,

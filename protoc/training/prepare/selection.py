@@ -1,17 +1,23 @@
-"""Drops the window features that do not earn their RAM and their cycles.
+"""Drops the features of a stream that do not earn their RAM and their cycles.
 
 The judge is a Gaussian for each class, scored on held-out groups. It takes no training to speak
 of, and what it would lose without each feature follows from the inverses of its covariances.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
-from protoc.program.stream import Stream
-from protoc.windows import Feature, Window
-from protoc.windows.window import MAX_FEATURES, moments
+from protoc.data import Dataset
+from protoc.program.streams import stream_of
+from protoc.training.devices import one_thread
+from protoc.training.prepare.allowance import is_within_shares
+from protoc.training.target import Target
+from protoc.windows import Feature, Takes, Window
+from protoc.windows.frontend import MAX_FEATURES, moments
 
 MAX_FOLDS = 8
 # Rows × classes × features that are scored at each step, and the most features that enter.
@@ -34,14 +40,35 @@ FAINT, FLUKE = 0.05, 5
 BASICS = ("mean", "deviation", "difference")
 
 
+W = TypeVar("W", bound=Window | Takes)
+
+
+def with_useful_features(
+    rows: Dataset, n_apart: float, target: Target, needed: Collection[int] = ()
+) -> Dataset:
+    """The rows with fewer columns. The `needed` channels are read whatever they tell."""
+    window: Any = rows.window
+    assert rows.groups is not None
+    statistics, classes = rows.x[:, : len(window.features)], rows.classes(rows.labels())
+    fits = partial(is_within_shares, target=target)
+    with one_thread():
+        chosen = select(window, statistics, classes, rows.groups, n_apart, fits, needed)
+    columns = [window.features.index(feature) for feature in chosen.features]
+    x = np.hstack([statistics[:, columns], rows.x[:, len(window.features) :]])
+    return replace(
+        rows, x=np.ascontiguousarray(x), feature_names=chosen.reading_names, window=chosen
+    )
+
+
 def select(
-    window: Window,
+    window: W,
     x: np.ndarray,
     classes: np.ndarray,
     groups: np.ndarray,
     n_apart: float,
-    fits: Callable[[Window], bool],
-) -> Window:
+    fits: Callable[[W], bool],
+    needed: Collection[int] = (),
+) -> W:
     """`x` has a column for each of the window's features. The result `fits`, if any choice does.
 
     The rows overlap, and say no more than `n_apart` that did not.
@@ -54,13 +81,13 @@ def select(
     faint = min(FAINT + FLUKE * classes.max() / n_apart, 0.5)
     useful = {f.channel for f, share in telling.items() if f.statistic in BASICS and share > faint}
     columns = {feature: at for at, feature in enumerate(window.features)}
-    window = _candidates(window, telling)
+    window = _candidates(window, telling, needed)
     judge = _Gaussians(z[:, [columns[feature] for feature in window.features]], classes, groups)
 
-    while len(window.features) > 2:
+    while len(window.features) > 2 and (units := _removable(window, needed)):
         losses = dict(zip(window.features, judge.losses_without_each(), strict=True))
         price, worth, needless = _price_in_bytes(window), {}, []
-        for unit in _removable(window):
+        for unit in units:
             loss = sum(losses[feature] for feature in unit)
             saving = max(price - _price_in_bytes(_without(window, unit)), 1)
             worth[unit] = (loss + CHANCE) / saving
@@ -122,29 +149,29 @@ def _share_between(z: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return ((members @ z) ** 2 / members.sum(axis=1, keepdims=True)).sum(axis=0) / len(z)
 
 
-def _candidates(window: Window, telling: dict[Feature, float]) -> Window:
+def _candidates(window: W, telling: dict[Feature, float], needed: Collection[int]) -> W:
     """Of very many features, those that tell most by themselves."""
-    kept: set[Feature] = set()
+    kept = {feature for channel in needed for feature in moments(channel)}
     for feature in sorted(window.features, key=lambda feature: -telling[feature]):
         if len(kept) < min(MAX_CANDIDATES, MAX_FEATURES - 5):
             kept |= {feature, *(f for channel in feature.channels for f in moments(channel))}
     return replace(window, features=tuple(f for f in window.features if f in kept))
 
 
-def _removable(window: Window) -> list[tuple[Feature, ...]]:
+def _removable(window: W, needed: Collection[int]) -> list[tuple[Feature, ...]]:
     """Each further feature, and the mean and deviation of a channel that has no other."""
-    listed = Stream(window).listed
-    needed = {channel for feature in listed for channel in feature.channels}
-    idle = [moments(channel) for channel in window.used if channel not in needed]
+    listed = stream_of(window).listed
+    busy = {*needed, *(channel for feature in listed for channel in feature.channels)}
+    idle = [moments(channel) for channel in window.used if channel not in busy]
     return [*((feature,) for feature in listed), *idle]
 
 
-def _without(window: Window, unit: tuple[Feature, ...]) -> Window:
+def _without(window: W, unit: tuple[Feature, ...]) -> W:
     return replace(window, features=tuple(f for f in window.features if f not in unit))
 
 
-def _price_in_bytes(window: Window) -> float:
-    stream = Stream(window)
+def _price_in_bytes(window: W) -> float:
+    stream = stream_of(window)
     return (
         stream.state_bytes
         + WEIGHT_BYTES * len(window.features)

@@ -1,0 +1,85 @@
+"""Times the pushes of a stream on a simulated chip."""
+
+from collections.abc import Callable
+from functools import singledispatch
+
+import numpy as np
+
+from protoc.device.frames import Command
+from protoc.device.link import Link
+from protoc.device.remote_stream import RemoteStream
+from protoc.program import Program
+from protoc.windows import Frontend, Takes, Window, signals
+
+# The cycles spent in each of the library's functions since this was last called.
+ReadCycles = Callable[[], dict[str, int]]
+# More samples than this time a take no better.
+_TIMED_SAMPLES = 200
+
+
+@singledispatch
+def time_pushes(
+    window: Frontend, link: Link, program: Program, read_cycles: ReadCycles
+) -> tuple[float, int]:
+    """The cycles of a push of floats on average, and of the slowest call, less the prediction."""
+    raise NotImplementedError
+
+
+@time_pushes.register
+def _of_windows(
+    window: Window, link: Link, program: Program, read_cycles: ReadCycles
+) -> tuple[float, int]:
+    count = window.length + window.hop
+    means, endings = [], []
+    for samples in (signals.noise(window, count), wave := _wave(window, count)):
+        stream = RemoteStream(link, program)
+        stream.push(samples[: window.length])
+        read_cycles()
+        stream.push(samples[window.length : -1])
+        between = read_cycles()["push"]
+        stream.push(samples[-1:])
+        link.request(Command.CLASSIFY, b"\0")
+        cycles = read_cycles()
+        endings.append(cycles["push"] - cycles["predict"])
+        means.append((between + endings[-1]) / window.hop)
+    RemoteStream(link, program).push(signals.as_integers(wave[: window.length]))
+    return means[0], max(endings)
+
+
+@time_pushes.register
+def _of_takes(
+    takes: Takes, link: Link, program: Program, read_cycles: ReadCycles
+) -> tuple[float, int]:
+    """The average is for takes that follow each other with no rest."""
+    count, means, slowest = min(takes.usual_length, _TIMED_SAMPLES), [], 0
+    for samples in (signals.noise(takes, count), wave := _wave(takes, count)):
+        stream = RemoteStream(link, program)
+        stream.begin_take()
+        read_cycles()
+        stream.push(samples)
+        each = read_cycles()["push"] / count
+        stream.end_take()
+        link.request(Command.CLASSIFY, b"\0")
+        cycles = read_cycles()
+        ending = cycles["event_end"] - cycles["predict"]
+        means.append(each + ending / takes.usual_length)
+        slowest = max(slowest, round(each + ending))
+    stream.begin_take()
+    stream.push(signals.as_integers(wave))
+    if trigger := takes.trigger:
+        # The push that starts an event adds all of the history to it.
+        burst = signals.square_wave(takes, 2 * trigger.lag + count, 2 * trigger.lag)
+        samples = np.concatenate([signals.rest(takes, trigger.history), burst])
+        start = int(np.argmax(trigger.activity(takes.levels(samples)) >= trigger.start))
+        stream = RemoteStream(link, program)
+        stream.push(samples[:start])
+        read_cycles()
+        stream.push(samples[start : start + 1])
+        slowest = max(slowest, read_cycles()["push"])
+        # An event's end goes deepest into the stack.
+        stream.push(signals.rest(takes, trigger.settling))
+    return means[0], slowest
+
+
+def _wave(window: Frontend, count: int) -> np.ndarray:
+    return signals.square_wave(window, count, 2).clip(*window.ranges).astype(np.float32)

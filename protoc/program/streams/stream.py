@@ -1,0 +1,115 @@
+"""What the streams of all front ends share: their tables, and the running sums of features."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from functools import cached_property
+from typing import ClassVar
+
+from protoc.windows import Feature, Frontend
+
+LEVEL_BYTES = 2
+# What a feature keeps while it is summed. These are the members of model_sums_t.
+SUM_BYTES = {
+    **{"mean": 4, "deviation": 4, "correlation": 4, "minimum": 2, "maximum": 2},
+    **{"difference": 6, "band": 8, "crossings": 0},
+}
+# Cycles are those of avr-gcc 5.4 at -Os, and tests/sensors holds them against simavr. A feature
+# takes these for each sample that is added to its sums.
+ADDING_CYCLES = {
+    **{"mean": 35, "deviation": 60, "correlation": 90, "minimum": 35, "maximum": 35},
+    **{"difference": 60, "band": 140, "crossings": 0},
+}
+PUSH_CYCLES, CHANNEL_CYCLES, SUMS_CYCLES = 150, 330, 100
+# A bound on the frames of a push that lie under those of a prediction.
+FRAME_BYTES = 60
+
+
+class Stream(ABC):
+    # The folder of its templates, and its functions that a sketch calls with samples.
+    kind: ClassVar[str]
+    functions: ClassVar[tuple[str, ...]] = ("push", "push_int")
+    # The C type in which squares and products are summed.
+    square_type: ClassVar[str]
+    # The most that choosing what to announce adds to a prediction.
+    answering_cycles: ClassVar[int]
+
+    window: Frontend
+
+    @property
+    @abstractmethod
+    def state_bytes(self) -> int:
+        """The size of model_stream_t on an AVR, less the model's input."""
+
+    @property
+    @abstractmethod
+    def code_bytes(self) -> int:
+        """A bound on its code."""
+
+    @property
+    @abstractmethod
+    def period(self) -> int:
+        """The samples from one answer to the next, while the stream is at its busiest."""
+
+    @property
+    @abstractmethod
+    def mean_cycles(self) -> float:
+        """Of a push of floats over such a stream, less the predictions."""
+
+    @property
+    @abstractmethod
+    def slowest_cycles(self) -> float:
+        """Of the call that gives an answer, less the prediction."""
+
+    @cached_property
+    def channels(self) -> list[int]:
+        """The channels that are read. A channel's place in this list is its slot."""
+        return self.window.used
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        return Counter(feature.statistic for feature in self.window.features)
+
+    @property
+    def sums_bytes(self) -> int:
+        return sum(SUM_BYTES[kind] * count for kind, count in self.counts.items())
+
+    @property
+    def stack_bytes(self) -> int:
+        """A bound on what a push adds to the stack of a prediction."""
+        return FRAME_BYTES + 3 * LEVEL_BYTES * len(self.channels)
+
+    @property
+    def tables(self) -> dict[str, list[bytes]]:
+        """Means and deviations need no entries, since every slot has both."""
+        channels = [(at, self.window.channels[at]) for at in self.channels]
+        tables = {
+            "channels": [
+                bytes([at, channel.exponent % 256])
+                + (-channel.offset % 2**32).to_bytes(4, "little")
+                for at, channel in channels
+            ],
+            "features": list(map(self._entry, self.listed)),
+        }
+        return {name: pieces for name, pieces in tables.items() if pieces}
+
+    @property
+    def listed(self) -> tuple[Feature, ...]:
+        return self.window.features[2 * len(self.channels) :]
+
+    @property
+    def model_bytes(self) -> int:
+        return self.state_bytes + sum(len(b"".join(pieces)) for pieces in self.tables.values())
+
+    def _entry(self, feature: Feature) -> bytes:
+        slots = [self.channels.index(channel) for channel in feature.channels]
+        return bytes(slots + [(1 << feature.other) >> 1] * (feature.statistic == "band"))
+
+    @property
+    def _reading_cycles(self) -> int:
+        return PUSH_CYCLES + CHANNEL_CYCLES * len(self.channels)
+
+    @property
+    def _summing_cycles(self) -> int:
+        """To add one sample to one set of sums."""
+        each = sum(ADDING_CYCLES[kind] * count for kind, count in self.counts.items())
+        return each and SUMS_CYCLES + each

@@ -1,0 +1,43 @@
+"""What a stream may take of the board, before the model behind it has its share."""
+
+import math
+
+from protoc.errors import CheckFailed, InputError
+from protoc.limits import DEFAULT_BUDGET
+from protoc.program.streams import stream_of
+from protoc.training.target import TIME_MARGIN, Target
+from protoc.windows import Frontend
+from protoc.windows.frontend import MAX_FEATURES
+
+# The stream may take this share of the board's RAM, of the budget, and of the time.
+RAM_SHARE, BUDGET_SHARE, TIME_SHARE = 0.25, 0.25, 0.5
+
+
+def stream_bytes(target: Target) -> float:
+    """The most RAM for a stream's state, with the model's input."""
+    budget = target.budget or DEFAULT_BUDGET
+    return min(RAM_SHARE * target.timed_on.ram_bytes, BUDGET_SHARE * budget)
+
+
+def is_within_shares(window: Frontend, target: Target) -> bool:
+    stream, clock_hz = stream_of(window), target.timed_on.clock_hz
+    most_ending = TIME_SHARE * TIME_MARGIN * (target.max_ms or math.inf) * clock_hz / 1000
+    most_mean = TIME_SHARE * clock_hz / window.rate_hz if window.rate_hz else math.inf
+    in_time = stream.slowest_cycles <= most_ending and stream.mean_cycles <= most_mean
+    return in_time and stream.state_bytes + window.n_readings <= stream_bytes(target)
+
+
+def check_size(window: Frontend, target: Target, cure: str) -> None:
+    """Refuses a stream that the board cannot hold at all. `cure` is what would shrink it."""
+    if len(window.features) > MAX_FEATURES:
+        raise InputError(
+            f"Those are {len(window.features):,} features, and a stream can have "
+            f"{MAX_FEATURES}. Name fewer, or leave out --window-features."
+        )
+    needed, chip = stream_of(window).state_bytes + window.n_readings, target.chip
+    if chip and needed > chip.ram_bytes - target.reserve_ram:
+        raise CheckFailed(
+            f"The stream alone needs {needed:,} B of RAM, and the {chip.title} has "
+            f"{max(chip.ram_bytes - target.reserve_ram, 0):,} B beside a sketch. Use {cure}, "
+            "fewer channels, or a larger board."
+        )

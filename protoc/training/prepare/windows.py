@@ -1,0 +1,67 @@
+"""Turns a log of samples into a row for each window."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from protoc.data import Dataset, log
+from protoc.errors import InputError
+from protoc.training.prepare.allowance import check_size
+from protoc.training.prepare.channels import check_width, fit_channels, sample_rate, suspects
+from protoc.training.prepare.cutting import Cutting
+from protoc.training.prepare.selection import with_useful_features
+from protoc.training.target import Target
+from protoc.windows import Window
+from protoc.windows.window import top_level
+
+# A short log is cut into windows more often than the chip will, up to this many in all. A raw
+# window looks new at any shift, and its features only at a large one.
+FEATURE_WINDOWS, RAW_WINDOWS = 4000, 20_000
+FEATURE_SHIFTS, RAW_SHIFTS = 10, 25
+
+
+def window_rows(
+    data: Dataset, cutting: Cutting, target: Target, is_raw: bool, name: str
+) -> Dataset:
+    assert cutting.length
+    length = int(cutting.length)
+    hop = int(cutting.hop or length // 2)
+    check_width(data, name, "With --window, each row must be one sample.")
+    if is_raw and cutting.features:
+        raise InputError("--embedding conv takes the raw window. Leave out --window-features.")
+    timing = log.timing_of(data, name)
+    runs, warnings = log.unbroken_runs(data, timing, length, name)
+    rate, doubts = sample_rate(data, timing, cutting.rate_hz)
+    warnings += doubts + suspects(data, runs) + _lost_labels(data, runs)
+
+    window = Window(length, hop, fit_channels(data, top_level(length, is_raw)), rate_hz=rate)
+    if not is_raw:
+        features = tuple(f for f in window.possible if f.statistic in cutting.kinds)
+        window = replace(window, features=features)
+    data, runs = log.grouped(replace(data, warnings=(*data.warnings, *warnings)), runs, length, hop)
+    spans = log.window_spans(runs, length, _stride(window, runs))
+    rows = log.renumbered(log.cut(data, window, runs, spans))
+    if not (is_raw or cutting.features):
+        rows = with_useful_features(rows, np.diff(runs).sum() / length, target)
+    cure = "a shorter --window" if is_raw else "a longer --hop, fewer --window-features"
+    check_size(rows.window or window, target, cure)
+    return rows
+
+
+def _lost_labels(data: Dataset, runs: np.ndarray) -> list[str]:
+    kept = data.take(runs[:, 0]).labels()
+    return [
+        f'No run of "{label}" is as long as a window, so the model will lack that class.'
+        for label in data.labels()
+        if label not in kept
+    ]
+
+
+def _stride(window: Window, runs: np.ndarray) -> int:
+    """A divisor of the hop, so that the chip's own windows are among those cut."""
+    most = RAW_WINDOWS if window.is_raw else FEATURE_WINDOWS
+    shifts = RAW_SHIFTS if window.is_raw else FEATURE_SHIFTS
+    least = max(window.length / shifts, float(np.diff(runs).sum()) / most)
+    divisors = (n for n in range(1, window.hop + 1) if window.hop % n == 0 and n >= least)
+    # Windows that are nearly the same teach no more, however small the hop.
+    return next(divisors, window.hop * max(window.length // shifts // window.hop, 1))

@@ -1,0 +1,203 @@
+"""What windows and takes share: the channels of a sample, and the statistics made of them."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+MAX_CHANNELS = 64
+MAX_FEATURES = 255
+# Within these, an infinite reading is beyond every offset.
+MAX_EXPONENT, MAX_OFFSET = 96, 2**28
+# In this order, each feature needs only those before it.
+STATISTICS = (
+    *("mean", "deviation", "correlation", "minimum", "maximum"),
+    *("difference", "band", "crossings"),
+)
+# Past this, a band's filter would round a weak signal away.
+LOWEST_BAND = 5
+# Channels that are listed farther apart than this are seldom one sensor's.
+CORRELATION_SPAN = 8
+
+
+@dataclass(frozen=True)
+class Channel:
+    """`level = round(reading · 2^exponent) − offset`, clipped. Training saw `low` to `high`."""
+
+    name: str | None
+    exponent: int
+    offset: int
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Feature:
+    """`other` is a correlation's second channel, or a band's number."""
+
+    statistic: str
+    channel: int
+    other: int = 0
+
+    @property
+    def channels(self) -> tuple[int, ...]:
+        return (self.channel, self.other) if self.statistic == "correlation" else (self.channel,)
+
+    @property
+    def order(self) -> tuple[int, int, int]:
+        return STATISTICS.index(self.statistic), self.channel, self.other
+
+
+class Frontend(ABC):
+    """Makes a row of a model's readings from a span of samples.
+
+    The readings are whole numbers, so training sees exactly what the chip computes.
+    """
+
+    channels: tuple[Channel, ...]
+    features: tuple[Feature, ...]
+    rate_hz: float | None
+
+    @abstractmethod
+    def rows(self, samples: np.ndarray, spans: np.ndarray) -> np.ndarray:
+        """A float32 row for each span, which is its first sample and the one after its last."""
+
+    @abstractmethod
+    def spans(self, n_samples: int) -> np.ndarray:
+        """Those of one unbroken recording."""
+
+    @abstractmethod
+    def predicted(self, samples: np.ndarray) -> np.ndarray:
+        """The spans at whose ends `model_push` predicts, in a stream from its reset on."""
+
+    @property
+    def background(self) -> str | None:
+        """The class that `model_push` never announces."""
+        return None
+
+    @property
+    @abstractmethod
+    def noun(self) -> str:
+        """What one row is called."""
+
+    @property
+    @abstractmethod
+    def n_readings(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def top(self) -> int:
+        """The highest level of a sample."""
+
+    @property
+    @abstractmethod
+    def possible(self) -> tuple[Feature, ...]:
+        """Every feature that it could have, in the order in which a model must list them."""
+
+    @property
+    @abstractmethod
+    def identity(self) -> bytes:
+        """All that decides the readings, and nothing else.
+
+        It is part of the hash that guards a board's learned classes, so it must never change.
+        """
+
+    @property
+    def is_raw(self) -> bool:
+        return not self.features
+
+    @property
+    def used(self) -> list[int]:
+        """The channels that are read. Any features include the mean and deviation of each."""
+        named = {channel for feature in self.features for channel in feature.channels}
+        return sorted(named or range(len(self.channels)))
+
+    @property
+    def channel_names(self) -> tuple[str, ...] | None:
+        names = tuple(channel.name or "" for channel in self.channels)
+        return None if self.channels[0].name is None else names
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """What to call each channel, even if the log had no header."""
+        return self.channel_names or tuple(f"channel {at + 1}" for at in range(len(self.channels)))
+
+    @property
+    def ranges(self) -> np.ndarray:
+        """The channels' lowest readings in training, and their highest."""
+        return np.array([(channel.low, channel.high) for channel in self.channels]).T
+
+    @property
+    def reading_names(self) -> tuple[str, ...] | None:
+        return tuple(map(self.name_of, self.features)) or None
+
+    def levels(self, samples: np.ndarray) -> np.ndarray:
+        """Levels from float32 or int32 samples. NaN counts as the lowest possible reading."""
+        exponents, offsets = np.array([(c.exponent, c.offset) for c in self.channels]).T
+        with np.errstate(invalid="ignore"):
+            scaled = np.floor(samples.astype(np.float64) * 2.0**exponents + 0.5) - offsets
+        return np.nan_to_num(scaled, nan=0).clip(0, self.top).astype(np.int64)
+
+    def name_of(self, feature: Feature) -> str:
+        names = self.names
+        if feature.statistic == "correlation":
+            return f"{names[feature.channel]} {names[feature.other]} correlation"
+        number = f" {feature.other}" if feature.statistic == "band" else ""
+        return f"{names[feature.channel]} {feature.statistic}{number}"
+
+    def fields(self) -> dict[str, Any]:
+        """What the manifest and `--json` say of it."""
+        return {
+            "rate_hz": self.rate_hz,
+            "channels": self.names,
+            "ranges": self.ranges.T.tolist(),
+            "features": self.reading_names,
+        }
+
+    def is_valid(self, n_readings: int) -> bool:
+        """Whether the chip can compute this, and it gives that many readings."""
+        is_sound = (
+            all(type(n) is int for c in self.channels for n in (c.exponent, c.offset))
+            and 1 <= len(self.channels) <= MAX_CHANNELS
+            and all(abs(c.exponent) <= MAX_EXPONENT for c in self.channels)
+            and all(abs(c.offset) <= MAX_OFFSET for c in self.channels)
+            and all(math.isfinite(c.low) and math.isfinite(c.high) for c in self.channels)
+            and all(isinstance(c.name, str | None) for c in self.channels)
+            and (self.rate_hz is None or 0 < self.rate_hz < math.inf)
+            and len(self.features) <= MAX_FEATURES
+            and self.n_readings == n_readings
+        )
+        if not is_sound or self.is_raw:
+            return is_sound
+        wanted = {*self.features, *(f for channel in self.used for f in moments(channel))}
+        return self.features == tuple(feature for feature in self.possible if feature in wanted)
+
+    @property
+    def _computation(self) -> list[Any]:
+        """The part of the `identity` that every front end has."""
+        scales = [(channel.exponent, channel.offset) for channel in self.channels]
+        return [scales, [(one.statistic, one.channel, one.other) for one in self.features]]
+
+
+def moments(channel: int) -> tuple[Feature, Feature]:
+    return Feature("mean", channel), Feature("deviation", channel)
+
+
+def band_period(band: int) -> float:
+    """The samples in one cycle at the band's centre. Each band is an octave below the last."""
+    return math.pi / math.asin(0.5 / 2**band)
+
+
+def possible_features(length: int, n_channels: int) -> tuple[Feature, ...]:
+    """Every feature of a span of that many samples, in order."""
+    channels = range(n_channels)
+    bands = [band for band in range(LOWEST_BAND + 1) if band_period(band) <= 1.1 * length]
+    pairs = [(a, b) for a, b in combinations(channels, 2) if b - a <= CORRELATION_SPAN]
+    features = [Feature("correlation", a, b) for a, b in pairs]
+    features += [Feature("band", channel, band) for channel in channels for band in bands]
+    plain = [kind for kind in STATISTICS if kind not in ("correlation", "band")]
+    features += [Feature(kind, channel) for kind in plain for channel in channels]
+    return tuple(sorted(features, key=lambda feature: feature.order))
