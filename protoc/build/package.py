@@ -8,6 +8,7 @@ from protoc.boards import Board
 from protoc.emitter import emit_library
 from protoc.emitter.templates import render_as
 from protoc.program import Program
+from protoc.windows import Takes
 
 # Both tools insist on a version. MODEL_HASH is what tells one model from another.
 _VERSION = "1.0.0"
@@ -48,13 +49,17 @@ def zipped(files: Mapping[str, str], name: str) -> bytes:
 def _examples(program: Program) -> list[str]:
     """The sketches in firmware_templates/examples/ that suit this program."""
     window = program.window
+    takes = window if isinstance(window, Takes) else None
     pins = len(window.channels) if window else program.n_features
     rate_hz = (window and window.rate_hz) or 1
     is_analog = pins <= _ANALOG_PINS and rate_hz >= _SLOWEST_TIMER_HZ
     suits = {
         "SerialMonitor": True,
         "RecordAnalog": is_analog and rate_hz * (12 + 5 * pins) <= _SERIAL_BYTES,
-        "ClassifyAnalog": is_analog and rate_hz * pins <= _ANALOG_READS,
+        "ClassifyAnalog": is_analog and rate_hz * pins <= _ANALOG_READS and not takes,
         "TeachByButton": program.decision.learning and not window,
+        "GestureByTrigger": takes and takes.trigger,
+        "GestureByButton": takes,
+        "TeachGesture": takes and program.decision.learning,
     }
     return [example for example, is_suitable in suits.items() if is_suitable]
