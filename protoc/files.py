@@ -2,17 +2,21 @@
 
 import io
 import os
+import re
 import secrets
 import shutil
+import sys
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from protoc.errors import InputError
 
 # Far above any model, and a bound on what naming the wrong file can cost.
 MAX_STORED_BYTES = 2**30
+_STANDARD_STREAMS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
+_MAX_LINKS = 40
 
 
 def read_bytes(path: Path) -> bytes:
@@ -39,7 +43,7 @@ def check_output(output: Path, inputs: Iterable[Path | None]) -> None:
             f"{blocking} is a file, so {output} cannot be in it. Give another --output."
         )
     place = next(parent for parent in output.resolve().parents if parent.exists())
-    if not _is_stream(output) and not os.access(place, os.W_OK):
+    if not is_stream(output) and not os.access(place, os.W_OK):
         raise InputError(f"{place} cannot be written to. Give another --output.")
 
 
@@ -61,7 +65,14 @@ def is_whole_archive(content: bytes) -> bool:
 def write_atomically(path: Path, content: bytes) -> None:
     """Whatever interrupts this leaves the old file or the new one, whole."""
     with explained(path, "write"):
-        if _is_stream(path):
+        if (descriptor := descriptor_of(path)) is not None:
+            # Opening it anew would give it a position of its own, and others would write over it.
+            for printed in filter(None, (sys.__stdout__, sys.__stderr__)):
+                printed.flush()
+            with os.fdopen(descriptor, "wb", closefd=False) as inherited:
+                inherited.write(content)
+            return
+        if is_stream(path):
             with path.open("ab") as stream:
                 stream.write(content)
             return
@@ -96,12 +107,25 @@ def explained(path: Path, verb: str) -> Iterator[None]:
         ) from None
 
 
+def is_stream(path: Path) -> bool:
+    """A pipe, a device, or standard output, which the shell may have pointed at a file."""
+    is_special = path.exists() and not path.is_file() and not path.is_dir()
+    return is_special or descriptor_of(path) is not None
+
+
+def descriptor_of(path: Path) -> int | None:
+    """The open file of this process that a path such as /dev/stdout, or a link to that, names."""
+    with suppress(OSError, ValueError, RuntimeError):  # It is no link, or not even a path.
+        for _ in range(_MAX_LINKS):
+            name = (path.parent.resolve() / path.name).as_posix()
+            if numbered := re.fullmatch(rf"(?:/dev|/proc/{os.getpid()})/fd/([0-9]{{1,9}})", name):
+                return int(numbered[1])
+            if name in _STANDARD_STREAMS:
+                return _STANDARD_STREAMS[name]
+            path = path.parent / path.readlink()
+    return None
+
+
 def _is_folder(member: zipfile.ZipInfo) -> bool:
     """By its MS-DOS attribute, where its name does not say so."""
     return bool(member.external_attr & 0x10) and not member.is_dir()
-
-
-def _is_stream(path: Path) -> bool:
-    """A pipe, a device, or standard output, which the shell may have pointed at a file."""
-    is_descriptor = path.as_posix().startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
-    return is_descriptor or (path.exists() and not path.is_file() and not path.is_dir())

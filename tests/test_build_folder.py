@@ -2,6 +2,8 @@
 
 import itertools
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -173,6 +175,26 @@ def test_predictions_overwrite_no_input(build, tmp_path):
     for output in (data, build / "program.npz", build / "platformio.ini"):
         protoc("simulate", build, data, "-o", output).assert_failed(2, "overwrite")
     assert snapshot(tmp_path) == before
+
+
+def test_a_file_sent_to_stdout_is_all_that_goes_there(build, tmp_path):
+    data, saved = write_csv(tmp_path / "rows.csv", digits()[2][:5]), tmp_path / "saved.csv"
+    succeed("simulate", build, data, "-o", saved)
+    rows, printed = saved.read_text(), tmp_path / "printed"
+    (tmp_path / "link").symlink_to("/dev/stdout")
+    script = """echo first; "$@" -o /dev/stdout; "$@" --output=link --json; echo last"""
+    command = ["sh", "-c", script, "sh", sys.executable, "-m", "protoc", "simulate", build, data]
+    with printed.open("w") as file:
+        said = subprocess.run(command, stdout=file, stderr=subprocess.PIPE, cwd=tmp_path).stderr
+    assert printed.read_text() == f"first\n{rows}{rows}last\n"
+    assert b"/dev/stdout" in said and b'"output": "link"' in said
+
+
+def test_what_follows_a_file_on_any_descriptor_comes_after_it(model, tmp_path):
+    with (tmp_path / "both").open("wb", buffering=0) as file:
+        digits_model().save(f"/dev/fd/{file.fileno()}")
+        file.write(b"summary")
+    assert (tmp_path / "both").read_bytes() == model.read_bytes() + b"summary"
 
 
 def test_one_library_does_not_replace_another(model, tmp_path):

@@ -6,9 +6,10 @@ Commands import what they need when they run, which keeps `--help` quick.
 import gc
 import io
 import os
+import re
 import signal
 import sys
-from contextlib import suppress
+from contextlib import nullcontext, redirect_stdout, suppress
 from pathlib import Path
 
 import typer
@@ -31,6 +32,7 @@ from protoc.cli.train import train
 from protoc.cli.tune import tune
 from protoc.cli.verify import verify
 from protoc.errors import InputError, ProtocError, ToolError
+from protoc.files import descriptor_of
 
 # The last two are what a shell reports for SIGINT and for SIGPIPE.
 EXIT_BUG, EXIT_INTERRUPTED, EXIT_UNREAD = 4, 130, 141
@@ -121,7 +123,17 @@ def _program_name() -> str:
 
 
 def run(arguments: list[str]) -> int:
-    """Runs one command, and returns its exit status."""
+    """Runs one command, and returns its exit status.
+
+    If an option sends a file to stdout, that is all that goes there, and the rest goes to stderr.
+    """
+    values = (re.sub(r"^(-o|--[\w-]+=)", "", argument) for argument in arguments)
+    is_taken = any(descriptor_of(Path(value)) == 1 for value in values)
+    with redirect_stdout(sys.stderr) if is_taken else nullcontext():
+        return _run(arguments)
+
+
+def _run(arguments: list[str]) -> int:
     as_json = "--json" in arguments
     try:
         refuse_protobuf_arguments(arguments, {command.name for command in app.registered_commands})

@@ -16,6 +16,7 @@ from protoc.device.frames import BAUD
 from protoc.device.host import cache_folder
 from protoc.device.recorder import Recorded
 from protoc.errors import InputError, ToolError
+from protoc.files import is_stream
 from protoc.recorder.cutter import Cutter, Length, LongTake
 from protoc.recorder.keepers import Keeper, LogKeeper, TakeKeeper
 from protoc.recorder.keys import ByKey
@@ -55,6 +56,10 @@ def record(
     for flag, value in counts.items():
         if value is not None and not value > 0:
             raise InputError(f"{flag} cannot be {value}. Give a number above 0.")
+    if is_stream(path):
+        raise InputError(
+            f"A recording is added to a file or a folder, and {path} is neither. Name one."
+        )
     cutter = _cutter(output, by or ("movement" if takes else None), length)
     with _alone(path):
         keeper: Keeper = (

@@ -232,6 +232,7 @@ def test_a_new_log_that_is_named_like_a_folder_says_how_to_get_one(board):
         (["--columns", "a,b"], "has the columns x, y"),
         (["-o", "bare"], "does not start with the names"),
         (["-o", "log.csv"], "Takes go in a folder"),
+        (["-o", "/dev/stdout"], "is neither"),
         (["-o", "takes/notes"], "takes/notes is a file"),
         (["--seconds", 2], "or give --by key"),
         (["--takes", 0], "--takes cannot be 0"),
