@@ -40,7 +40,9 @@ def flash(folder: Path, board: Board, name: str, port: str | None = None) -> Fla
         if is_pseudo_terminal := port.startswith("/dev/pts/"):
             # It has no DTR for the official platform to toggle, and is in no list of ports.
             _set_option(project, board, "board_upload.disable_flushing", "yes")
-            _set_option(project, board, "board_upload.wait_for_upload_port", "no")
+            # PlatformIO keeps an option that the board lacks as text, and any text counts as true.
+            if board.native_usb:
+                _set_option(project, board, "board_upload.wait_for_upload_port", "no")
         others = [other for other in ports.attached_ports() if other.path != port]
         outcome = _upload(project, board, port)
         if outcome.succeeded:
@@ -103,6 +105,11 @@ def _upload_failure(outcome: Outcome, board: Board, port: str) -> ProtocError:
         )
     if not said:
         return build_failure(outcome, board)
+    if unknown := re.search(r"find programmer id \W?(\w+)", said):
+        return ToolError(
+            f'This avrdude does not know the protocol "{unknown[1]}". Correct it in the board\'s '
+            f"file, or install a newer avrdude.\n{outcome.excerpt(1)}"
+        )
     if "expected signature" in said.lower():
         found = re.search(r"signature = (.+)", said)
         return ToolError(

@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from protoc.device import host
@@ -20,6 +21,16 @@ from protoc.errors import ToolError
 _SCRIPT = (sys.executable, "-I", "-S", Path(__file__).with_name("tether.py"))
 _TETHER = () if sys.platform == "win32" else _SCRIPT
 _NO_ROOM = re.compile("No space left on device|quota exceeded|File too large|File size limit")
+_CAUSE = re.compile(
+    r"error|undefined reference|multiple definition|bad cpu type|can(no|')t |not found"
+    r"|no such file|denied|^(unknown|incompatible|missing|invalid|undefined)\w*:|exception:",
+    re.IGNORECASE,
+)
+# How SCons says that a command failed, without saying why.
+_FAILED_STEP = re.compile(r"\*\*\* .*Error -?\d+$")
+_ROUTINE = re.compile(
+    rf"{_FAILED_STEP.pattern}|(Compiling|Archiving|Indexing|Linking|Building|Uploading) |={{3}}"
+)
 
 
 @dataclass(frozen=True)
@@ -28,11 +39,18 @@ class Outcome:
     output: str
 
     def excerpt(self, n_lines: int = 6) -> str:
-        """The first lines that speak of an error, or else the last lines, indented."""
+        """The first lines that give a cause, or else the last lines, indented.
+
+        A tool need not call its failure an error, so whatever it printed last counts as well.
+        """
         lines = [line.strip() for line in self.output.splitlines() if line.strip()]
-        signs = ("error", "undefined reference", "multiple definition")
-        errors = [line for line in lines if any(sign in line.lower() for sign in signs)]
-        return "\n".join(f"  {line}" for line in errors[:n_lines] or lines[-n_lines:])
+        causes = [
+            line
+            for line, following in pairwise([*lines, ""])
+            if (_CAUSE.search(line) or _FAILED_STEP.match(following)) and not _ROUTINE.match(line)
+        ]
+        chosen = list(dict.fromkeys(causes))[:n_lines] or lines[-n_lines:]
+        return "\n".join(f"  {line}" for line in chosen)
 
 
 def run(

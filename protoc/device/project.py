@@ -131,6 +131,16 @@ def build_failure(outcome: Outcome, board: Board) -> CheckFailed | ToolError:
             "Use fewer features, or a board with more."
         )
     install = host.install_command("avr-gcc") or "your package manager"
+    if "UnknownBoard" in output:
+        return ToolError(
+            f'PlatformIO has no board "{board.platformio_id}". Correct platformio_id in the '
+            f"board's file, or update PlatformIO's atmelavr platform.\n{outcome.excerpt(2)}"
+        )
+    if re.search("bad cpu type|exec format error", output, re.IGNORECASE):
+        return ToolError(
+            "An AVR tool was built for another processor than this computer's. Install avr-gcc "
+            f"and avrdude with {install}, or on a Mac install Rosetta.\n{outcome.excerpt(2)}"
+        )
     if not pio.uses_system_tools() and "Compiling" not in output:
         return ToolError(
             "Building needs an AVR compiler, and PlatformIO could not download its own. "

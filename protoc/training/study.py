@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import optuna
+import sqlalchemy
 from filelock import FileLock
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -16,6 +17,9 @@ from protoc.files import explained
 # Part of every study's name. Raise it when stored trials stop being comparable with new ones.
 FORMAT = 1
 SQLITE_PATIENCE_SECONDS = 60
+_LOCK_KEY = int.from_bytes(b"prot")
+# The drivers that pip knows by another name, or that would need a compiler under their own.
+_PACKAGES = {"psycopg": "psycopg[binary]", "psycopg2": "psycopg2-binary", "mysqldb": "mysqlclient"}
 
 
 def study_name(*identity: bytes | memoryview) -> str:
@@ -31,21 +35,37 @@ def open_study(storage: str, name: str) -> optuna.Study:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     url = storage if "://" in storage else _file_url(Path(storage))
     options = {"connect_args": {"timeout": SQLITE_PATIENCE_SECONDS}} if url[:6] == "sqlite" else {}
-    # Workers that start together would race to create the tables.
-    lock = Path(tempfile.gettempdir(), f"{study_name(url.encode())}.lock")
     try:
-        with FileLock(lock):
+        with _in_turn(url):
             return optuna.create_study(
                 storage=optuna.storages.RDBStorage(url, engine_kwargs=options),
                 study_name=name,
                 directions=["maximize", "minimize", "minimize"],
                 load_if_exists=True,
             )
-    except ImportError as error:
-        driver = getattr(error.__cause__, "name", None) or "its driver"
-        raise ToolError(f"That --storage database needs {driver}. Install it with pip.") from None
+    except ImportError:
+        driver = sqlalchemy.engine.make_url(url).get_driver_name()
+        raise ToolError(
+            f"That --storage URL needs the database driver {driver}. "
+            f"Install it with: pip install '{_PACKAGES.get(driver, driver)}'"
+        ) from None
     except Exception as error:  # Every database driver fails in its own way.
         raise _unusable(storage, error) from None
+
+
+@contextmanager
+def _in_turn(url: str) -> Iterator[None]:
+    """Workers that start together would race to create the tables.
+
+    PostgreSQL can make those of every machine wait. Otherwise a file holds back this machine's.
+    """
+    if not url.startswith("postgresql"):
+        with FileLock(Path(tempfile.gettempdir(), f"{study_name(url.encode())}.lock")):
+            yield
+        return
+    with sqlalchemy.create_engine(url, poolclass=sqlalchemy.pool.NullPool).begin() as connection:
+        connection.execute(sqlalchemy.select(sqlalchemy.func.pg_advisory_xact_lock(_LOCK_KEY)))
+        yield
 
 
 @contextmanager
@@ -63,7 +83,7 @@ def _unusable(storage: str, error: Exception) -> InputError:
     place = "that --storage URL" if "://" in storage else storage  # A URL may hold a password.
     return InputError(
         f"Cannot keep trials in {place}: {cause}. Check the free space, or give --storage a new "
-        "file or a URL such as postgresql://user@host/database."
+        "file or a URL such as postgresql+psycopg://user@host/database."
     )
 
 

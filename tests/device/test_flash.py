@@ -16,6 +16,7 @@ from protoc.boards import load_board
 from protoc.device import flash as flashing
 from protoc.device import ports
 from protoc.device.flash import flash
+from protoc.device.processes import Outcome
 from protoc.device.verify import verify
 from protoc.device.virtual import VirtualBoard
 from protoc.errors import InputError, ToolError
@@ -51,6 +52,36 @@ def test_a_nano_with_the_other_bootloader_is_flashed_too(small_program, tmp_path
         assert flash(tmp_path, old_nano, "model", board.port).board == nano
         rows = make_rows(small_program)
         assert verify(tmp_path, old_nano, "model", small_program, rows, port=board.port).passed
+
+
+@pytest.mark.parametrize(("name", "is_set"), [("uno", False), ("leonardo", True)])
+def test_only_a_usb_board_is_told_not_to_wait_for_its_port(
+    name, is_set, small_program, tmp_path, monkeypatch
+):
+    def upload(project, board, port):
+        assert ("wait_for_upload_port" in (project / "platformio.ini").read_text()) == is_set
+        return Outcome(True, "")
+
+    monkeypatch.setattr(flashing, "_upload", upload)
+    board = load_board(name)
+    with silent_port() as port:
+        flash(write_project(small_program, board, tmp_path), board, "model", port)
+
+
+@pytest.mark.parametrize(
+    "cause",
+    [
+        'avrdude: Can\'t find programmer id "urclock"',
+        "avrdude error: cannot find programmer id urclock",
+    ],
+)
+def test_a_protocol_that_avrdude_lacks_is_named(cause, folder, monkeypatch):
+    listed = "Valid programmers are:\n" + "  arduino = Arduino\n" * 20
+    output = f"Uploading firmware.hex\n{cause}\n{listed}*** [upload] Error 1\n"
+    monkeypatch.setattr(flashing, "_upload", lambda *_: Outcome(False, output))
+    with silent_port() as port, pytest.raises(ToolError, match='protocol "urclock"') as failure:
+        flash(folder, UNO, "model", port)
+    assert cause in str(failure.value)
 
 
 def test_another_chip_is_named_by_its_signature(folder):

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from damage import tiny_models
+from models import digits_model
 
 from device.direct import check_rows, compile_firmware, write_project
 from device.support import UNO, has_ended, make_program, make_rows, wait_until
@@ -67,6 +68,40 @@ def test_a_broken_source_is_quoted_briefly(small_program, tmp_path):
     with pytest.raises(ToolError, match=r"(?s)did not build.*mine\.c.*oops") as failure:
         build_firmware(tmp_path, UNO)
     assert len(str(failure.value).splitlines()) < 8
+
+
+@pytest.mark.parametrize(
+    ("before", "cause", "after", "cure"),
+    [
+        (
+            "Compiling .pio/build/uno/src/a.c.o\n" * 9,
+            "sh: /tools/bin/avr-gcc: Bad CPU type in executable",
+            "*** [.pio/build/uno/src/a.c.o] Error 126\n" * 9,
+            "Rosetta",
+        ),
+        ("Processing uno\n", "UnknownBoard: Unknown board ID 'uno'", "hint\n" * 9, "platformio_id"),
+        ("Compiling a.c.o\n", "Segmentation fault", "*** [a.c.o] Error 139\n", "did not build"),
+    ],
+)
+@pytest.mark.parametrize("toolchain", ["system", "platformio"])
+def test_a_failure_quotes_its_cause(before, cause, after, cure, toolchain, monkeypatch):
+    monkeypatch.setenv("PROTOC_TOOLCHAIN", toolchain)
+    output = f"{before}{cause}\n{after}===== [FAILED] Took 0.4 seconds =====\n"
+    message = str(build_failure(processes.Outcome(False, output), UNO))
+    assert cure in message and message.endswith(f"\n  {cause}")
+
+
+@pytest.mark.parametrize(("size", "fits"), [(256, False), (1024, True)])
+def test_the_eeprom_is_measured_by_its_size_where_it_is_mapped(size, fits, tmp_path):
+    """As on the ATmega4809, which this avr-libc is too old to know."""
+    compile(digits_model(), "generic", library=tmp_path, learn=1)
+    (tmp_path / "mapped.h").write_text(
+        "#include <avr/io.h>\n#undef E2END\n"
+        f"#define EEPROM_SIZE ({size})\n#define E2END (0x1400 + EEPROM_SIZE - 1)\n"
+    )
+    command = "avr-gcc -mmcu=atmega328p -fsyntax-only -include mapped.h src/model.c"
+    outcome = processes.run(command.split(), folder=tmp_path)
+    assert (outcome.succeeded, "too little EEPROM" in outcome.output) == (fits, not fits)
 
 
 def test_sizes_tell_the_library_from_the_firmware(firmware, small_program):
