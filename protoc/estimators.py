@@ -6,6 +6,7 @@ rows.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -27,6 +28,7 @@ from protoc.data.dataset import Origin
 from protoc.data.labels import lookalikes
 from protoc.data.memory import log_of
 from protoc.limits import parse_size
+from protoc.training.budgets import RowsFor
 from protoc.training.job import MAX_SEED
 from protoc.training.prepare import Cutting, training_rows
 from protoc.training.settings import Settings
@@ -83,9 +85,11 @@ class _Classifier(
         The other methods then take the rows that `model_.windows(samples)` makes.
         """
         log, classes, names = self._labelled(X, y, groups, recordings)
-        data = self._cut(log, Cutting(window, hop, rate, window_features), "the log")
+        data, rows_for = self._cut(log, Cutting(window, hop, rate, window_features), "the log")
         has_window = np.isin(names, data.labels())
-        return self._train(data, classes[has_window], np.array(names)[has_window].tolist())
+        return self._train(
+            data, classes[has_window], np.array(names)[has_window].tolist(), rows_for
+        )
 
     def fit_takes(
         self,
@@ -121,7 +125,8 @@ class _Classifier(
         if background is not None:
             background = dict(zip(classes.tolist(), names, strict=True)).get(background, background)
         cutting = Cutting(None, None, rate, window_features, events, background)
-        return self._train(self._cut(log, cutting, "the takes"), classes, names)
+        data, rows_for = self._cut(log, cutting, "the takes")
+        return self._train(data, classes, names, rows_for)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The float model's answers. A compiled `Build` gives the chip's."""
@@ -158,13 +163,17 @@ class _Classifier(
         classes, firsts = np.unique(y, return_index=True)
         return data, classes, np.asarray(data.y)[firsts].tolist()
 
-    def _cut(self, log: Dataset, cutting: Cutting, name: str) -> Dataset:
-        data = training_rows(log, cutting, self._target(), self._plain("embedding") == "conv", name)
+    def _cut(self, log: Dataset, cutting: Cutting, name: str) -> tuple[Dataset, RowsFor]:
+        is_raw = self._plain("embedding") == "conv"
+        rows_for = partial(training_rows, log, cutting, is_raw=is_raw, name=name)
+        data = rows_for(self._target())
         self.__dict__.pop("feature_names_in_", None)
         self.n_features_in_ = data.x.shape[1]
-        return data
+        return data, rows_for
 
-    def _train(self, data: Dataset, classes: np.ndarray, names: list[str]) -> Self:
+    def _train(
+        self, data: Dataset, classes: np.ndarray, names: list[str], rows_for: RowsFor | None = None
+    ) -> Self:
         """The model calls the `classes` by these `names`, and sorts them in its own way."""
         weight, shape = self.class_weight, self.shape
         if isinstance(weight, Mapping):
@@ -179,6 +188,7 @@ class _Classifier(
             class_weight=weight,
             seed=self._seed(),
             device=self.device,
+            rows_for=rows_for,
         )
         self.classes_, self.validation_ = classes, trained.validation
         self.model_ = replace(trained.model, label_type=label_type(classes))

@@ -146,6 +146,8 @@ def _describe(
         "n_features": program.n_features,
         "feature_names": program.feature_names,
         "window": program.window and program.window.fields(),
+        "method": model.notes.get("method"),
+        "validation_accuracy": model.notes.get("validation_accuracy"),
         "float_accuracy": quantized.float_accuracy,
         "integer_accuracy": quantized.integer_accuracy,
         "accuracy_rows": len(model.sample.x),

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -143,7 +144,9 @@ def _read(
 
     target = Target(board=board, max_ms=max_ms, **sizes)
     cutting = Cutting(window, hop, rate, window_features, events, background)
-    rows = training_rows(rows, cutting, target, settings.embedding == "conv", name_of(data))
+    is_raw = settings.embedding == "conv"
+    rows_for = partial(training_rows, rows, cutting, is_raw=is_raw, name=name_of(data))
+    rows = rows_for(target)
     if rows.window and shape:
         raise InputError("A take has a shape of its own. Leave out --shape, or give --no-takes.")
     if test or (test_rows and rows.window):
@@ -154,7 +157,13 @@ def _read(
             raise InputError(f"{name_of(test)} has no labels to score. Add them, or drop --test.")
         doubts = (one for one in test_rows.warnings if one not in rows.warnings)
         rows = replace(rows, warnings=(*rows.warnings, *doubts))
-    how = {"shape": shape, "class_weight": class_weight, "seed": seed, "device": device}
+    how: dict[str, Any] = {
+        "shape": shape,
+        "class_weight": class_weight,
+        "seed": seed,
+        "device": device,
+    }
+    how["rows_for"] = rows_for
     return Request(rows, test_rows, target, settings, output, how, {"understood": understood})
 
 

@@ -32,7 +32,7 @@ class Model:
     With a `window`, the model is for a stream of samples, and its readings are computed from those:
     from each window that slides over them, or from each take.
 
-    `notes` holds plain values that say how the model was made. Nothing depends on them.
+    `notes` holds plain values that say how the model was made. No answer depends on them.
     """
 
     scaling: Scaling

@@ -41,8 +41,9 @@ def place_learning(
         needed = -(-(slots + 1) * record_bytes(width) // STORAGE_BLOCK) * STORAGE_BLOCK
         cures = [f"--learn {most}"] * (most > 0)
         cures += [f"--eeprom 0:{needed}" if needed <= size else "a board with more EEPROM"]
+        memory = "EEPROM" if board.is_avr else "storage"
         raise CheckFailed(
-            f"--learn {slots} needs {needed:,} B of EEPROM for a model of width {width}, and the "
+            f"--learn {slots} needs {needed:,} B of {memory} for a model of width {width}, and the "
             f"region {start}:{end} has {end - start:,}. Use {' or '.join(cures)}, or train a "
             "narrower model.",
             {"eeprom_bytes_needed": needed, "most_slots": max(most, 0)},

@@ -21,13 +21,7 @@ EXAMPLE_FLASH = 3_500
 
 def describe_build(build: Build) -> list[RenderableType]:
     facts, board = build.manifest, build.board
-    rows = "held-out rows" if facts["accuracy_held_out"] else "rows, which include training rows"
-    lines: list[RenderableType] = [
-        f"Accuracy: float {facts['float_accuracy']:.2%}, integer {facts['integer_accuracy']:.2%}, "
-        f"on {facts['accuracy_rows']:,} {rows}."
-    ]
-    if len(facts["labels"]) == 1:  # Any answer would be right.
-        lines.clear()
+    lines: list[RenderableType] = [*_accuracy(facts)]
     if (share := facts["nearest_agreement"]) is not None:
         lines.append(f"The nearest row is the float model's for {share:.1%} of trial inputs.")
     if facts["widened"]:
@@ -93,6 +87,24 @@ def build_warnings(build: Build) -> list[str]:
             f"{facts['max_ms']:g}. {cure}"
         )
     return warnings + rate_warnings(facts, board)
+
+
+def _accuracy(facts: dict[str, Any]) -> list[str]:
+    """What to expect on new rows comes first. The model's own rows show what rounding costs."""
+    if len(facts["labels"]) == 1:  # Any answer would be right.
+        return []
+    figures = (
+        f"float {facts['float_accuracy']:.2%}, integer {facts['integer_accuracy']:.2%}, "
+        f"on {facts['accuracy_rows']:,}"
+    )
+    if facts["accuracy_held_out"]:
+        return [f"Accuracy: {figures} held-out rows."]
+    if isinstance(held_out := facts.get("validation_accuracy"), float):
+        before = ", before the model was packed down" * bool(facts["packed"])
+        lead = f"Accuracy: {held_out:.2%} on rows that were held out in training{before}."
+    else:
+        lead = "Accuracy on new rows is not known for this model. `protoc simulate` measures it."
+    return [lead, f"Rounding: {figures} rows, which include training rows."]
 
 
 def _lesson_warnings(build: Build) -> list[str]:

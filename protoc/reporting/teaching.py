@@ -53,7 +53,14 @@ def describe_decision(facts: dict[str, Any]) -> list[str]:
             f"Unknown: set to reject {100 * unknown['share']:g}% of known inputs, on "
             f"{facts['calibration_rows']:,} {rows} rows."
         )
-    if learning := facts["learning"]:
+    if (learning := facts["learning"]) and facts["flash_bytes"] is None:  # The chip is not known.
+        lines.append(
+            f"Learning: {learning['slots']} slots, kept in "
+            f"{learning['eeprom_end'] - learning['eeprom_start']:,} B of RAM on any chip but an "
+            f"AVR, so a reset loses them. To keep them, define {facts['name']}_storage_read and "
+            f"{facts['name']}_storage_write in your sketch."
+        )
+    elif learning:
         lines.append(
             f"Learning: {learning['slots']} slots in the EEPROM from {learning['eeprom_start']} to "
             f"{learning['eeprom_end'] - 1}, good for about {learning['endurance']:,} examples."
@@ -65,9 +72,15 @@ def learning_warnings(facts: dict[str, Any]) -> list[str]:
     share = facts["learning"] and facts["learning"]["rehearsal_accuracy"]
     if share is None or share >= USEFUL_REHEARSAL:
         return []
+    cure = "One trained with --method protonn usually does better."
+    if facts.get("method") == "protonn":
+        cure = (
+            "A taught class is one mean, which cannot stand for rows that are this scattered. "
+            "Add a new class's rows to the data and train again instead."
+        )
     return [
         f"This model learns poorly: in rehearsal, a class taught from five rows won {share:.0%} of "
-        "its own rows. One trained with --method protonn usually does better."
+        f"its own rows. {cure}"
     ]
 
 

@@ -135,4 +135,5 @@ class Job:
         self.method = replace(method, room=room)
 
     def _refusal(self, recipe: Any) -> CheckFailed:
-        return self.target.refusal(self.method.room, self.method.plan(recipe))
+        method = self.method
+        return self.target.refusal(method.room, method.plan(recipe), self.task.limits.budget)

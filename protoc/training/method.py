@@ -26,7 +26,8 @@ class Method(ABC, Generic[R]):
     """A method, for these rows, within this room, with these settings fixed.
 
     Work is counted in about the seconds of one slow core. Searches count it and never read the
-    clock, so that any computer gives the same model.
+    clock, so that a seed gives the same model on one computer whatever its load. Another processor
+    may round differently, and then gives another model.
     """
 
     name: ClassVar[str]

@@ -22,6 +22,15 @@ RESERVED_FLASH, RESERVED_RAM = 4 * KB, 400
 VOTERS_RAM = 64
 # Two fits of one recipe differ in speed.
 TIME_MARGIN = 0.97
+_SMALLEST = "The smallest model for this data and these settings"
+
+
+def over_budget(size: int, budget: int, cure: str | None = None) -> CheckFailed:
+    return CheckFailed(
+        f"{_SMALLEST} needs {size:,} B, and the budget is {budget:,} B. "
+        f"{cure or f'Give --budget {size}'}.",
+        {"smallest_budget": size, "budget": budget},
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,17 +122,17 @@ class Target:
             room = replace(room, ram=plan.ram - excess)
         return room.timed(plan, self._cycles(real.slowest_ms), real.slowest_search_cycles)
 
-    def refusal(self, room: Room, smallest: Plan) -> CheckFailed:
+    def refusal(self, room: Room, smallest: Plan, budget: int) -> CheckFailed:
         """Why not even the smallest recipe fits, and what would make it."""
         costs, board = room.costs, self.timed_on
-        model = "The smallest model for this data and these settings"
+        model = _SMALLEST
         size, ram = smallest.bytes, smallest.ram
         if size > room.budget:
-            cure = f"Give --budget {size} or more"
-            if size <= (self.budget or DEFAULT_BUDGET):
-                cure = f"The {board.title} has no more: lower --reserve-flash or use another board"
-            message = f"{model} takes {size:,} B, and the budget is {room.budget:,} B. {cure}."
-            return CheckFailed(message, {"smallest_budget": size, "budget": room.budget})
+            size += budget - room.budget  # what a fit turned out to take beyond its plan
+            if size > (self.budget or DEFAULT_BUDGET):
+                return over_budget(size, budget)
+            cure = f"The {board.title} has no more: lower --reserve-flash or use another board"
+            return over_budget(size, budget, cure)
         if room.ram is not None and ram > room.ram:
             spare = board.ram_bytes - self.reserve_ram
             return CheckFailed(

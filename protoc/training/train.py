@@ -1,6 +1,7 @@
 """Chooses a recipe on validation rows, fits it on all rows, and holds it to the target."""
 
 from protoc.data.dataset import Dataset
+from protoc.training.budgets import RowsFor, planned
 from protoc.training.devices import one_thread
 from protoc.training.fit import Progress
 from protoc.training.job import Job, Trained
@@ -24,15 +25,20 @@ def train(
     class_weight: ClassWeight = None,
     seed: int = 0,
     device: str = "cpu",
+    rows_for: RowsFor | None = None,
     on_progress: Progress = lambda done: None,
 ) -> Trained:
     """The most accurate model for the target or, if that has no budget, the smallest as good."""
     target, settings = target or Target(), settings or Settings()
     method_type = method_named(method, settings)
-    with one_thread():
+
+    def plan(data: Dataset, target: Target) -> Job:
         task = Task.of(data, target, class_weight, device, shape)
-        job = Job(task, target, method_type, settings, seed)
-        judge = Judge(task, seed, job.method.most_folds)
+        return Job(task, target, method_type, settings, seed)
+
+    with one_thread():
+        job = planned(plan, data, target, rows_for)
+        judge = Judge(job.task, seed, job.method.most_folds)
         job.judged_by(judge)
 
         total, share = job.method.allowance, 1 if job.method.keeps_trial else SEARCH_SHARE

@@ -19,6 +19,7 @@ import optuna
 from protoc import records
 from protoc.data.dataset import Dataset
 from protoc.errors import CheckFailed, InputError
+from protoc.training.budgets import RowsFor, planned
 from protoc.training.changes import Span
 from protoc.training.devices import one_thread
 from protoc.training.fit import Progress
@@ -63,6 +64,7 @@ def tune(
     class_weight: ClassWeight = None,
     seed: int = 0,
     device: str = "cpu",
+    rows_for: RowsFor | None = None,
     on_progress: Progress = lambda done: None,
 ) -> Tuned:
     """Add trials until `storage` has that many or time is up, then fit the best on all rows.
@@ -71,9 +73,13 @@ def tune(
     """
     target, settings, started = target or Target(), settings or Settings(), time.monotonic()
     wanted = trials or (DEFAULT_TRIALS if seconds is None else math.inf)
-    with one_thread(), storing(storage):
+
+    def plan(data: Dataset, target: Target) -> tuple[Task, dict[str, Job]]:
         task = Task.of(data, target, class_weight, device, shape)
-        jobs = _jobs(task, target, methods, settings, seed)
+        return task, _jobs(task, target, methods, settings, seed)
+
+    with one_thread(), storing(storage):
+        task, jobs = planned(plan, data, target, rows_for)
         most_folds = max(job.method.most_folds for job in jobs.values())
         judge = Judge(task, seed, most_folds)
         for job in jobs.values():
@@ -182,15 +188,20 @@ class _Tuner:
         return (best.start, new[rng.integers(len(new))]) if new else None
 
     def _suggest(
-        self, trial: optuna.Trial, planned: tuple[int, Any] | None, rng: np.random.Generator
+        self, trial: optuna.Trial, step: tuple[int, Any] | None, rng: np.random.Generator
     ) -> tuple[Job, Any]:
         """A planned recipe passes through Optuna too, which then learns from its result."""
         with warnings.catch_warnings(action="ignore"):
             sampler = optuna.samplers.TPESampler(seed=int(rng.integers(2**31)))
-            fixed = {}
-            if planned:
-                fixed = {f"{planned[0]}.{key}": one for key, one in asdict(planned[1]).items()}
-                fixed["start"] = planned[0]
+            fixed: dict[str, Any] = {}
+            if step:
+                at, recipe = step
+                job, start = self.starts[at]
+                # Small changes can lead beyond the choices, and Optuna refuses to be told of those.
+                for name, choices in job.method.space(start).items():
+                    if isinstance(choices, Span) or getattr(recipe, name) in choices:
+                        fixed[f"{at}.{name}"] = getattr(recipe, name)
+                fixed["start"] = at
             self.study.sampler = optuna.samplers.PartialFixedSampler(fixed, sampler)
             index = trial.suggest_categorical("start", range(len(self.starts)))
             job, start = self.starts[index]
@@ -199,8 +210,8 @@ class _Tuner:
                 for name, choices in job.method.space(start).items()
                 if name not in job.method.settings.fixed
             }
-        if planned:
-            return job, planned[1]
+        if step:
+            return job, step[1]
         # The sizes come first. They go back to the start's, one by one, until the recipe fits.
         while values and not job.method.fill(replace(start, **values)):
             del values[next(iter(values))]

@@ -155,6 +155,18 @@ def test_tune_harms_no_file_that_is_not_a_database(run, tmp_path):
     assert (tmp_path / "test.csv").read_bytes() == before
 
 
+def test_a_missing_database_driver_is_named_as_pip_knows_it(run, monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "psycopg", None)
+    url = f"postgresql+psycopg:///trials?host={tmp_path}"
+    error = run("tune", "data.csv", "--method", "knn", "--storage", url, status=3)["error"]
+    assert "pip install 'psycopg[binary]'" in error
+
+
+def test_tune_may_plan_a_recipe_beyond_its_own_choices(run, monkeypatch):
+    monkeypatch.setattr("protoc.training.knn.method.NEIGHBORS", (1, 3))  # It starts from 5.
+    assert run("tune", "data.csv", "--method", "knn", "--trials", "1")["trials"] == 1
+
+
 def test_two_workers_share_a_search_that_outlives_them(run):
     command = ["tune", "data.csv", "--method", "knn", "--storage", "sqlite:///shared.db"]
     workers = [

@@ -1,4 +1,4 @@
-"""Runs a recipe's solver, in a way that gives the same model every time."""
+"""Runs a recipe's solver, in a way that gives the same model every time on one computer."""
 
 from collections.abc import Callable
 
