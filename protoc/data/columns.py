@@ -92,9 +92,9 @@ def choose_columns(top: list[list[str]], has_header: bool, file: str, wanted: Wa
     names = header if has_header else [str(at + 1) for at in range(len(header))]
     schema, options = wanted.schema, wanted.options
     known = schema and schema.label_column
-    ignored = _listed(names, options.ignore, "--ignore", None if schema else file)
+    ignored = columns_named(names, options.ignore, "--ignore", None if schema else file)
     label_at = _label(names, has_header, rows, ignored, file, wanted)
-    seeks_label = label_at is None and not wanted.path_may_label
+    seeks_label = label_at is None and (not wanted.path_may_label or _ends_in_labels(rows, schema))
 
     doubts: list[str] = []
     if schema:
@@ -119,7 +119,7 @@ def choose_columns(top: list[list[str]], has_header: bool, file: str, wanted: Wa
     ignored |= _blank_columns(top, has_header)
     needed = schema.feature_names if schema and has_header else None
     by_name = _named_features(names, needed, file) if needed else None
-    kept = _listed(names, options.keep, "--keep", None if schema else file)
+    kept = columns_named(names, options.keep, "--keep", None if schema else file)
     spoken_for = {label_at, *aside.values(), *ignored, *kept, *(by_name or ())}
     free = [at for at in range(len(names)) if has_header and at not in spoken_for]
     noticed = _recognised_roles(names, rows, free)
@@ -191,6 +191,13 @@ def _label(
     return worded[0]
 
 
+def _ends_in_labels(rows: list[list[str]], schema: Schema | None) -> bool:
+    """Whether the last column has a model's labels. Numbers could as well be a spare channel."""
+    if not schema or not rows or is_numeric(rows[0][-1]):
+        return False
+    return holds_labels(rows, len(rows[0]) - 1, schema.labels)
+
+
 def is_label_name(name: str) -> bool:
     return bool(_LABEL_NAME.match(name))
 
@@ -221,7 +228,9 @@ def _blank_columns(top: list[list[str]], has_header: bool) -> set[int]:
     return {at for count, at in enumerate(blank) if has_header or at == count}
 
 
-def _listed(names: list[str], given: Sequence[str], option: str, file: str | None) -> set[int]:
+def columns_named(
+    names: list[str], given: Sequence[str], option: str, file: str | None
+) -> set[int]:
     """Each item is a column, or several with commas between. With no `file`, they may be absent."""
     found = set()
     for item in given:

@@ -21,7 +21,7 @@ from protoc.data.text import encoding_warnings, open_text
 from protoc.errors import InputError
 from protoc.files import is_whole_archive
 
-_NPY = b"\x93NUMPY"
+NPY = b"\x93NUMPY"
 
 
 class Rows(NamedTuple):
@@ -40,7 +40,7 @@ def read_alone(content: bytes, name: str, part: str, wanted: Wanted) -> Dataset:
         return warned(data, list(table.warnings))
     if content.startswith(ZIP):
         return _read_arrays(content, name, part)
-    if content.startswith(_NPY):
+    if content.startswith(NPY):
         return read_edgeml_npy(content, name)
     return read_libsvm(open_text(content, name, wanted.options.encoding), name, wanted.schema)
 
@@ -51,9 +51,9 @@ def rows_of(content: bytes, name: str, options: Options) -> Rows | None:
         return Rows(sheet_rows(content, name, options))
     if is_binary(content):
         return None
-    if rows := arff.table_rows(content, name, options.encoding):
-        return Rows(rows, ",")
     text = open_text(content, name, options.encoding)
+    if rows := arff.table_rows(content, name, text.encoding):
+        return Rows(rows, ",")
     lines = bounds.count_lines(content, name)
     if b":" in content and is_libsvm(text):
         return None
@@ -69,7 +69,7 @@ def has_own_form(content: bytes, name: str, options: Options) -> bool:
 
 
 def is_binary(content: bytes) -> bool:
-    return content.startswith((ZIP, _NPY))
+    return content.startswith((ZIP, NPY))
 
 
 def warned(data: Dataset, warnings: list[str]) -> Dataset:

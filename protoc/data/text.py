@@ -8,45 +8,61 @@ import unicodedata
 from collections.abc import Sequence
 from typing import TextIO
 
+import charset_normalizer
+
 from protoc.errors import InputError
 
 FLOAT32_MAX = 3.4028234e38
 BLANKS = " \t\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH SPACE}\ufeff"
-GUESSED_ENCODING = "cp1252"
+_ENCODINGS = ("utf_8", "utf_16", "cp1252")
+_TOP_CHARACTERS = 4096
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 # A spreadsheet takes +x for a formula, but neither -1 nor a sign alone.
 _FORMULA = re.compile(r"'*\s*(?:[=@]|[-+](?!(?:\d*[.,]?\d+(?:[eE][-+]?\d+)?)?$))")
 
 
+def encoding_among(content: bytes, encodings: Sequence[str]) -> str | None:
+    """The first that can decode every byte. This is the only place that tells an encoding.
+
+    The library would also judge whether the text reads like prose, and tables do not: it takes
+    some UTF-8 for Windows-1252, and refuses accented labels. So it is given one character to judge.
+    """
+    found = charset_normalizer.from_bytes(
+        content,
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        cp_isolation=list(encodings),
+        preemptive_behaviour=False,
+    ).best()
+    return None if found is None else found.encoding
+
+
 def open_text(content: bytes, name: str, encoding: str | None = None) -> TextIO:
-    """Decodes as it is read, so that a large file is never in memory twice."""
-    errors = "strict" if encoding else "replace"
-    encoding = encoding or _encoding(content, name)
-    return io.TextIOWrapper(io.BytesIO(content), encoding, errors, newline="")
+    """Decodes as it is read, so that a large file is not kept in memory twice."""
+    if content.startswith(_OLD_EXCEL):
+        raise InputError(f"{name} is an old or encrypted Excel file. Save it as .xlsx or CSV.")
+    if not (encoding := encoding or encoding_among(content, _ENCODINGS)):
+        raise InputError(
+            f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Give its --encoding, such as "
+            "cp1250 or shift_jis, or save it as CSV in UTF-8."
+        )
+    encoding = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    text = io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
+    before, nul, _ = text.read(_TOP_CHARACTERS).partition("\0")
+    if nul:
+        raise InputError(
+            f"{name} is not a text file: line {len((before + nul).splitlines())} has a NUL byte. "
+            "Save it as CSV, .xlsx, libsvm or .npz or, if it is UTF-16, give --encoding utf-16-le "
+            "or --encoding utf-16-be."
+        )
+    text.seek(0)
+    return text
 
 
 def encoding_warnings(text: TextIO, name: str, given: str | None) -> list[str]:
     guess = f"{name} is not UTF-8, and is read as Windows-1252. If it is not that, give --encoding."
-    return [guess] if text.encoding == GUESSED_ENCODING and not given else []
-
-
-def _encoding(content: bytes, name: str) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if content.startswith(_OLD_EXCEL):
-        raise InputError(f"{name} is an old or encrypted Excel file. Save it as .xlsx or CSV.")
-    if (at := content.find(b"\0", 0, 4096)) >= 0:
-        raise InputError(
-            f"{name} is not a text file: line {len(content[: at + 1].splitlines())} has a NUL "
-            "byte. Save it as CSV, .xlsx, libsvm or .npz or, if it is UTF-16, give --encoding "
-            f"utf-16-{'le' if at % 2 else 'be'}."
-        )
-    try:
-        if not content.isascii():
-            content.decode("utf-8")
-    except UnicodeDecodeError:
-        return GUESSED_ENCODING
-    return "utf-8-sig"
+    return [guess] if text.encoding == "cp1252" and not given else []
 
 
 def is_number(cell: str) -> bool:
@@ -98,6 +114,13 @@ def words(name: str) -> list[str]:
 def some(names: Sequence[str], most: int = 8) -> str:
     """The first few, for a message."""
     return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
+def folded_warnings(warnings: Sequence[str]) -> list[str]:
+    """One warning for many, each of which says the same of another file."""
+    more = len(warnings) - 1
+    others = f" The same goes for {more:,} more file{'s' * (more > 1)}." * (more > 0)
+    return [first + others for first in warnings[:1]]
 
 
 def guarded(cell: str) -> str:

@@ -13,6 +13,8 @@ from protoc.data.text import BLANKS
 from protoc.errors import InputError
 
 _TOP_CHARACTERS = 200_000
+# A line such as "-,-,-" or "=====" counts as blank.
+_RULES, _SHORTEST_RULE = "-=*#_ ", 3
 _SPACE_AFTER_QUOTE = re.compile(r'(?<=[^\s,;"]") +(?=[,;\t\r\n]|$)')
 
 
@@ -64,7 +66,8 @@ def _rows(lines: Iterable[str], separator: str, skipped: int, name: str) -> Iter
                 bounds.check_table(1, len(cells), f"{name}, line {line},")
             if separator == " " and cells[:1] == ["#"]:  # NumPy starts its header so.
                 del cells[0]
-            if "".join(cells).strip(BLANKS):
+            text = "".join(cells).strip(BLANKS)
+            if text.strip(_RULES) or 0 < len(text) < _SHORTEST_RULE:
                 yield line, cells
             line = first + reader.line_num
     except csv.Error as error:

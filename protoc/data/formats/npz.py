@@ -1,4 +1,4 @@
-"""NumPy's files: archives of named arrays, and one table with its labels in column 0."""
+"""NumPy's files: archives of named arrays, one table with its labels in column 0, and takes."""
 
 import io
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ import numpy as np
 
 from protoc.data import bounds
 from protoc.data.dataset import Dataset
+from protoc.data.formats.series import Series
 from protoc.errors import InputError
 
 
@@ -29,6 +30,18 @@ def read_edgeml_npy(content: bytes, name: str) -> Dataset:
             "Save it with numpy.savez(file, x=rows, y=labels)."
         )
     return _dataset(table[:, 1:], labels, name)
+
+
+def read_npy_takes(content: bytes, name: str) -> list[Series]:
+    """One take as samples or as samples × channels, or several as takes × samples × channels."""
+    with _explained(name):
+        array = np.load(io.BytesIO(content), allow_pickle=False)
+    if not 1 <= array.ndim <= 3 or not array.size:
+        raise InputError(
+            f"{name} has the shape {array.shape}. Save a take with a row for each sample and a "
+            "column for each channel."
+        )
+    return [Series(_dataset(take, None, name).x) for take in (array if array.ndim > 2 else [array])]
 
 
 def _array(archive: np.lib.npyio.NpzFile, key: str | None) -> np.ndarray | None:

@@ -11,6 +11,17 @@ from protoc.errors import InputError
 # From this many on, files that differ only by a number are more likely takes than classes.
 MANY_FILES, TOO_MANY_CLASSES = 4, 20
 _NUMBERED = ("{label}_{number}", "{label}-{number}", "{label} {number}", "{label} ({number})")
+# One number or more, such as a date and a time, before the label.
+_NUMBER_FIRST = tuple(
+    f"{start}{gap}{{label}}"
+    for gap in "_- "
+    for start in (
+        gap.join(["{number}"] * 2),
+        "{number}",
+        "{number}-{number}-{number}",
+        "{number}-{number}-{number}_{number}-{number}-{number}",
+    )
+)
 _FIRST_WORD = ("{label}_*", "{label}-*", "{label} *")
 _FILE_PATTERNS = ("{label}.*", *_NUMBERED, "{label}{number}", *_FIRST_WORD, "{label}")
 _NO_CLASS = {"take", "sample", "rec", "recording", "data", "trial", "run", "log", "file", "raw"}
@@ -26,10 +37,15 @@ def guess(places: Sequence[Place], name: str) -> tuple[Naming, list[str]]:
             levels.append(upper)
     if not levels:
         return _by_names(places, name)
+    if len(levels) == 1 and len(nearest.distinct) == len(places):
+        # Some apps save each take as a folder or an archive, with one file inside.
+        patterns = [f"{pattern}/*" for pattern in (*_NUMBERED, "{label}{number}")]
+        if len({place.stem for place in places}) == 1 and (found := _numbered(places, patterns)):
+            return found, []
     chosen, *rivals = levels
     warnings = _nesting_warnings(places)
     if len(rivals) == 1 and _are_the_sources(rivals[0], places):
-        warnings.append(f"The labels are the names of the inner folders. {rivals.pop()}.")
+        warnings.append(f"The inner folders give the labels. If that is wrong, {rivals.pop()}.")
     if rival := _across_folders(places, chosen):
         rivals.append(rival)
     if rivals:
@@ -49,12 +65,12 @@ def names_a_class(label: str) -> bool:
 
 def _by_names(places: Sequence[Place], name: str) -> tuple[Naming, list[str]]:
     whole, short = by_file(places), by_prefix(places)
-    if all("." in stem and not _FRACTION.fullmatch(stem) for stem in whole.labels):
-        if _sorts(dotted := by_pattern("{label}.*", places)):
-            return dotted, []
+    are_dotted = all("." in stem and not _FRACTION.fullmatch(stem) for stem in whole.labels)
+    if are_dotted and _sorts(dotted := by_pattern("{label}.*", places)):
+        return dotted, []
     if _sorts(short) and _fits(short, whole):
         return short, _finer_warnings(short, places) + _crossing_warnings(short)
-    if numbered := _numbered(places):
+    if numbered := _numbered(places, (*_NUMBERED, *_NUMBER_FIRST)):
         return numbered, []
     if len(short.distinct) <= 1 and len(places) >= MANY_FILES:
         if len(whole.distinct) > TOO_MANY_CLASSES:
@@ -68,7 +84,7 @@ def _by_names(places: Sequence[Place], name: str) -> tuple[Naming, list[str]]:
     others = (by_pattern(pattern, places) for pattern in _FIRST_WORD)
     other = next((one for one in others if _sorts(one) and _repeats(one, whole)), None)
     if other:
-        return whole, [f"Each file in {name} is taken for a class. Instead, {other}."]
+        return whole, [f"Each file in {name} is taken for a class. If that is wrong, {other}."]
     cure = "If some are takes of one class, put each class in a folder of its own."
     is_doubtful = _sorts(short) and _repeats(short, whole)
     return whole, [f"Each file in {name} is taken for a class. {cure}"] * is_doubtful
@@ -93,9 +109,9 @@ def _fits(short: Naming, whole: Naming) -> bool:
     return fits and _repeats(short, whole)
 
 
-def _numbered(places: Sequence[Place]) -> Naming | None:
-    """By dropping only the last number, as in speed_1_01, if that leaves each class several."""
-    for pattern in _NUMBERED:
+def _numbered(places: Sequence[Place], patterns: Sequence[str]) -> Naming | None:
+    """By dropping only one number, as in speed_1_01, if that leaves each class several files."""
+    for pattern in patterns:
         if by_pattern(pattern, places[:1]).distinct:
             naming = by_pattern(pattern, places)
             if _sorts(naming) and min(Counter(naming.labels).values()) > 1:
@@ -104,10 +120,10 @@ def _numbered(places: Sequence[Place]) -> Naming | None:
 
 
 def _finer_warnings(short: Naming, places: Sequence[Place]) -> list[str]:
-    finer = _numbered(places)
+    finer = _numbered(places, _NUMBERED)
     if not finer or len(finer.distinct) == len(short.distinct):
         return []
-    return [f"The numbers in the files' names are not part of the labels. Instead, {finer}."]
+    return [f"The numbers in the files' names are left out. If that is wrong, {finer}."]
 
 
 def _crossing_warnings(naming: Naming) -> list[str]:
@@ -133,8 +149,8 @@ def _upper_folders(places: Sequence[Place]) -> Iterator[Naming]:
 def _are_the_sources(naming: Naming, places: Sequence[Place]) -> bool:
     """Whether it only tells apart the folders that the user named, such as day1 and day2."""
     files = [place.file for place in places]
-    sources = [file.folders[: -file.depth] for file in files]
-    return all(file.depth for file in files) and _agree(naming.labels, sources)
+    sources = [file.folders[: len(file.folders) - file.depth + 1] for file in files]
+    return all(file.depth > 1 for file in files) and _agree(naming.labels, sources)
 
 
 def _nesting_warnings(places: Sequence[Place]) -> list[str]:

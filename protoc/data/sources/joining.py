@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from hashlib import blake2b
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,10 @@ from protoc.data import bounds
 from protoc.data.columns import Wanted
 from protoc.data.dataset import Dataset, Origin
 from protoc.data.sources.channels import Channels
+from protoc.data.sources.parts import Place
 from protoc.data.sources.piece import Piece
 from protoc.data.sources.timing import check_rates, clock_of
-from protoc.data.text import composed
+from protoc.data.text import composed, folded_warnings
 from protoc.errors import InputError
 
 
@@ -69,6 +71,24 @@ def join(
     )
 
 
+def copy_warnings(places: Sequence[Place], pieces: Sequence[Piece]) -> list[str]:
+    """A copy under the same name is refused. Under another, it could be a sensor at rest."""
+    firsts: dict[bytes, Place] = {}
+    copies = []
+    for place, piece in zip(places, pieces, strict=True):
+        first = firsts.setdefault(blake2b(piece.x.tobytes()).digest(), place)
+        if first is place or not np.ptp(piece.x, axis=0).any():
+            continue
+        if len({(one.folders[-1:], one.stem, one.part) for one in (first, place)}) == 1:
+            raise InputError(
+                f"{place.file.name} is a copy of {first.file.name}, so it could be both learned "
+                "from and tested on. Give only one of them."
+            )
+        copies.append(f"{place.file.name} has the same readings as {first.file.name}.")
+    cure = "A copy that is both learned from and tested on makes a model look too good."
+    return [f"{told} {cure} Delete it." for told in folded_warnings(copies)]
+
+
 def _column(
     what: str, given: Sequence[str | None], pieces: Sequence[Piece], name: str
 ) -> np.ndarray | None:
@@ -85,9 +105,7 @@ def _column(
             next(one.name for one, own in zip(pieces, columns, strict=True) if (own is None) == way)
             for way in (False, True)
         )
-        raise InputError(
-            f"{lacks} has no {what}s, and {has} has. Add them, or give the files separately."
-        )
+        raise InputError(f"{lacks} has no {what}s, and {has} has. Add them, or move the file away.")
     longest = max(column.itemsize for column in found) // np.dtype("U1").itemsize
     bounds.check_labels(sum(map(len, found)), longest, name)
     return np.concatenate(found)

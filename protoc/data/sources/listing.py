@@ -4,14 +4,13 @@ import os
 import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from protoc.data import bounds
 from protoc.data.formats.archives import is_folder_archive, open_archive, read_member
-from protoc.data.text import BLANKS, composed, some
+from protoc.data.text import BLANKS, composed, encoding_among, some
 from protoc.errors import InputError
 from protoc.files import explained
 
@@ -26,7 +25,7 @@ _BUILD = {"manifest.json", "program.npz"}
 class File:
     """`name` is the path as the user knows it. `folders` run from the root of the disk.
 
-    An archive counts as a folder. The last `depth` folders lie inside the source.
+    An archive counts as a folder. The last `depth` folders are the source and those inside it.
     """
 
     name: str
@@ -78,19 +77,21 @@ class Listing:
         *above, last = map(_text, Path(os.path.abspath(path)).parts)  # noqa: PTH100
         name, real = _text(str(path)), os.path.realpath(path)
         if path.is_dir():
-            yield from self._folder(str(path), real, (*above, last), 0, ())
+            yield from self._folder(str(path), real, (*above, last), 1, ())
             return
         with explained(path, "read"):
             size = path.stat().st_size
         self._note(real, name)
-        file = self._on_disk(str(path), tuple(above), last, 0, size)
-        if self.is_one_file and self._opens_archives:
-            content = bounds.read_content(path)  # A pipe can be read only once.
-            file = _file(name, tuple(above), last, 0, size, lambda: content, str(path))
-            self.is_one_file = not is_folder_archive(content, name)
-            yield from [file] if self.is_one_file else self._archive(file, 1, 0)
+        if not self._opens_archives or (path.is_file() and not self.is_one_file):
+            yield from self._opened(self._on_disk(str(path), tuple(above), last, 0, size), 1, 1)
+            return
+        content = bounds.read_content(path)  # A pipe can be read only once.
+        file = _file(name, tuple(above), last, 0, size, lambda: content, str(path))
+        if is_folder_archive(content, name):
+            self.is_one_file = False
+            yield from self._archive(file, 1, 1)
         else:
-            yield from self._opened(file, 1, 0)
+            yield file
 
     def _folder(
         self, path: str, real: str, folders: tuple[str, ...], depth: int, above: tuple[str, ...]
@@ -103,7 +104,7 @@ class Listing:
                 self._count(1, 0)
                 if not _is_hidden(entry.name):
                     entries.append(entry)
-        if {entry.name for entry in entries} >= _BUILD:
+        if {entry.name for entry in entries} >= _BUILD or (above and not entries):
             self.unread.append(_text(path))
             return
         above = (*above, real)
@@ -197,9 +198,9 @@ def _is_hidden(name: str) -> bool:
 def _member_path(member: zipfile.ZipInfo) -> str:
     """macOS and Linux write UTF-8 without saying so, and some Windows tools write backslashes."""
     path = member.filename
-    if not member.flag_bits & 0x800:
-        with suppress(UnicodeError):
-            path = path.encode("cp437").decode()
+    if not member.flag_bits & 0x800 and member.filename == member.orig_filename:
+        raw = path.encode("cp437")
+        path = raw.decode(encoding_among(raw, ("utf_8", "cp437")) or "cp437")
     return composed(path.replace("\\", "/"))
 
 

@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import PurePath
 
 from protoc.data.columns import Wanted
-from protoc.data.schema import Gathering
+from protoc.data.schema import Gathering, LabelColumn, Schema
 from protoc.data.sources.guessing import MANY_FILES, guess, names_a_class
 from protoc.data.sources.parts import Place
 from protoc.data.sources.patterns import LABEL
+from protoc.data.sources.piece import Piece
 from protoc.data.sources.rules import (
     Naming,
     by_file,
@@ -25,31 +27,55 @@ _OTHER_PATTERNS = ("{label}.*", "{label}_{number}", "{label}_*", "{label}/*/*")
 
 
 def name_files(
-    places: Sequence[Place], are_labelled: Sequence[bool], name: str, wanted: Wanted
+    places: Sequence[Place], pieces: Sequence[Piece], name: str, wanted: Wanted
 ) -> tuple[Naming, list[str]]:
-    """What the paths say of files, some of which `are_labelled` inside. It comes with warnings."""
+    """What the paths say of these files. It comes with warnings."""
     told = None
     if pattern := wanted.options.names:
         check_matches(told := by_pattern(pattern, places), places)
         if LABEL in pattern:
             return told, []
     naming, warnings = Naming("content", [""] * len(places)), list[str]()
+    are_labelled = ["label" in piece.texts for piece in pieces]
     if any(place.listed for place in places):
         naming = Naming("prefix", [place.listed for place in places])
-    elif not any(are_labelled):
-        found, warnings = _labels_of(places, name, wanted)
-        naming = found or naming
+    elif not all(are_labelled):
+        found, doubts = _labels_of(places, name, wanted)
+        # Paths fill in for files that have no labels only if they are right about the others.
+        if found and all(
+            piece.only_label == label
+            for piece, label in compress(zip(pieces, found.labels, strict=True), are_labelled)
+        ):
+            naming = found
+        warnings = doubts * (not any(are_labelled))
     if told:
         naming = replace(naming, pattern=naming.pattern or pattern, groups=told.groups)
     return naming, warnings
 
 
+def name_test_files(
+    places: Sequence[Place],
+    pieces: Sequence[Piece],
+    training: Naming,
+    trained_on: Sequence[Piece],
+    name: str,
+    wanted: Wanted,
+) -> tuple[Naming, list[str]]:
+    """As a model would that was trained on the other part."""
+    if not places:
+        return Naming("content", []), []
+    labels = training.distinct or [one.only_label or "" for one in trained_on]
+    column = LabelColumn(None, 0, gathering=Gathering(training.rule, training.pattern))
+    later = replace(wanted, schema=Schema(0, None, column, tuple(set(labels))), to_learn=False)
+    return name_files(places, pieces, f"the test part of {name}", later)
+
+
 def _labels_of(
     places: Sequence[Place], name: str, wanted: Wanted
 ) -> tuple[Naming | None, list[str]]:
-    """For files that hold no labels, when --names does not give any. It comes with warnings."""
+    """For files that hold no labels, when --names does not give any."""
     if not wanted.schema:
-        return guess(places, name)
+        return guess(places, name) if wanted.path_may_label else (None, [])
     known = _Known(wanted.schema.labels)
     before = _as_before(wanted.remembered, places)
     if not wanted.to_learn:
@@ -70,6 +96,12 @@ class _Known:
     def strangers(self, naming: Naming) -> list[str]:
         return [label for label in naming.distinct if folded(meaning(label)) not in self._keys]
 
+    def among(self, naming: Naming) -> set[str]:
+        return set(naming.distinct) - set(self.strangers(naming))
+
+    def are_mostly_stray_numbers(self, naming: Naming) -> bool:
+        return all(map(is_number, naming.distinct)) and self.hits(naming) < len(naming.labels) / 2
+
     def hits(self, naming: Naming) -> int:
         """The number of files that get one of them."""
         misses = {"", *self.strangers(naming)}
@@ -86,26 +118,26 @@ def _recognised(
     places: Sequence[Place], name: str, before: Naming | None, known: _Known
 ) -> tuple[Naming | None, list[str]]:
     """A rule that gives none of the model's labels has been applied to the wrong thing."""
-    naming = before
-    if not (naming and known.hits(naming) and all(naming.labels)):
-        others = [rule(places) for rule in _RULES.values()]
-        others += [by_pattern(pattern, places) for pattern in _OTHER_PATTERNS]
-        naming = max((one for one in others if all(one.labels)), key=known.hits, default=None)
-    if before and before.pattern and known.hits(before) > (known.hits(naming) if naming else 0):
+    others = [rule(places) for rule in _RULES.values()]
+    others += [by_pattern(pattern, places) for pattern in _OTHER_PATTERNS]
+    # Takes are numbered too, and lettered, so such a label may be there by chance.
+    likely = [one for one in others if any(map(names_a_class, known.among(one)))]
+    if before and (before.rule == "folder" or not known.are_mostly_stray_numbers(before)):
+        likely.insert(0, before)
+    naming = max((one for one in likely if all(one.labels)), key=known.hits, default=None)
+    hits = known.hits(naming) if naming else 0
+    if before and before.pattern and known.hits(before) > hits and not all(before.labels):
         check_matches(before, places, is_remembered=True)
-    cure = "If the paths hold labels, say where with --names."
-    if not naming or not known.hits(naming):
-        told = f"No folder or file name in {name} is one of the model's labels, so it has none."
-        return None, [f"{told} {cure}"] * bool(before)
-    cure = "If that is wrong, say where the labels are with --names."
-    if strangers := known.strangers(naming):
-        return naming, [
-            f"The paths in {name} give labels that the model lacks: {some(strangers)}. {cure}"
-        ]
-    # Takes are numbered too, so a number may be a label by chance.
-    is_doubtful = naming is not before and all(map(is_number, naming.distinct))
-    told = f'{places[0].file.name} is given the label "{naming.labels[0]}", from its path.'
-    return naming, [f"{told} {cure}"] * is_doubtful
+    if not naming or not hits:
+        return None, [
+            f"No folder or file name in {name} is one of the model's labels, so it counts as "
+            "unlabelled. If the paths hold labels, say where with --names."
+        ] * bool(before)
+    strangers = known.strangers(naming)
+    return naming, [
+        f"The paths in {name} give labels that training never saw: {some(strangers)}. If that is "
+        "wrong, say where the labels are with --names."
+    ] * bool(strangers)
 
 
 def _new(

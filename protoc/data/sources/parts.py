@@ -1,8 +1,8 @@
 """Finds the training part and the test part of some files, and keeps those words out of labels."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from protoc.data.formats.edge_impulse import Listed
@@ -32,8 +32,7 @@ class Place(NamedTuple):
 def places_of(files: Sequence[File], listed: Mapping[File, Listed]) -> list[Place]:
     shared = shared_depth([file.folders for file in files])
     places = [_place(file, shared, listed.get(file, _UNLISTED)) for file in files]
-    parts = {place.part for place in places}
-    if None not in parts or {TRAINING, TESTING} <= parts:
+    if _are_parted(places):
         return places
     # Beside bus and car, train is a class.
     return [
@@ -58,7 +57,22 @@ def is_part(name: str) -> bool:
 
 def shared_depth(folders: Sequence[tuple[str, ...]]) -> int:
     """How many folders all these paths start with."""
-    return len(os.path.commonprefix(folders))
+    pairs = zip(min(folders), max(folders), strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+
+
+def _are_parted(places: list[Place]) -> bool:
+    parts = {place.part for place in places}
+    if None not in parts or {TRAINING, TESTING} <= parts:
+        return True
+    # What is left of test/wave/1.csv or wave_test.csv must be like the files that name no part.
+    plain = [place for place in places if place.part is None]
+    folders, stems = {one.folders for one in plain}, {one.stem for one in plain}
+    return all(
+        one.folders in folders and (one.stem == one.file.stem or one.stem in stems)
+        for one in places
+        if one.part
+    )
 
 
 def _place(file: File, shared: int, listed: Listed) -> Place:

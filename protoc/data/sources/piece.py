@@ -1,16 +1,20 @@
 """What one file gives, before it is joined to the others."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from protoc.data import bounds
+from protoc.data.columns import Wanted, columns_named
 from protoc.data.formats.series import Series
 from protoc.data.schema import LabelColumn
 from protoc.data.sources.channels import Channels
+from protoc.errors import InputError
 
+# What the clock is called in a format that only states a rate.
+TIME = "time"
 _NO_PLACES = np.zeros(0, int)
 
 
@@ -65,5 +69,30 @@ def piece_of(takes: Sequence[Series], name: str) -> Piece:
         texts["label"] = np.repeat(labels, sizes)
     if all(rates := [take.rate_hz or 0.0 for take in takes]):
         seconds = (np.arange(len(x)) - np.repeat(starts, sizes)) / np.repeat(rates, sizes)
-        times = Times("time", seconds, are_numbers=False)
+        times = Times(TIME, seconds, are_numbers=False)
     return Piece(name, x, first.names, texts, times, starts)
+
+
+def chosen(piece: Piece, wanted: Wanted) -> Piece:
+    """What --ignore leaves of takes from a format that has channels, and no other columns."""
+    if wanted.roles.group or wanted.roles.recording or (wanted.label and not wanted.schema):
+        raise InputError(
+            f"{piece.name} is not a table, so it has no column for --label, --group or "
+            "--recording. Leave the option out. To take groups from the paths, give --names."
+        )
+    count, known = piece.x.shape[1], wanted.schema and wanted.schema.label_column
+    names = [*(piece.channel_names or map(str, range(1, count + 1))), TIME]
+    is_fitting = wanted.schema and wanted.schema.n_features == count
+    given = (*wanted.options.ignore, *(known.ignored if known and not is_fitting else ()))
+    ignored = columns_named(names, given, "--ignore", None if wanted.schema else piece.name)
+    if not ignored:
+        return piece
+    if not (kept := [at for at in range(count) if at not in ignored]):
+        raise InputError(f"--ignore leaves no channel of {piece.name}. Keep one at least.")
+    return replace(
+        piece,
+        x=piece.x[:, kept],
+        channel_names=piece.channel_names and tuple(names[at] for at in kept),
+        times=None if count in ignored else piece.times,
+        column=LabelColumn(None, len(kept), ignored=tuple(names[at] for at in sorted(ignored))),
+    )

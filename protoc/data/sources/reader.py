@@ -1,7 +1,7 @@
 """Reads many files alike. What is guessed from one is kept for all that have the same layout."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -9,20 +9,80 @@ import numpy as np
 
 from protoc.data import bounds
 from protoc.data.columns import Columns, Wanted, choose_columns
-from protoc.data.content import Rows, is_binary, rows_of
-from protoc.data.formats.series import Series
+from protoc.data.content import NPY, Rows, explained, is_binary, rows_of
+from protoc.data.formats.npz import read_npy_takes
+from protoc.data.formats.series import NotData, Series
 from protoc.data.formats.takes import read_takes
 from protoc.data.header import Row
 from protoc.data.numbers import Numbers, is_numeric
 from protoc.data.options import Options
 from protoc.data.sources.lines import read_lines
-from protoc.data.sources.piece import Piece, Times, piece_of
+from protoc.data.sources.listing import File
+from protoc.data.sources.piece import Piece, Times, chosen, piece_of
 from protoc.data.table import find_table, read_body
-from protoc.data.text import BLANKS, folded
+from protoc.data.text import BLANKS, folded, folded_warnings
 from protoc.errors import InputError
 
 # Files that start with the same of these marks have the same separator.
 _MARKS, _TELLING_BYTES = b"\t;, ", 2000
+_FILES_TRIED, _FEWEST_TIMES = 8, 8
+_NUMBER_ENDS = {bytes([mark]) for mark in b"0123456789."}
+
+
+def read_files(files: Sequence[File], wanted: Wanted) -> tuple[dict[File, Piece], list[str]]:
+    """A piece for each but those that are JSON of another kind. They come with warnings."""
+    warnings = []
+    if _start_with_a_clock(files, wanted):
+        wanted = replace(wanted, roles=replace(wanted.roles, time="1"))
+        warnings.append(
+            "The first column of the files only rises, so it is taken for the time, and is not "
+            "learned from. To use it, give --keep 1."
+        )
+    reader, pieces, unfinished = _Reader(wanted), {}, []
+    for file in dict.fromkeys([max(files, key=lambda file: file.size), *files]):
+        try:
+            with explained(file.name):
+                pieces[file] = reader.read(content := file.read(), file.name)
+        except NotData:
+            if len(files) == 1:
+                raise
+            continue
+        if content[-1:] in _NUMBER_ENDS and not is_binary(content):
+            unfinished.append(
+                f"{file.name} stops in the middle of a line, unlike the other files, so it may be "
+                "cut off. Check its last reading."
+            )
+    warnings += folded_warnings(unfinished) * (len(unfinished) < len(files) / 2)
+    return pieces, warnings + reader.warnings()
+
+
+def holds_data(file: File, wanted: Wanted) -> bool:
+    return bool(_tried(file.read(), file.name, replace(wanted, path_may_label=True)))
+
+
+def _tried(content: bytes, name: str, wanted: Wanted) -> Piece | None:
+    try:
+        return _Reader(wanted).read(content, name)
+    except (InputError, UnicodeError):
+        return None
+
+
+def _start_with_a_clock(files: Sequence[File], wanted: Wanted) -> bool:
+    """Whether files with no header do, by the first lines of a few from all over the data."""
+    is_settled = wanted.schema or wanted.roles.time or wanted.channels or wanted.options.keep
+    if is_settled or not wanted.path_may_label:
+        return False
+    for file in files[:: 1 + len(files) // _FILES_TRIED]:
+        top = file.read()[: 10 * _TELLING_BYTES].rpartition(b"\n")[0]
+        piece = _tried(top, file.name, wanted)
+        if not piece or not piece.column or piece.channel_names or piece.column.ignored:
+            return False
+        times = piece.x[:, 0]
+        # A float cannot tell apart the milliseconds since 1970.
+        rises = np.diff(times) > 0 if times[0] < 2**24 else np.diff(times) >= 0
+        if piece.x.shape[1] < 2 or len(times) < _FEWEST_TIMES or rises.mean() < 0.9:
+            return False
+    return True
 
 
 def takes_in(content: bytes, name: str, options: Options) -> list[Series] | None:
@@ -33,23 +93,29 @@ def takes_in(content: bytes, name: str, options: Options) -> list[Series] | None
     return None if is_binary(content) else read_takes(content, name, options.encoding)
 
 
-class Reader:
+class _Reader:
     """Give it the largest file first, as that shows most about the columns."""
 
     def __init__(self, wanted: Wanted) -> None:
         # Times are needed if the files turn out to be takes.
         self._wanted = replace(wanted, is_log=True)
         self._options: dict[bytes, Options] = {}
-        self._numbers: dict[str | None, tuple[Numbers, str]] = {}
+        # By the separator, and by whether there are commas. With the first file of each.
+        self._numbers: dict[tuple[str | None, bool], tuple[Numbers, str]] = {}
         # By the cells of the header, or by the width where there is none.
         self._columns: dict[tuple[str, ...] | int, Columns] = {}
         self._warnings: dict[str, list[str]] = {}
 
     def read(self, content: bytes, name: str) -> Piece:
         if takes := takes_in(content, name, self._wanted.options):
-            return piece_of(takes, name)
-        table = self._rows(content, name)
-        numbers, rows = self._numbers_for(table.separator, name), table.rows
+            return chosen(piece_of(takes, name), self._wanted)
+        if content.startswith(NPY):
+            return chosen(piece_of(read_npy_takes(content, name), name), self._wanted)
+        marks = bytes(mark for mark in _MARKS if mark in content[:_TELLING_BYTES])
+        table = self._rows(content, marks, name)
+        if (key := (table.separator, b"," in marks)) not in self._numbers:
+            self._numbers[key] = Numbers(self._wanted.options.decimal, table.separator), name
+        numbers, rows = self._numbers[key][0], table.rows
         if self._wanted.channels:
             piece, rows, warnings = read_lines(rows, numbers, name, self._wanted)
             self._warn(name, warnings)
@@ -67,29 +133,21 @@ class Reader:
 
     def warnings(self) -> list[str]:
         """Each is given once, however many files it is true of."""
-        return [
-            first
-            + f" The same goes for {len(more):,} more file{'s' * (len(more) > 1)}." * bool(more)
-            for first, *more in self._warnings.values()
-        ] + [one for numbers, name in self._numbers.values() for one in numbers.warnings(name)]
+        alike = [one for kind in self._warnings.values() for one in folded_warnings(kind)]
+        marks = [one for numbers, name in self._numbers.values() for one in numbers.warnings(name)]
+        return alike + folded_warnings(marks)
 
-    def _rows(self, content: bytes, name: str) -> Rows:
-        marks = bytes(mark for mark in _MARKS if mark in content[:_TELLING_BYTES])
+    def _rows(self, content: bytes, marks: bytes, name: str) -> Rows:
         options = self._options.get(marks, self._wanted.options)
         if not (table := rows_of(content, name, options)):
             raise InputError(
-                f"{name} holds rows in NumPy's or libsvm's form, which is read only by itself and "
-                "not as takes. Give it alone, or save it as CSV."
+                f"{name} is an .npz or a libsvm file, which is read only by itself and not as "
+                "takes. Give it alone, or save it as CSV."
             )
         if table.lines and marks not in self._options:
             self._options[marks] = replace(options, separator=table.separator)
         self._warn(name, list(table.warnings))
         return table
-
-    def _numbers_for(self, separator: str | None, name: str) -> Numbers:
-        if separator not in self._numbers:
-            self._numbers[separator] = Numbers(self._wanted.options.decimal, separator), name
-        return self._numbers[separator][0]
 
     def _layout(self, rows: Iterator[Row], name: str) -> tuple[Columns, Iterator[Row]]:
         """The columns, and the rows below the header."""

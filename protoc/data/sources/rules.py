@@ -30,6 +30,10 @@ class Naming:
     def distinct(self) -> list[str]:
         return [label for label in dict.fromkeys(self.labels) if label]
 
+    @property
+    def all_groups(self) -> list[str]:
+        return self.groups or [""] * len(self.labels)
+
     def __str__(self) -> str:
         """The option that reads the paths so, and what comes of it."""
         pattern = self.pattern or {"folder": "{label}/*", "file": "{label}"}[self.rule]

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from protoc.data import bounds
 from protoc.data.sources.listing import File, Listing, Sources, paths_of
 from protoc.data.text import some
 from protoc.errors import InputError
@@ -13,10 +14,12 @@ _DATA = {".csv", ".tsv", ".xlsx", ".ts", ".arff"}
 # These may as well be notes or settings.
 _MAYBE_DATA = {".txt", ".json", ".dat", ".data", ".log"}
 # These hold a whole data set, and are read only alone.
-_WHOLE_SETS = {".npz", ".npy", ".libsvm", ".svm"}
+_WHOLE_SETS = {".npz", ".libsvm", ".svm"}
 _NEVER_DATA = {".pt", ".py", ".ipynb", ".ino", ".c", ".cpp", ".h", ".html", ".md", ".pdf", ".toml"}
 _PICTURES = {".png", ".jpg", ".jpeg", ".gif", ".svg", ".bmp", ".webp", ".heic", ".tif", ".tiff"}
 _PAPERS = re.compile(r"(?i)(readme|licen[cs]e|copying)(?![^\W\d_])")
+# Apps save such tables beside their recordings.
+_ABOUT = {"meta", "metadata", "info", "labels", "annotation", "annotations", "tags", "notes"}
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini"}
 _PREDICTED = {b"label", b"index", b"source", b"first_row", b"last_row"}
 _HEADER_BYTES = 200
@@ -37,25 +40,27 @@ def data_files(listing: Listing) -> tuple[list[File], list[str]]:
                 f"{listing.name} has several {commonest} files, and each is a whole data set. "
                 "Give one of them, or save each take as CSV."
             )
-    elif counts[".wav"] > len(files) / 2:
-        extensions.add(".wav")
+    else:
+        extensions |= {one for one in (".wav", ".npy") if counts[one] > len(files) / 2}
     data = _without_copies([file for file in files if file.extension in extensions])
+    data = [file for file in data if not _is_predictions(file)]
     kept = set(data)
+    bounds.check(sum(file.size for file in data), bounds.MAX_TOTAL_BYTES, "bytes", listing.name)
     return data, listing.unread + [file.name for file in files if file not in kept]
 
 
-def doubtful_extensions(files: Sequence[File]) -> set[str]:
-    """A file with one of these is named and left out, and not refused, if it is not data."""
+def doubtful(files: Sequence[File]) -> list[File]:
+    """These are named and left out, and not refused, if they turn out not to be data."""
     counts = Counter(file.extension for file in files)
     rare = {one for one in _MAYBE_DATA if counts[one] <= len(files) / 10 + 1 < len(files)}
-    return rare - {counts.most_common(1)[0][0]} if not counts.keys() & _DATA else rare
-
-
-def is_predictions(content: bytes) -> bool:
-    """Whether `simulate` wrote the file."""
-    line = content[:_HEADER_BYTES].partition(b"\n")[0]
-    header = set(line.strip().replace(b'"', b"").split(b","))
-    return {b"label", b"index"} <= header <= _PREDICTED
+    if rare and not counts.keys() & _DATA:
+        rare.discard(counts.most_common(1)[0][0])
+    return [
+        file
+        for file in files
+        if file.extension in rare
+        or (file.depth and not _ABOUT.isdisjoint((file.stem.lower(), file.folders[-1].lower())))
+    ] * (len(files) > 1)
 
 
 def is_labels_list(file: File) -> bool:
@@ -70,7 +75,7 @@ def files_of(sources: Sources) -> list[Path]:
     if not folders:
         return paths
     listing = Listing(folders, opens_archives=False)
-    found = [file for file in data_files(listing)[0] if not _starts_as_predictions(file)]
+    found = data_files(listing)[0]
     found += [file for file in listing.files if file.extension == ".zip" or is_labels_list(file)]
     return [path for path in paths if path not in folders] + [Path(file.disk) for file in found]
 
@@ -107,9 +112,14 @@ def _without_copies(files: list[File]) -> list[File]:
     return files
 
 
-def _starts_as_predictions(file: File) -> bool:
+def _is_predictions(file: File) -> bool:
+    """Whether `simulate` wrote it."""
+    if not file.depth:  # It was named, and may be a pipe.
+        return False
     try:
         with Path(file.disk).open("rb") as opened:
-            return is_predictions(opened.read(_HEADER_BYTES))
+            line = opened.readline(_HEADER_BYTES)
     except OSError:  # Reading it in earnest will say why.
         return False
+    header = set(line.strip().replace(b'"', b"").split(b","))
+    return {b"label", b"index"} <= header <= _PREDICTED

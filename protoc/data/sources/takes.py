@@ -12,6 +12,8 @@ from protoc.data.sources.piece import Piece
 # Blank lines part takes if they make this many blocks in most files, or SURE_BLOCKS in a class's
 # only file. Fewer, or a block with most of the file in it, come of stray blank lines.
 FEWEST_BLOCKS, SURE_BLOCKS, LARGEST_SHARE = 3, 5, 0.6
+# With fewer than SURE_BLOCKS, the longest may be this many times the shortest.
+FEW_BLOCKS_RATIO = 2
 # So few files of a class, each of so many rows, are logs of an activity and not takes of it.
 FEW_FILES, LONG_ROWS = 2, 2000
 # A line with this many readings and no header is likely a take by itself.
@@ -83,6 +85,8 @@ def _count_blocks(piece: Piece) -> int:
         return 1
     sizes = np.diff([0, *piece.blanks, len(piece.x)])
     is_even = np.median(sizes) > 1 and sizes.max() <= LARGEST_SHARE * len(piece.x)
+    if len(sizes) < SURE_BLOCKS:
+        is_even &= sizes.max() <= FEW_BLOCKS_RATIO * sizes.min()
     return len(sizes) if is_even else 1
 
 
