@@ -11,6 +11,7 @@ from sklearn.neighbors import NearestCentroid, NearestNeighbors
 
 import protoc
 from protoc.model.parts import Prototypes, Vote
+from protoc.model.sample import Sample
 from protoc.model.validate import validate
 from protoc.program.size import model_bytes
 from protoc.quantizer import quantize
@@ -66,11 +67,36 @@ def test_a_replaced_class_keeps_its_index_and_loses_its_prototypes(eight_digits)
     assert np.mean(after.scores(after.sample.x).argmax(axis=1) == after.sample.classes) > 0.9
 
 
+@pytest.mark.parametrize("how", ["only", "retrieval"])
+def test_dropped_classes_are_named(eight_digits, how, tmp_path):
+    with pytest.warns(UserWarning, match='no longer has "0", "1", .*"7"'):
+        eight_digits.enroll(X[FEW], Y[FEW], **{how: True})
+    eight_digits.save(tmp_path / "model.pt")
+    files = tmp_path / "model.pt", write_csv(tmp_path / "new.csv", X[FEW], Y[FEW])
+    assert 'no longer has "0"' in run("enroll", *files, f"--{how}", "-o", tmp_path / "new.pt").err
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_class_that_is_crowded_out_is_named_and_no_other(eight_digits):
+    eight_digits.enroll(X[FEW], Y[FEW])
+    with pytest.warns(UserWarning, match='most rows of "3"\\.'):
+        eight_digits.enroll(X[Y == 3], ["three"] * np.sum(Y == 3), per_class=100)
+
+
+def test_a_class_that_the_kept_rows_lack_outlives_a_blend(eight_digits):
+    sample = eight_digits.sample
+    rows = eight_digits.scores(sample.x).argmax(axis=1) != 6
+    sample = Sample.draw(sample.x[rows], sample.classes[rows], held_out=False)
+    after = replace(as_a_blend(eight_digits), sample=sample).enroll(X[FEW], Y[FEW])
+    assert accuracy(after, THEIR_CLASSES == 6) > 0.6
+
+
 def test_one_row_can_win_a_plain_vote(eight_digits):
     plain = replace(eight_digits, vote=Vote(eight_digits.vote.ballots, 0.0, neighbors=5))
     assert plain.enroll(X[FEW[:1]], ["eight"]).predict(X[FEW[:1]]) == ["eight"]
 
 
+@pytest.mark.filterwarnings("ignore:The new model no longer")
 def test_one_prototype_for_each_class_is_scikit_learns_centroid(eight_digits):
     after = eight_digits.enroll(X[FEW], Y[FEW], only=True, per_class=1)
     centroids = NearestCentroid().fit(eight_digits.transform(X[FEW]), Y[FEW]).centroids_

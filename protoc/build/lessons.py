@@ -55,6 +55,15 @@ class Lessons:
         slots = range(self.program.decision.slots)
         return (*built_in, *(names.get(slot, f"learned-{slot}") for slot in slots))
 
+    def copy(self) -> "Lessons":
+        by_label = {label: Lesson(one.slot, [*one.rows]) for label, one in self.by_label.items()}
+        return Lessons(self.program, by_label, self.columns)
+
+    def add(self, label: str, slot: int | None, rows: Sequence[np.ndarray]) -> None:
+        lesson = self.by_label.setdefault(label, Lesson(slot))
+        lesson.slot = slot
+        lesson.rows += [row.tolist() for row in rows]
+
     def rows(self, label: str) -> list[np.ndarray]:
         """Those kept for a class, cut to what the program takes. None at all if they lack that."""
         kept, wanted, (length, _) = self.columns, _columns(self.program), row_shape(self.program)

@@ -1,6 +1,7 @@
 """The generated sources as a library that the Arduino IDE and PlatformIO both accept."""
 
 import io
+import re
 import zipfile
 from collections.abc import Mapping
 
@@ -12,8 +13,11 @@ from protoc.windows import Takes
 
 # Both tools insist on a version. MODEL_HASH is what tells one model from another.
 _VERSION = "1.0.0"
-# What an Uno has, and the least rate that its Timer1 can count out.
-_ANALOG_PINS, _SLOWEST_TIMER_HZ = 6, 0.25
+# The chips whose Arduino boards all have the pins A0 to A5 and an Uno's Timer1.
+_CLASSIC_CHIPS = re.compile(r"atmega(88|168|328|32u4|164|324|644|1284|640|1280|2560)[apb]*")
+_ANALOG_PINS, _LONGEST_TIMER_CYCLES = 6, 1024 * 65_536
+# A period must be well within what micros() can count.
+_SLOWEST_HZ = 0.001
 # In a second: the calls of analogRead that take half of it, and what Serial sends at 115200 baud.
 _ANALOG_READS, _SERIAL_BYTES = 4500, 11_520
 
@@ -29,9 +33,12 @@ def library_files(program: Program, board: Board, name: str) -> dict[str, str]:
         files[path] = render_as(
             name, f"package/{path}.j2", name=name, version=_VERSION, summary=summary
         )
+    is_classic = bool(_CLASSIC_CHIPS.fullmatch(board.mcu or ""))
+    has_timer = is_classic and board.clock_hz / _rate_hz(program) <= _LONGEST_TIMER_CYCLES
+    facts = {"is_classic": is_classic, "has_timer": has_timer, "has_eeprom": board.is_avr}
     for example in _examples(program):
         path = f"examples/{example}/{example}.ino"
-        files[path] = render_as(name, f"{path}.j2", program=program)
+        files[path] = render_as(name, f"{path}.j2", program=program, **facts)
     return files
 
 
@@ -46,13 +53,17 @@ def zipped(files: Mapping[str, str], name: str) -> bytes:
     return buffer.getvalue()
 
 
+def _rate_hz(program: Program) -> float:
+    return (program.window and program.window.rate_hz) or 1
+
+
 def _examples(program: Program) -> list[str]:
     """The sketches in firmware_templates/examples/ that suit this program."""
     window = program.window
     takes = window if isinstance(window, Takes) else None
     pins = len(window.channels) if window else program.n_features
-    rate_hz = (window and window.rate_hz) or 1
-    is_analog = pins <= _ANALOG_PINS and rate_hz >= _SLOWEST_TIMER_HZ
+    rate_hz = _rate_hz(program)
+    is_analog = pins <= _ANALOG_PINS and rate_hz >= _SLOWEST_HZ
     suits = {
         "SerialMonitor": True,
         "RecordAnalog": is_analog and rate_hz * (12 + 5 * pins) <= _SERIAL_BYTES,

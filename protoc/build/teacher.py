@@ -10,13 +10,14 @@ import numpy as np
 
 from protoc.boards import Board
 from protoc.build import lessons as files
-from protoc.build.lessons import Lesson, Lessons
+from protoc.build.lessons import Lessons
 from protoc.data import Dataset, Schema, for_model, read_for_model
 from protoc.data.arrays import as_rows
 from protoc.data.memory import Data, is_in_memory
 from protoc.data.read import takes_to_learn
 from protoc.device import ports
 from protoc.device.eeprom import Record, to_record
+from protoc.device.host import alone_with
 from protoc.device.link import Link
 from protoc.device.memory import BoardMemory, SimulatedMemory
 from protoc.device.project import require_avr
@@ -63,13 +64,16 @@ def connect(
 
 
 class Teacher:
-    """Does what `protoc teach` does. Each call checks the board against the simulator."""
+    """Does what `protoc teach` does. Each call checks the board against the simulator.
+
+    The lessons are written before the board is changed, so a failure to save changes nothing.
+    """
 
     def __init__(
         self, folder: Path, schema: Schema, lessons: Lessons, memory: SimulatedMemory
     ) -> None:
         self._folder, self._schema, self._lessons, self._memory = folder, schema, lessons, memory
-        self._program = lessons.program
+        self._program, self._saved = lessons.program, lessons.copy()
         self._notes: list[str] = []
         self.on_progress: Callable[[float], None] = lambda done: None
 
@@ -125,40 +129,44 @@ class Teacher:
         given, raw = self._read(data, y, label, reading)
         if given.y is None:
             raise InputError("The rows have no labels to learn. Name their column with --label.")
-        if self._lessons.are_stale:
-            raise InputError(
-                f"The rows in {self._path} were taught to a model with other inputs. First "
-                "carry them over with --again, or drop them with --forget-all."
-            )
-        self._notes += given.warnings
-        self._lessons = replace(Lessons.none(self._program), by_label=self._lessons.by_label)
         places = {name: np.flatnonzero(given.y == name)[:per_class] for name in given.labels()}
-        self._teach({name: [raw[at] for at in places[name]] for name in places})
+        with self._turn():
+            if self._lessons.are_stale:
+                raise InputError(
+                    f"The rows in {self._path} were taught to a model with other inputs. First "
+                    "carry them over with --again, or drop them with --forget-all."
+                )
+            self._notes += given.warnings
+            self._lessons = replace(Lessons.none(self._program), by_label=self._lessons.by_label)
+            self._teach({name: [raw[at] for at in places[name]] for name in places})
 
     def forget(self, label: str) -> None:
         """Take one class from the board and from the lessons."""
-        taught = {each.label: each for each in self.classes}
-        if label not in taught:
-            raise InputError(
-                f'No class "{label}" has been taught. '
-                + (f"Those taught are {_some(list(taught))}." if taught else "None has.")
-            )
-        self._keep_for_undo()
-        if (index := taught[label].index) is not None:
-            self._memory.forget(index)
-        self._lessons.by_label.pop(label, None)
-        self._finish()
+        with self._turn():
+            taught = {each.label: each for each in self.classes}
+            if label not in taught:
+                raise InputError(
+                    f'No class "{label}" has been taught. '
+                    + (f"Those taught are {_some(list(taught))}." if taught else "None has.")
+                )
+            self._prepare_to_erase()
+            if (index := taught[label].index) is not None:
+                self._memory.forget(index)
+            self._lessons.by_label.pop(label, None)
+            self._finish()
 
     def forget_all(self) -> None:
         """Take every class from the board, even another model's, and from the lessons."""
-        self._keep_for_undo()
-        self._memory.forget_all()
-        self._lessons.by_label.clear()
-        self._finish()
+        with self._turn():
+            self._prepare_to_erase()
+            self._memory.forget_all()
+            self._lessons.by_label.clear()
+            self._finish()
 
     def teach_again(self) -> None:
         """Replace all that the board has learned with the kept rows, as after retraining."""
-        self._start_over(self._lessons, [])
+        with self._turn():
+            self._start_over(self._lessons, [])
 
     def backup(self, path: str | Path) -> None:
         """Save the lessons, and the board's records, which hold what it learned by itself too."""
@@ -167,11 +175,23 @@ class Teacher:
 
     def restore(self, path: str | Path) -> None:
         """Put a backup in place of everything. Another embedding's classes are taught from rows."""
-        self._start_over(*files.load(Path(path), self._program))
+        with self._turn():
+            self._start_over(*files.load(Path(path), self._program))
 
     @property
     def _path(self) -> Path:
         return self._folder / files.FILE_NAME
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Waits for any other teacher of this build, and takes over what that has saved."""
+        with alone_with(self._path):
+            found = files.kept_lessons(self._folder, self._program)
+            if found.by_label != self._saved.by_label:
+                self._lessons, self._saved = found, found.copy()
+                if not isinstance(self._memory, BoardMemory):
+                    self._memory.replace_all(found.means())
+            yield
 
     def _read(
         self,
@@ -218,20 +238,27 @@ class Teacher:
                 "were taught again."
             )
 
-        self._keep_for_undo()
-        self._memory.replace_all({i: mean for i, mean in means.items() if i is not None})
-        self._lessons = Lessons.none(program)
+        new = Lessons.none(program)
         for label in rows:  # A class keeps its index wherever it can.
             slot = old.by_label[label].slot if label in old.labels[len(program.labels) :] else None
-            self._lessons.by_label[label] = Lesson(slot, [row.tolist() for row in rows[label]])
+            new.add(label, slot, rows[label])
+        self._prepare_to_erase()
+        self._save(new)
+        self._lessons = new
+        self._memory.replace_all({i: mean for i, mean in means.items() if i is not None})
         self._teach({label: rows[label] for label in rows if label not in restored}, keep=False)
 
     def _teach(self, rows: dict[str, list[np.ndarray]], keep: bool = True) -> None:
         indices, done, total = self._place(list(rows)), 0, sum(map(len, rows.values()))
-        n_classes = len(self._program.labels)
+        n_classes, planned = len(self._program.labels), self._lessons.copy()
+        slots = {
+            label: at - n_classes if at >= n_classes else None for label, at in indices.items()
+        }
+        for label, slot in slots.items():
+            planned.add(label, slot, rows[label][:MAX_COUNT] if keep else [])
+        self._save(planned)
         try:
             for label, index in indices.items():
-                slot = index - n_classes if index >= n_classes else None
                 for number, row in enumerate(files.readings(self._program, rows[label])):
                     if self._memory.learn(row, index) == Status.SATURATED:
                         self._notes.append(
@@ -239,13 +266,11 @@ class Teacher:
                             f"so {len(rows[label]) - number:,} of its rows were left out."
                         )
                         break
-                    lesson = self._lessons.by_label.setdefault(label, Lesson(slot))
-                    lesson.slot = slot
-                    lesson.rows += [rows[label][number].tolist()] * keep
+                    self._lessons.add(label, slots[label], [rows[label][number]] * keep)
                     self.on_progress((done + number + 1) / total)
                 done += len(rows[label])
-        finally:  # What the board has learned by then must not lose its name.
-            self._lessons.save(self._path)
+        finally:  # Just what the board has learned by then.
+            self._save(self._lessons)
         self._memory.check()
 
     def _place(self, labels: list[str]) -> dict[str, int]:
@@ -261,12 +286,18 @@ class Teacher:
         free = (index for index in range(n_classes, len(known)) if known[index] not in taken)
         return {label: known.index(label) if label in known else next(free) for label in labels}
 
-    def _keep_for_undo(self) -> None:
+    def _prepare_to_erase(self) -> None:
+        """Keeps a backup, and proves that the lessons can be written."""
         if self.classes or self.is_mismatched:
             self.backup(self._folder / UNDO_FILE)
+        self._save(self._lessons)
+
+    def _save(self, lessons: Lessons) -> None:
+        lessons.save(self._path)
+        self._saved = lessons.copy()
 
     def _finish(self) -> None:
-        self._lessons.save(self._path)
+        self._save(self._lessons)
         self._memory.check()
 
 

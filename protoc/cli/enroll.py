@@ -53,6 +53,6 @@ def enroll(
     after = enroll(before, rows, only=only, per_class=per_class, retrieval=retrieval)
     fields = {"output": str(output), **enrollment_fields(before, after, rows)}
     after.save(output)
-    for warning in rows.warnings:
+    for warning in fields["warnings"]:
         warn(warning)
     show(as_json, fields, *describe_enrollment(fields))

@@ -8,10 +8,10 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from protoc.errors import ToolError
 
@@ -76,6 +76,20 @@ def cache_folder() -> Path:
     else:
         parent = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     return Path(parent) / "protoc-mcu"
+
+
+@contextmanager
+def alone_with(path: Path, wait: bool = True) -> Iterator[None]:
+    """Keeps out any other protoc that asks for this path. Unless it may `wait`, raises Timeout."""
+    key = hashlib.sha256(bytes(path.resolve())).hexdigest()[:16]
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(cache_folder() / f"log-{key}.lock", -1 if wait else 0))
+        except Timeout:
+            raise
+        except (OSError, ToolError):
+            pass  # A read-only home is no reason to refuse.
+        yield
 
 
 def cached(name: str, sources: Iterable[Path | str], make: Callable[[Path], None]) -> Path:

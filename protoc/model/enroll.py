@@ -18,6 +18,9 @@ UNLABELLED = "row"
 MAX_STORED_ROWS = 65_000
 # More than a class adds to the tables, beside its prototypes and its metric.
 CLASS_BYTES = 8
+# An old class that keeps less of the rows that it had right is as good as lost.
+LEAST_SHARE_KEPT = 0.5
+_LABELS_NAMED = 8
 
 
 def enroll(
@@ -53,6 +56,39 @@ def enroll(
     notes = {key: value for key, value in model.notes.items() if key != "validation_accuracy"}
     notes["enrolled_rows"] = len(data)
     return replace(enrolled, limits=limits, notes=notes)
+
+
+def losses(before: Model, after: Model, data: Dataset) -> list[str]:
+    """Warnings about the old classes that are gone, or that now lose most of their rows."""
+    doubts = []
+    if dropped := [label for label in before.labels if label not in after.labels]:
+        doubts.append(
+            f"The new model no longer has {_named(dropped)}, since --only and --retrieval keep "
+            "just the classes of the new rows. To keep the others, give rows of them too."
+        )
+    sample, left_alone = before.sample, set(after.labels) - set(data.labels())
+    old, new = (
+        np.array(model.labels)[model.scores(sample.x).argmax(axis=1)] for model in (before, after)
+    )
+    is_right = (old == np.array(before.labels)[sample.classes]) & (sample.classes >= 0)
+    crowded = [
+        label
+        for label in before.labels
+        if label in left_alone and (own := is_right & (old == label)).any()
+        if np.mean(new[own] == label) < LEAST_SHARE_KEPT
+    ]
+    if crowded:
+        doubts.append(
+            f"The new model gives another answer for most rows of {_named(crowded)}. Check that "
+            "no new class is an old one by another name, or train again on all the rows."
+        )
+    return doubts
+
+
+def _named(labels: list[str]) -> str:
+    rest = len(labels) - _LABELS_NAMED
+    named = ", ".join(f'"{label}"' for label in labels[:_LABELS_NAMED])
+    return named + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def _with_every_row(model: Model, data: Dataset) -> Model:
@@ -118,7 +154,13 @@ def _with_class_ballots(model: Model) -> Model:
         return model
     x = model.sample.x
     per_class = max(len(model.prototypes.points) // len(model.labels), 1)
-    points, ballots = _summarised(model.transform(x), model.scores(x).argmax(axis=1), per_class)
+    points, winners = model.transform(x), model.scores(x).argmax(axis=1)
+    # A class that wins none of them would be left with no prototype. It keeps its strongest.
+    absent = np.setdiff1d(np.arange(len(model.labels)), winners)
+    strongest = model.prototypes.points[model.vote.ballots[:, absent].argmax(axis=0)]
+    points, ballots = _summarised(
+        np.vstack([points, strongest]), np.append(winners, absent), per_class
+    )
     vote = Vote(ballots, 0.0, neighbors=1)
     return replace(model, prototypes=Prototypes(points), vote=vote, calibration=None)
 

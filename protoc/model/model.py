@@ -117,7 +117,7 @@ class Model:
         `only` drops all other classes. `retrieval` does too, and stores every row with its number,
         for `nearest`; then `y` is optional.
         """
-        from protoc.model.enroll import enroll
+        from protoc.model.enroll import enroll, losses
 
         if self.schema.holds_takes(x):
             data = takes_to_learn(x, y, self.schema)
@@ -125,7 +125,9 @@ class Model:
             data = Dataset.from_arrays(self._rows(x), None if y is None else np.asarray(y))
             data = for_model(data, self.schema, "the rows", to_learn=True)
         warn(data.warnings)
-        return enroll(self, data, only=only, per_class=per_class, retrieval=retrieval)
+        enrolled = enroll(self, data, only=only, per_class=per_class, retrieval=retrieval)
+        warn(losses(self, enrolled, data))
+        return enrolled
 
     def save(self, path: str | Path) -> None:
         """Write model.pt, replacing any earlier file in one step."""

@@ -1,19 +1,18 @@
 """`record` itself: checks what is asked, and passes the rows from the port to their keeper."""
 
-import hashlib
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Literal
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from protoc.boards import load_board
 from protoc.device import ports
 from protoc.device.frames import BAUD
-from protoc.device.host import cache_folder
+from protoc.device.host import alone_with
 from protoc.device.recorder import Recorded
 from protoc.errors import InputError, ToolError
 from protoc.files import is_stream
@@ -134,14 +133,10 @@ def _keep(listener: Listener, keeper: Keeper, on_progress: Callable[[Recorded], 
 @contextmanager
 def _alone(path: Path) -> Iterator[None]:
     """Two recordings at once would be shuffled together, or take the same number."""
-    key = hashlib.sha256(bytes(path.resolve())).hexdigest()[:16]
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(FileLock(cache_folder() / f"log-{key}.lock", timeout=0))
-        except Timeout:
-            raise InputError(
-                f"Another protoc is recording to {path}. Stop it, or give another --output."
-            ) from None
-        except (OSError, ToolError):
-            pass  # A read-only home is no reason to refuse.
-        yield
+    try:
+        with alone_with(path, wait=False):
+            yield
+    except Timeout:
+        raise InputError(
+            f"Another protoc is recording to {path}. Stop it, or give another --output."
+        ) from None

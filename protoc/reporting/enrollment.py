@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from protoc.data import Dataset
+from protoc.model.enroll import losses
 from protoc.model.model import Model
 from protoc.program.size import model_bytes
 from protoc.quantizer.arrange import smallest
@@ -39,7 +40,7 @@ def enrollment_fields(before: Model, after: Model, data: Dataset) -> dict[str, A
         "budget_before": before.limits.budget,
         "other_classes_accuracy": accuracy(after),
         "other_classes_accuracy_before": accuracy(before),
-        "warnings": data.warnings,
+        "warnings": [*data.warnings, *losses(before, after, data)],
     }
 
 
