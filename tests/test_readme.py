@@ -29,6 +29,14 @@ def test_the_demo_verifies_a_board(tmp_path):
     assert "500 of 500" in done.stdout
 
 
+def test_the_demo_of_gestures_verifies_a_board(tmp_path):
+    environment = os.environ | {"DEMO_FOLDER": str(tmp_path)}
+    command = [ROOT / "tools" / "demo", "gestures"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "Events: 15 of 15 gestures found" in done.stdout and "16 of 16 rows match" in done.stdout
+
+
 def test_a_users_table_reaches_a_board_and_a_sketch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     x, y = load_iris(return_X_y=True)

@@ -1,5 +1,6 @@
 /* Pushes the samples on standard input, and writes 32-bit numbers: each window's readings, then
- * what the push returned. It stands in for the model, so that it sees the readings unencoded. */
+ * what the push returned. It stands in for the model, so that it sees the readings unencoded.
+ * The first argument is the smoothing of windows, or whether the samples are one marked take. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -37,12 +38,21 @@ int main(int argc, char **argv)
     union { float reals[MODEL_N_CHANNELS]; int32_t integers[MODEL_N_CHANNELS]; } sample;
     model_stream_t stream;
     model_stream_reset(&stream);
+#ifdef MODEL_USUAL_TAKE
+    if (atoi(argv[1]))
+        model_event_begin(&stream);
+#else
     model_stream_smooth(&stream, (uint8_t)atoi(argv[1]));
+#endif
     while (fread(&sample, sizeof sample, 1, stdin)) {
         int16_t result =
             argc > 2 ? model_push_int(&stream, sample.integers) : model_push(&stream, sample.reals);
         if (result != MODEL_NOT_READY)
             put(result);
     }
+#ifdef MODEL_USUAL_TAKE
+    if (atoi(argv[1]))
+        put(model_event_end(&stream));
+#endif
     return 0;
 }

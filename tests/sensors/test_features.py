@@ -112,9 +112,9 @@ def test_features_that_tell_nothing_are_dropped(log):
 
 def test_the_stream_keeps_to_its_share_of_the_limits(log):
     small = training_rows(log, Cutting(50), Target(budget=400), is_raw=False).window
-    assert Stream(small).state_bytes + small.n_readings <= 100
+    assert stream_of(small).state_bytes + small.n_readings <= 100
     quick = training_rows(log, Cutting(50), Target(max_ms=1), is_raw=False).window
-    assert Stream(quick).slowest_cycles <= 8000
+    assert stream_of(quick).slowest_cycles <= 8000
 
 
 def test_a_stream_that_the_board_cannot_hold_is_refused(log):

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import termios
 import threading
 import time
 import tty
@@ -16,6 +17,7 @@ from commands import protoc, snapshot
 from device.support import wait_until
 
 import protoc as api
+from protoc.data import read_for_training
 from protoc.recorder.movement import ByMovement
 from protoc.recorder.printed import Sieve
 
@@ -211,6 +213,18 @@ def test_a_folder_gains_one_long_take(board):
     assert snapshot(Path("g")) == {
         Path(f"g/idle/00{number}.csv"): HEADING + printed(table) for number in (1, 2, 3)
     }
+
+
+def test_a_recorded_folder_is_read_as_takes(board):
+    moving = HEADING + printed(readings(8, (2, 3), (6, 6.5)))
+    for label in ("wave", "clap"):
+        board.record(moving, "--as", label, "--takes", 2, "-o", "g")
+        termios.tcflush(board.near, termios.TCIFLUSH)
+    board.record(printed(readings(6)), "--as", "idle", "--rows", 600, "-o", "g")
+    data, _ = read_for_training(Path("g"))
+    assert data.origin.hold_takes and data.feature_names == ("x", "y")
+    assert data.labels() == ("clap", "idle", "wave")
+    assert np.bincount(data.recordings).tolist() == [249, 199, 600, 249, 199]
 
 
 def test_a_new_log_that_is_named_like_a_folder_says_how_to_get_one(board):

@@ -1,10 +1,8 @@
 """The generated stream against its specification, on the host and on simulated chips."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
-from backends.driver import STRICT, run, write_library
+from backends.driver import run
 from device.direct import compile_firmware, compile_project, connected, watching, write_project
 from device.support import UNO
 from soak import programs
@@ -18,12 +16,10 @@ from protoc.device.remote_stream import RemoteStream
 from protoc.device.verify import compare
 from protoc.program import footprint
 from protoc.program.streams import stream_of
-from protoc.program.validate import validate
 from protoc.windows import signals
 from protoc.windows.smoothing import smooth
-from sensors.support import make_window, random_window, stream_program
+from sensors.support import build_driver, drive, make_window, random_window, stream_program
 
-DRIVER = Path(__file__).with_name("stream_driver.c")
 WINDOWS = {
     "running": make_window(100, 50, without=["crossings"]),
     "running, with crossings": make_window(25, 20, 4, keep=lambda f: 1 not in f.channels),
@@ -56,21 +52,13 @@ def verify(model, board, program, samples):
 
 
 def assert_host_c_is_exact(window, folder):
-    program, binary = stream_program(window), folder / "driver"
-    validate(program)
-    write_library(program, folder)
-    sources = [DRIVER, folder / "model_stream.c", folder / "model_tables.c"]
-    sanitize = ["-fsanitize=undefined,address", "-fno-sanitize-recover=all"]
-    run(["gcc", "-std=c99", *STRICT, *sanitize, f"-I{folder}", *sources, "-o", binary])
-    run(["clang", "-std=c99", *STRICT, "-fsyntax-only", sources[1]])
-
+    binary = build_driver(window, folder)
     floats = hard_signal(window)
     integers = np.concatenate([signals.as_integers(floats), floats.view(np.int32)])
     for samples, smoothing, more in ((floats, 1, []), (floats, 4, []), (integers, 200, ["int"])):
         rows = window.rows(samples, window.spans(len(samples))).astype(int)
         results = smooth((rows & 255).sum(axis=1) % 3 - 1, min(smoothing, 8))
-        options = {"input": samples.tobytes(), "env": {"ASAN_OPTIONS": "detect_leaks=0"}}
-        found = np.frombuffer(run([binary, str(smoothing), *more], **options), np.int32)
+        found = drive(binary, samples, smoothing, *more)
         assert np.array_equal(found, np.column_stack([rows, results]).ravel())
 
 

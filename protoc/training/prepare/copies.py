@@ -26,7 +26,8 @@ class Variation:
 
 # The boldest comes first. Where strength or speed is what tells the classes apart, it would harm.
 VARIATIONS = (
-    Variation("shifted, stretched, scaled and turned", 0.1, 0.1, 0.2, 0.25, 8),
+    Variation("shifted, stretched, scaled and held another way", 0.1, 0.1, 0.2, 0.25, 20),
+    Variation("shifted, stretched, scaled and slightly turned", 0.1, 0.1, 0.2, 0.25, 6),
     Variation("shifted and stretched", 0.1, 0.1, 0.2),
     Variation("trimmed", 0.15),
 )

@@ -16,14 +16,14 @@ from protoc.windows.trigger import MAX_EVENT, MAX_HISTORY, MAX_SMOOTHING_BITS
 # With no rate, the usual take is supposed to last this long.
 USUAL_SECONDS = 2
 # What is tried. Starts are shares of the weakest class's peak, and stops are shares of the start.
-LAG_SECONDS, PAUSE_SECONDS = (0.04, 0.02, 0.08), (0.15, 0.22, 0.3, 0.45, 0.7, 1)
+LAG_SECONDS, PAUSE_SECONDS = (0.04, 0.02), (0.1, 0.15, 0.22, 0.3, 0.45, 0.7, 1)
 STARTS, STOPS = (0.12, 0.17, 0.24, 0.32, 0.42, 0.55, 0.7), (0.5, 0.7, 1)
-SMOOTHING_SECONDS, HISTORY_SECONDS = 0.06, 0.15
+SMOOTHING_SECONDS, HISTORY_SECONDS = 0.04, 0.15
 # A trigger is also judged on movements that are weaker and stronger than those recorded.
 STRENGTHS = (0.65, 1, 1.5)
 # Against 1 for a take that is cut whole: a second event in it, its ending only after the
 # recording, an event in as much background as a take is long, and a second of delay.
-SPLIT_COST, OPEN_COST, BACKGROUND_COST, DELAY_COST = 0.3, 0.3, 0.1, 0.25
+SPLIT_COST, OPEN_COST, BACKGROUND_COST, DELAY_COST = 0.3, 0.3, 0.1, 0.5
 # A movement is over once this share of its energy is spent.
 SPENT = 0.98
 # An event lasts from this share of the shortest gesture to so many times the longest.
