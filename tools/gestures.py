@@ -28,7 +28,7 @@ def gesture(label: str, rng: np.random.Generator) -> np.ndarray:
     moving = (
         STRENGTH * rng.uniform(0.7, 1.3, 3) * swings * np.sqrt(np.sin(np.pi * progress).clip(0))
     )
-    return _sensed(np.pad(moving, [(rng.integers(30, 60), 80), (0, 0)]), rng)
+    return _sensed(np.pad(moving, ((int(rng.integers(30, 60)), 80), (0, 0))), rng)
 
 
 def background(count: int, rng: np.random.Generator) -> np.ndarray:

@@ -39,6 +39,7 @@ class Rows:
     `alike` says that the features share a unit, so that their spreads may be compared. `side` is
     set for square grey images, and `shape` for any image or signal. `are_selected` window
     features have each earned their place, and will meet wearers and mountings that are new.
+    Rows that `are_varied`, as those of takes are, need no further variation from a solver.
     """
 
     levels: np.ndarray
@@ -49,6 +50,7 @@ class Rows:
     device: str = "cpu"
     shape: Shape | None = None
     are_selected: bool = False
+    are_varied: bool = False
     # What solvers have worked out from these rows, for later trials to reuse.
     memo: dict[Hashable, Any] = field(default_factory=dict, init=False)
     _axes: dict[float, torch.Tensor] = field(default_factory=dict, init=False)

@@ -14,6 +14,8 @@ MIDDLE_BUDGET = 8 * KB
 LARGE_BUDGET = 24 * KB
 # The standard errors by which the rival guess's best must win.
 RIVAL_MARGIN = 0.5
+# Takes that the first guess gets this right need no rival, which copes worse with a new grip.
+SETTLED = 0.98
 # To be twice as slow on the chip, a change must also cut the loss by this share, or by this much.
 SLOWNESS_SHARE, SLOWNESS_LOSS = 0.15, 0.004
 
@@ -28,7 +30,8 @@ class Search:
     def most_accurate(self, first: Any, share: float = 1) -> Trial:
         """The best recipe that turns up within that share of the allowance."""
         best = self._try(self.for_trials(first))
-        guess = self.method.rival_guess()
+        is_settled = self.method.rows.are_varied and best.right.mean() >= SETTLED
+        guess = None if is_settled else self.method.rival_guess()
         rival = self._try(guess) if guess else None
         if rival and rival.loss < 1.7 * best.loss + 0.002:
             rival = self._climb(rival, self.judge.spent + 0.25 * share * self.allowance)

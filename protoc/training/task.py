@@ -91,7 +91,8 @@ class Task:
         side = layout[0] if layout and layout[1:] == (layout[0], 1) and layout[0] > 1 else None
         weights = _class_weights(class_weight, labels, counts)
         are_selected = bool(data.window and data.window.features)
-        rows = Rows(levels, classes, weights, alike, side, device, layout, are_selected)
+        are_varied = data.schema().is_for_takes
+        rows = Rows(levels, classes, weights, alike, side, device, layout, are_selected, are_varied)
         return cls(data, labels, scaling, rows, limits, tuple(warnings))
 
     @property
@@ -100,7 +101,8 @@ class Task:
         busy = float(np.mean(rows.levels[rows.sample] > 0))
         stream = stream_of(self.data.window) if self.data.window else None
         fixed_bytes = scaling_bytes(self.scaling) + (stream.model_bytes if stream else 0)
-        return Costs(rows.n_features, rows.n_classes, fixed_bytes, busy, stream)
+        n_ramps = len(self.scaling.ramps or ())
+        return Costs(rows.n_features, rows.n_classes, fixed_bytes, busy, stream, n_ramps)
 
     @property
     def is_grouped(self) -> bool:
@@ -128,7 +130,10 @@ class Task:
         if prototypes.row_numbers is not None:
             prototypes = replace(prototypes, row_numbers=fitted[prototypes.row_numbers])
         sample = Sample.draw(self.data.x, self.rows.classes, is_held_out)
-        stages = self.scaling, fit.layers, prototypes, fit.vote
+        return self.model_with(replace(fit, prototypes=prototypes), sample)
+
+    def model_with(self, fit: Fit, sample: Sample) -> Model:
+        stages = self.scaling, fit.layers, fit.prototypes, fit.vote
         names = self.labels, self.data.feature_names
         model = Model(*stages, *names, sample, self.limits, metrics=fit.metrics)
         return replace(model, label_column=self.data.label_column, window=self.data.window)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-_AXIS = re.compile(r"(?i)(?<![a-z])[xyz](?![a-z])|[xyz]$")
+_AXIS = re.compile(r"(?i)(?<![a-z])[xyz](?![a-z])|[xyz](?= *(?:$|[(\[_]))")
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ def first_guess(shapes: Shapes, solver: str) -> Recipe | None:
 def rival_guess(shapes: Shapes) -> Recipe | None:
     """A ridge recipe, if the choice of solver is open. It cannot learn from warps or variation."""
     is_open = not shapes.settings.beyond(["embedding"])
-    is_augmented = shapes.rows.side or shapes.rows.are_selected
+    is_augmented = shapes.rows.side or (shapes.rows.are_selected and not shapes.rows.are_varied)
     return first_guess(shapes, "ridge") if is_open and not is_augmented else None
 
 
@@ -49,7 +49,8 @@ def _recipe_for(size: float, shapes: Shapes, solver: str) -> Recipe:
     """A recipe whose W suits a model of `size` bytes."""
     rows, live = shapes.rows, _live_features(shapes.rows)
     # Selected features all matter, and their few prototypes leave the bytes for a wider W.
-    roomier = WINDOW_ROOM if rows.are_selected else 1
+    are_selected = rows.are_selected and not (solver == "ridge" and rows.are_varied)
+    roomier = WINDOW_ROOM if are_selected else 1
     width = shapes.settings.width or _width(roomier * size, live, solver)
     recipe = Recipe(solver, width, shapes.ample_prototypes(solver), rows.n_features)
     if solver == "alternating":
@@ -59,7 +60,7 @@ def _recipe_for(size: float, shapes: Shapes, solver: str) -> Recipe:
     features = rows.n_varying
     if affordable < features and not shapes.settings.density_w:
         features = min(affordable, live)
-    relevance = 0.0 if rows.are_selected else FIRST_RELEVANCE
+    relevance = 0.0 if are_selected else FIRST_RELEVANCE
     recipe = replace(recipe, bits_w=bits_w, features=features, relevance=relevance)
     if solver == "ridge":
         return replace(recipe, gamma=DEFAULT_GAMMA)
