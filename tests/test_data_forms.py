@@ -163,7 +163,10 @@ def test_what_could_be_thousands(file):
 
     assert read("a;label\n1.250;x\n") == (1.25, True)
     assert read("a;label\n1.250;x\n", decimal="comma") == (1250, False)
-    assert read("a;label\n1,250;x\n") == read("a,label\n1.250,x\n") == (1.25, False)
+    assert read("a;label\n1,250;x\n") == (1.25, True)
+    assert read("a;label\n1,250;x\n", decimal="point") == (1250, False)
+    assert read("a;label\n0,5;x\n1,250;x\n") == read("a,label\n1.250,x\n") == (1.25, False)
+    assert read("a;label\n" + "1,250;x\n" * 1500 + "2,5;x\n") == (2.5, False)
     assert read("a\tlabel\n" + "1\tx\n" * 1500 + "2,5\tx\n") == (2.5, False)
     assert read("a;label\n950;x\n1.250;x\n", decimal="comma") == (1250, False)
     for content in (
@@ -181,7 +184,7 @@ def test_what_could_be_thousands(file):
     [
         (HEADER + "m,°C,,\n" + BODY, 'line 2, column "width": "m" .* units'),
         (with_column("id", "abcd") + "Total,5,1254,14157,6\n", "line 6: .* totals"),
-        (PLAIN + PLAIN, 'line 6, column "width"'),
+        (PLAIN + PLAIN.replace("width", "girth"), 'line 6, column "width"'),
         (PLAIN.replace("2.5,", "2,5,"), "line 3: 5 cells"),
         (GERMAN.replace("2,5", "2.5"), 'line 3, column "width": .* decimal comma'),
         (PLAIN.replace("-0.5", "(0.5)"), 'line 2, column "température"'),
@@ -243,7 +246,7 @@ def test_one_spare_column_never_shifts_the_readings_in_silence(file):
 
     def read(schema, make, **options):
         data = read_for_model(lines(make), schema, **options)
-        return data.x[1].tolist(), " ".join(data.warnings)
+        return data.x[1].tolist(), " ".join(w for w in data.warnings if "never saw" not in w)
 
     right = [1.5, 0.25]
     indexed = read_for_training(lines(lambda n: (n, n % 3 + 0.5, 0.25, n % 2)))[0].schema()
@@ -388,7 +391,7 @@ def test_labels_that_are_nearly_the_same_are_pointed_out(file):
     assert len(data.labels()) == 4
     assert '"Up" and "up"; "sit  down" and "sit down"' in data.warnings[0]
     assert read_for_model(file(labelled(["up"])), data.schema()).warnings == ()
-    assert '"UP"' in read_for_model(file(labelled(["UP"])), data.schema()).warnings[0]
+    assert '"UP"' in read_for_model(file(labelled(["UP"])), data.schema()).warnings[-1]
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from protoc.cli.doctor import doctor
 from protoc.cli.emulate import emulate
 from protoc.cli.enroll import enroll
 from protoc.cli.flash import flash
-from protoc.cli.frame import fail, wants_traceback
+from protoc.cli.frame import fail, memory_failure, wants_traceback
 from protoc.cli.import_ import import_
 from protoc.cli.inspect import inspect
 from protoc.cli.protobuf import refuse_protobuf_arguments
@@ -150,6 +150,8 @@ def _run(arguments: list[str]) -> int:
     except Exception as error:
         if wants_traceback():
             raise
+        if told := memory_failure(error):
+            return fail(as_json, told, ToolError.exit_status)
         if isinstance(error, OSError):
             return fail(as_json, _refusal(error), ToolError.exit_status)
         message = (

@@ -1,7 +1,9 @@
 """What all commands share: where output goes, and how a failure ends."""
 
+import errno
 import json
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,6 +14,11 @@ from protoc.cli.terminal import inert, visible
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
+
+_NO_MEMORY = re.compile(
+    r"(?i)(can't|cannot|could not) allocate|(out of|not enough) memory|bad_alloc"
+    r"|failed to map segment"
+)
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Label = Annotated[
@@ -65,6 +72,18 @@ def fail(as_json: bool, message: str, status: int, details: dict[str, Any] | Non
     else:
         _console(stderr=True).print(f"Error: {visible(message)}", style="red", soft_wrap=True)
     return status
+
+
+def memory_failure(error: BaseException) -> str | None:
+    """What to say if the computer ran out of memory, which each library reports in its own way."""
+    is_system = isinstance(error, OSError) and error.errno == errno.ENOMEM
+    is_library = isinstance(error, RuntimeError | ImportError) and _NO_MEMORY.search(str(error))
+    if not (isinstance(error, MemoryError) or is_system or is_library):
+        return None
+    return (
+        "The computer ran out of memory. Close other programs, or give less data, such as fewer "
+        "rows or a longer --hop."
+    )
 
 
 def wants_traceback() -> bool:

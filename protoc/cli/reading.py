@@ -20,6 +20,7 @@ _OPTIONS = (
     _option("names", str | None, "PATTERN", "Where paths hold labels, as in '{group}/{label}_*'."),
     _option("channels", int | None, "N", "Each line is a take of N interleaved channels."),
     _option("takes", bool | None, None, "Whether each file or block is one example, or each row."),
+    _option("task", str | None, "TASK", "classify, if the labels only look like measurements."),
     _option("ignore", list[str] | None, "COLUMNS", "Leave these out, by name or number."),
     _option("keep", list[str] | None, "COLUMNS", "Use these, though they look like ids or times."),
     _option("separator", str | None, "NAME", "comma, semicolon, tab or space."),

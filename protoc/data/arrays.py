@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from protoc.data.precision import narrowed
 from protoc.data.text import places_of
 from protoc.errors import InputError
 
@@ -22,13 +23,14 @@ TEXT = "U"
 
 
 def as_rows(x: Any, names: tuple[str, ...] | None, what: str) -> np.ndarray:
-    """Float32 rows. A DataFrame's columns are picked by `names`, where both sides have names."""
+    """Rows of readings. A DataFrame's columns are picked by `names`, if both sides have names."""
     columns = list(getattr(x, "columns", ()))
     if names and columns and all(isinstance(column, str) for column in columns):
         found = _matching(columns, names, what)
         x = x.iloc[:, found] if hasattr(x, "iloc") else x[[columns[at] for at in found]]
     try:
-        return np.asarray(x, np.float32)
+        rows = np.asarray(x)
+        return narrowed(rows if rows.dtype.kind in "biuf" else np.asarray(x, np.float64))
     except (ValueError, TypeError) as error:
         raise InputError(
             f"{what} is not a table of numbers ({error}). Give it the features alone."

@@ -26,6 +26,10 @@ _DOUBTFUL_WORDS = {"t", "ts", "stamp", "date", "epoch", "unix", "host", "in", "u
 _CLOCK_WORDS = _TIME_WORDS - {"elapsed", "seconds"}
 # A spreadsheet counts days from 1900. As seconds, such steps would be of over 10 kHz.
 _DAYS, _DAY_STEP = (36_000, 73_000), 1e-4
+# Seconds since 1970. A count of microseconds gets that far too, but in far longer steps.
+_EPOCH, _SLOWEST_SECONDS = (1e9, 2.5e9), 60
+# Whole numbers that move on by 1 at a smaller share of the samples are seconds.
+_COARSE_SHARE = 0.75
 # A step this many times the longest usual one has lost a sample.
 GAP_FACTOR = 1.75
 RATE_TOLERANCE = 0.05
@@ -65,14 +69,11 @@ class Clock:
             return cls(name, times)
         if named := next((word for word in words(name) if word in _UNITS), None):
             return cls(name, times * _UNITS[named])
-        # Whichever unit makes the rate lie between 1 and 1,000 samples a second.
         steps = np.diff(times)
         step = np.median(steps[steps > 0]) if (steps > 0).any() else 0
         if 0 < step < _DAY_STEP and _DAYS[0] < times[0] < _DAYS[1]:
             return cls(name, times * 86_400, "days")
-        is_coarse = np.count_nonzero(steps) < len(steps) / 2
-        units = ("seconds", "milliseconds", "microseconds", "nanoseconds")
-        unit = units[0 if is_coarse else int(np.searchsorted([1, 1000.5, 1.0005e6], step, "right"))]
+        unit = _likely_unit(times[0], step, np.count_nonzero(steps) / max(len(steps), 1))
         return cls(name, times * _UNITS[unit], unit)
 
     def timing(self, recordings: np.ndarray, file: str) -> Timing:
@@ -114,7 +115,10 @@ class Clock:
             mean = steps.mean(axis=1, where=is_usual)
             excess = steps / mean[:, None] - 1
             lost[samples[:, 1:][is_gap]] = excess[is_gap]
-            uneven += int(np.sum(is_usual & (np.abs(excess) > UNEVEN_BY)))
+            # Samples that share a stamp were read together, which says nothing of their spacing.
+            moves = is_usual & (steps > 0)
+            stray = steps / steps.mean(axis=1, where=moves)[:, None] - 1
+            uneven += int(np.sum(moves & (np.abs(stray) > UNEVEN_BY)))
             rates[which], counts[which] = 1 / mean, is_usual.sum(axis=1)
         return Steps(lost, rates, counts, uneven)
 
@@ -141,6 +145,18 @@ class Clock:
                 + ". No window spans such a place."
             )
         return warnings
+
+
+def _likely_unit(first: float, step: float, share: float) -> str:
+    """The time moves on by `step`, at this `share` of the samples. Others repeat a stamp."""
+    units = ("seconds", "milliseconds", "microseconds", "nanoseconds")
+    for unit in units:
+        if _EPOCH[0] < first * _UNITS[unit] < _EPOCH[1] and step * _UNITS[unit] <= _SLOWEST_SECONDS:
+            return unit
+    if step < 1 or (step == 1 and share < _COARSE_SHARE):
+        return "seconds"
+    # Whichever makes the rate lie between 1 and 1,000 samples a second.
+    return units[1 + int(np.searchsorted([1000.5, 1.0005e6], step * share, "right"))]
 
 
 def is_near(rate: float, expected: float) -> bool:

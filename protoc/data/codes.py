@@ -6,24 +6,27 @@ import numpy as np
 
 from protoc.data.columns import Wanted, is_label_name, may_hold_labels, multi_label
 from protoc.data.dataset import Dataset
-from protoc.data.text import folded
+from protoc.data.text import folded, words
+
+_CODE_WORDS = ("label", "class", "target", "category", "code", "encoded")
 
 
 def label_codes(data: Dataset, name: str, wanted: Wanted) -> list[str]:
     """The features, such as `target` beside `target_name`, with one number for each label."""
-    label = data.label_column and data.label_column.name
-    if not label or data.y is None:
+    label = (data.label_column and data.label_column.name) or ""
+    if data.y is None:
         return []
     kept = {folded(one) for item in wanted.options.keep for one in (item, *item.split(","))}
     suspects = {
         feature: values
         for feature, values in zip(data.feature_names or (), data.x.T, strict=False)
-        if is_label_name(feature) and folded(feature) not in kept and not (values % 1).any()
+        if _may_be_code(feature, label) and folded(feature) not in kept and not (values % 1).any()
     }
     codes = [feature for feature, values in suspects.items() if _go_together(values, data.y)]
     is_guess = not wanted.label and folded(label) != "label" and is_label_name(label)
-    if is_guess and len(codes) < len(suspects):
-        raise multi_label([*suspects, label], name)
+    others = [one for one in suspects if is_label_name(one) and one not in codes]
+    if is_guess and others:
+        raise multi_label([*others, label], name)
     return codes if len(codes) < data.x.shape[1] else []
 
 
@@ -33,7 +36,11 @@ def without(data: Dataset, codes: list[str]) -> Dataset:
     kept = [at for at, feature in enumerate(data.feature_names) if feature not in codes]
     position = sum(at < column.position for at in kept)
     answered = set(map(may_hold_labels, codes))
-    notes = [f'"{code}" is only a number for "{column.name}", and is left out.' for code in codes]
+    label = f'"{column.name}"' if column.name else "the class"
+    notes = [
+        f'"{code}" is only a number for {label}, and is left out. To use it, give --keep "{code}".'
+        for code in codes
+    ]
     return replace(
         data,
         x=np.ascontiguousarray(data.x[:, kept]),
@@ -41,6 +48,12 @@ def without(data: Dataset, codes: list[str]) -> Dataset:
         label_column=replace(column, position=position, ignored=(*column.ignored, *codes)),
         warnings=(*(one for one in data.warnings if one not in answered), *notes),
     )
+
+
+def _may_be_code(feature: str, label: str) -> bool:
+    """By its name, such as target, or gesture_num beside gesture."""
+    parts = set(words(feature))
+    return is_label_name(feature) or bool(parts & {*_CODE_WORDS, *words(label)[:1]})
 
 
 def _go_together(values: np.ndarray, y: np.ndarray) -> bool:

@@ -57,8 +57,10 @@ def rows_of(content: bytes, name: str, options: Options) -> Rows | None:
     lines = bounds.count_lines(content, name)
     if b":" in content and is_libsvm(text):
         return None
-    warnings = encoding_warnings(text, name, options.encoding)
-    return Rows(*split_rows(text, name, options), lines, tuple(warnings))
+    rows, separator, warnings = split_rows(text, name, options)
+    return Rows(
+        rows, separator, lines, (*encoding_warnings(text, name, options.encoding), *warnings)
+    )
 
 
 def has_own_form(content: bytes, name: str, options: Options) -> bool:

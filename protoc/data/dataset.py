@@ -8,7 +8,9 @@ import numpy as np
 from protoc.data.arrays import first_gap
 from protoc.data.clock import Clock
 from protoc.data.events import Events
+from protoc.data.precision import narrowed
 from protoc.data.schema import LabelColumn, Schema
+from protoc.data.text import open_text
 from protoc.errors import InputError
 from protoc.windows import Takes, Window
 
@@ -27,6 +29,11 @@ class Origin:
     def file_of(self, samples: np.ndarray) -> np.ndarray:
         """For each of these samples, its place in `files`."""
         return np.searchsorted(self.starts, samples, "right") - 1
+
+    def place_of(self, sample: int) -> tuple[str, int]:
+        """Its file, and its row of data there, from 1."""
+        at = int(self.file_of(np.array(sample)))
+        return self.files[at], int(sample - self.starts[at]) + 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +74,7 @@ class Cuts:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`x` is float32, as on the chip. `y` holds each row's label as text, if there are labels."""
+    """`x` is float32, as on the chip, unless that would blur it. `y` holds any labels, as text."""
 
     x: np.ndarray
     y: np.ndarray | None = None
@@ -95,8 +102,7 @@ class Dataset:
         """Checks the arrays, flattens images, and turns the labels into text."""
         if x.dtype.kind not in "biuf" or x.ndim == 0 or x.size == 0:
             raise InputError(f"{name} holds no numbers. It needs a row of them for each example.")
-        with np.errstate(over="ignore"):
-            x = x.reshape(len(x), -1).astype(np.float32, copy=False)
+        x = narrowed(x.reshape(len(x), -1))
         if fault := first_gap(x, name):
             raise InputError(f"{fault}. Replace it, or drop the row.")
         if y is None:
@@ -111,13 +117,14 @@ class Dataset:
                 f"{name} has {len(x):,} rows, and its labels have shape {y.shape}. "
                 "Give one label for each row."
             )
+        if y.dtype.kind == "S":
+            text = open_text(b" ".join(y.ravel().tolist()), f"The array of labels of {name}")
+            y = np.char.decode(y, text.encoding)
         if (is_missing := _are_missing(y.ravel())).any():
             row = is_missing.argmax()
             raise InputError(f"{name}: row {row} has no label. Give it one, or drop the row.")
         if y.dtype.kind == "f" and (y == y.round()).all():
             y = y.astype(np.int64)
-        if y.dtype.kind == "S":
-            y = np.char.decode(y, "utf-8", "replace")
         return cls(x, y.ravel().astype(str))
 
     def __len__(self) -> int:
@@ -147,7 +154,7 @@ class Dataset:
     def schema(self) -> Schema:
         """What a model trained on these rows would expect of others."""
         columns = self.x.shape[1], self.feature_names, self.label_column
-        return Schema(*columns, self.labels(), self.x, self.window)
+        return Schema(*columns, self.labels(), self.x, self.window, is_untaught=True)
 
     def labels(self) -> tuple[str, ...]:
         """The distinct labels in index order: by value if all are numbers, else alphabetical."""

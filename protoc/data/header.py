@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 
 from protoc.data.clock import parse_time
 from protoc.data.numbers import is_numeric, plain_number
-from protoc.data.text import folded
+from protoc.data.text import BLANKS, folded
 
 TOP_ROWS = 100
 Row = tuple[int, list[str]]  # with its line number
@@ -80,6 +80,12 @@ def table_width(top: list[list[str]]) -> int:
 
 def reach(cells: list[str]) -> int:
     return next((at + 1 for at in reversed(range(len(cells))) if cells[at]), 0)
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    """Without the spaces around each, and the empty ones at the end."""
+    cells = [cell.strip(BLANKS) for cell in cells]
+    return cells[: reach(cells)]
 
 
 def count_numbers(cells: list[str]) -> int:

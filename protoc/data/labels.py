@@ -6,32 +6,57 @@ from dataclasses import replace
 
 import numpy as np
 
+from protoc.data.columns import Wanted, is_label_name
+from protoc.data.conflicts import conflict_warnings
 from protoc.data.dataset import Dataset
 from protoc.data.header import LABEL_WORDS
-from protoc.data.text import folded, is_number, meaning
+from protoc.data.measurements import LONE_SHARE, MOST_LEVELS, ends_in_a_reading, is_measured
+from protoc.data.numbers import is_numeric, plain_number
+from protoc.data.options import CLASSIFY
+from protoc.data.text import folded, is_number, meaning, some
 from protoc.errors import InputError
 
 # Fractions are classes, as 0.5 kg and 1.5 kg may be, while they are few and each is repeated.
-FEW_FRACTIONS, MOST_FRACTIONS, LONE_SHARE = 10, 30, 0.1
+FEW_FRACTIONS = 10
 FEWEST_ONE_HOT = 10
 
 
-def check_classes(data: Dataset, name: str, is_named: bool = False) -> list[str]:
+def check_classes(data: Dataset, name: str, wanted: Wanted) -> list[str]:
     """Refuses labels that no classifier can learn, and returns warnings about the others."""
     assert data.y is not None
+    are_rows = not wanted.is_log and not (data.origin and data.origin.hold_takes)
+    warnings = lookalikes(data, (), name) + (conflict_warnings(data, name) if are_rows else [])
     if _are_from_paths(data):
-        return lookalikes(data, (), name)
+        return warnings
     distinct, counts = _counted(data.y)
-    _check(data, distinct, _is_continuous(distinct, counts) or _are_ids(distinct, counts), name)
+    is_named, is_measurement = bool(wanted.label), False
+    if wanted.options.task != CLASSIFY:
+        is_measurement = _is_continuous(distinct, counts) or _are_ids(distinct, counts)
+        if all(map(is_numeric, distinct)):
+            numbers = np.array([float(plain_number(label)) for label in distinct])
+            values = numbers[np.searchsorted(distinct, data.y)]
+            warnings += [] if is_named or data.origin else _unlabelled(data, values, name)
+            is_measurement = is_measurement or is_measured(values, data.x)
+    _check(data, distinct, is_measurement, name)
     is_binary = set(map(meaning, distinct)) == {"0", "1"}
-    return lookalikes(data, (), name) + (_indicators(data, name, is_named) if is_binary else [])
+    return warnings + (_indicators(data, name, is_named) if is_binary else [])
 
 
-def check_new_classes(data: Dataset, name: str) -> None:
+def check_new_classes(data: Dataset, name: str, are_classes: bool = False) -> None:
     """As `check_classes`, for rows that are added to a model. One of each class is enough there."""
     if data.y is not None and not _are_from_paths(data):
         distinct, counts = _counted(data.y)
-        _check(data, distinct, _is_continuous(distinct, counts), name)
+        _check(data, distinct, not are_classes and _is_continuous(distinct, counts), name)
+
+
+def unseen_labels(test: Dataset, known: Sequence[str], name: str) -> list[str]:
+    """A warning about test rows that no model could get right."""
+    unseen = [label for label in test.labels() if label and label not in known]
+    cure = "Check the paths and --names" if _are_from_paths(test) else "Check their spelling"
+    return [
+        f"Training never saw some labels of {name}, so those examples count as wrong: "
+        f"{some(unseen)}. {cure}, or add those classes to the training data."
+    ] * bool(unseen)
 
 
 def respelled(data: Dataset, known: Sequence[str]) -> Dataset:
@@ -49,6 +74,29 @@ def respelled(data: Dataset, known: Sequence[str]) -> Dataset:
 def _are_from_paths(data: Dataset) -> bool:
     gathering = data.label_column and data.label_column.gathering
     return bool(gathering and gathering.labels != "content")
+
+
+def _unlabelled(data: Dataset, values: np.ndarray, name: str) -> list[str]:
+    """Refuses a table whose last column was taken for labels, and is a reading like the others.
+
+    Classes that are numbered from 0 or 1 may look so too, and only get a warning.
+    """
+    column = data.label_column
+    names = [*(data.feature_names or ()), (column and column.name) or ""]
+    is_numbered = not any(names) or all(re.search(r"\d", one) for one in names[-2:])
+    if not column or not is_numbered or any(map(is_label_name, names)):
+        return []
+    if not ends_in_a_reading(np.column_stack([data.x[:, -50:], values])):
+        return []
+    told = (
+        f"No column of {name} looks like a label: the last is a reading like those before it. If "
+        "each line is a take, give a file for each class, and the number of channels, as in "
+        "--channels 1. If a column does hold the classes, name it with --label."
+    )
+    distinct = np.unique(values)
+    if distinct[0] not in (0, 1) or set(np.diff(distinct)) != {1}:
+        raise InputError(told)
+    return [told]
 
 
 def _indicators(data: Dataset, name: str, is_named: bool) -> list[str]:
@@ -86,8 +134,9 @@ def _check(data: Dataset, distinct: list[str], is_continuous: bool, name: str) -
     if is_continuous:
         raise InputError(
             f"{place} looks continuous, like a measurement or an id and not a class: {len(data):,} "
-            f"rows have {len(distinct):,} different labels. protoc does no regression. Name the "
-            "right column with --label, or sort the values into a few classes."
+            f"rows have {len(distinct):,} different labels. Estimating a value, with --task "
+            "regress, is not available yet. Name the right column with --label, or sort the values "
+            "into a few classes. If they are classes already, give --task classify."
         )
     if label := next(_lists(distinct), None):
         raise InputError(
@@ -150,4 +199,4 @@ def _is_continuous(labels: list[str], counts: np.ndarray) -> bool:
     if not all(map(is_number, values)) or all(float(value).is_integer() for value in values):
         return False
     are_lone = np.mean(counts == 1) > LONE_SHARE
-    return bool(len(labels) > (FEW_FRACTIONS if are_lone else MOST_FRACTIONS))
+    return bool(len(labels) > (FEW_FRACTIONS if are_lone else MOST_LEVELS))

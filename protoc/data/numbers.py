@@ -42,7 +42,7 @@ class Numbers:
         self._expects_comma = separator == ";"
         self._may_group = separator in (";", "\t")
         self._is_open = False
-        # A cell whose point was taken for a decimal one, with nothing to show that.
+        # A cell whose mark was taken for a decimal one, with nothing to show that.
         self._doubtful: str | None = None
 
     def read(self, cells: list[str], width: int, kind: type = np.float32) -> np.ndarray | None:
@@ -50,6 +50,8 @@ class Numbers:
         joined = "".join(cells)
         if not self._mark and ("." in joined or "," in joined):
             self._settle(cells, width, joined)
+        elif self._doubtful and any(_marks(c) == [self._mark] for c in cells):
+            self._doubtful = None
         if "_" in joined or self._is_open:
             return None
         if self._mark != ",":
@@ -76,9 +78,10 @@ class Numbers:
         return None
 
     def warnings(self, name: str) -> list[str]:
+        taken, other = ("comma", "point") if self._mark == "," else ("point", "comma")
         return [
-            f'The point in numbers such as "{self._doubtful}" in {name} is taken for a decimal '
-            "one. If it marks thousands, give --decimal comma."
+            f'The {taken} in numbers such as "{self._doubtful}" in {name} is taken for a decimal '
+            f"one, though no cell shows that. If it marks thousands, give --decimal {other}."
         ] * bool(self._doubtful)
 
     def _is_unclear(self, cell: str) -> bool:
@@ -88,10 +91,10 @@ class Numbers:
     def _settle(self, cells: list[str], width: int, joined: str) -> None:
         marked = (cell.strip(BLANKS) for cell in cells if "." in cell or "," in cell)
         for cell in marked:
-            if len(marks := [mark for mark in _OTHER if _plain(cell, mark)]) == 1:
+            if len(marks := _marks(cell)) == 1:
                 self._mark = marks[0]
                 break
-            if marks and self._expects_comma and "," not in joined:
+            if marks and self._may_group:
                 self._doubtful = self._doubtful or cell
         else:
             self._mark = "," if self._expects_comma and "." not in joined else "."
@@ -101,6 +104,11 @@ class Numbers:
         self._doubtful = None
         if "." in joined and "," in joined:
             self._groups = any("." in cell and "," in cell for cell in cells)
+
+
+def _marks(cell: str) -> list[str]:
+    """The decimal marks with which the cell is a number."""
+    return [mark for mark in _OTHER if _plain(cell, mark)]
 
 
 def _looks_grouped(column: list[str]) -> bool:

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from protoc.errors import InputError
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "space": " "}
+CLASSIFY = "classify"
 DECIMAL_MARKS = {"point": ".", "comma": ","}
+_LATER_TASKS = ("regress", "multilabel", "anomaly")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Options:
     names: str | None = None
     channels: int | None = None
     takes: bool | None = None
+    task: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("ignore", "keep"):
@@ -40,9 +43,15 @@ class Options:
             raise InputError(f"--skip-lines cannot be {self.skip_lines}. Give 0 or more.")
         if self.channels is not None and self.channels < 1:
             raise InputError(f"--channels cannot be {self.channels}. Give 1 or more.")
+        if self.task not in (None, CLASSIFY):
+            fault = "is not available yet" if self.task in _LATER_TASKS else "means nothing"
+            raise InputError(
+                f"--task {self.task} {fault}: a model can only give a class. Sort the values into "
+                "a few classes or, if they are classes already, give --task classify."
+            )
         try:
             io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
-        except LookupError:
+        except (LookupError, ValueError):
             raise InputError(
                 f'--encoding cannot be "{self.encoding}". Give one such as cp1251 or shift_jis.'
             ) from None

@@ -11,9 +11,15 @@ from protoc.data.dataset import Dataset
 from protoc.data.formats.archives import is_workbook
 from protoc.data.formats.delimited import separator_beside, split_rows
 from protoc.data.formats.xlsx import sheet_rows
-from protoc.data.labels import check_classes, check_new_classes, lookalikes, respelled
+from protoc.data.labels import (
+    check_classes,
+    check_new_classes,
+    lookalikes,
+    respelled,
+    unseen_labels,
+)
 from protoc.data.log import windows_of
-from protoc.data.options import Options
+from protoc.data.options import CLASSIFY, Options
 from protoc.data.pushed import as_pushed
 from protoc.data.schema import NO_ROLES, Roles, Schema
 from protoc.data.sources import Sources, gather, name_of
@@ -43,11 +49,16 @@ def read_for_training(
         raise InputError(
             f"{name} has no named columns. Save it as CSV to use groups, times or --ignore."
         )
+    if data.y is None and data.origin:
+        raise InputError(
+            f"{name} has no labels. Give a file or a folder for each class, named after it, or "
+            "name the labels' column with --label."
+        )
     if data.y is None:
         raise InputError(f"{name} has no labels. Add an array y or y_train with one for each row.")
     codes = label_codes(data, name, wanted)
     data = without(data, codes)
-    data = warned(data, check_classes(data, name, is_named=bool(label)))
+    data = warned(data, check_classes(data, name, wanted))
     if test:
         schema = data.schema()
         part = f"the test part of {name}" if test.origin else f"{name}, x_test"
@@ -81,7 +92,7 @@ def read_for_model(
         with explained(name := name_of(path)):
             data, _ = gather(path, wanted)
     schema.of_file.check(data.x, name)
-    data = for_model(data, schema, name, to_learn)
+    data = for_model(data, schema, name, to_learn, options.task == CLASSIFY)
     if schema.window and as_stream:
         return as_pushed(data, schema.window, name)
     if isinstance(schema.window, Takes):
@@ -96,11 +107,15 @@ def takes_to_learn(given: Any, y: Any, schema: Schema) -> Dataset:
     return takes_of(log, schema.window, "the takes", to_learn=True)
 
 
-def for_model(data: Dataset, schema: Schema, name: str, to_learn: bool) -> Dataset:
+def for_model(
+    data: Dataset, schema: Schema, name: str, to_learn: bool, are_classes: bool = False
+) -> Dataset:
     """With the model's spelling of its labels, and warnings of what is unlike its training."""
     data = respelled(data, schema.labels)
     if to_learn:
-        check_new_classes(data, name)
+        check_new_classes(data, name, are_classes)
+    elif schema.is_untaught:
+        data = warned(data, unseen_labels(data, schema.labels, name))
     return warned(data, lookalikes(data, schema.labels, name) + schema.doubts(data.x, name))
 
 
@@ -114,7 +129,7 @@ def read_predictions(path: str | Path) -> list[str] | None:
         else:
             bounds.count_lines(content, name)
             text = open_text(content, name)
-            rows, _ = split_rows(text, name, Options(separator=separator_beside("label", text)))
+            rows, *_ = split_rows(text, name, Options(separator=separator_beside("label", text)))
         for _, cells in rows:
             if "label" in (header := list(map(folded, cells))):
                 at = header.index("label")

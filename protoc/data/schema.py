@@ -59,6 +59,7 @@ class Schema:
     """`labels` and `examples`, which are training rows, settle what a file leaves open.
 
     With a `window`, a file is a log of samples, and the features are computed from those.
+    If it `is_untaught`, no class can have been added to its `labels` since training.
     """
 
     n_features: int
@@ -67,6 +68,7 @@ class Schema:
     labels: tuple[str, ...] = ()
     examples: np.ndarray | None = None
     window: Window | Takes | None = None
+    is_untaught: bool = False
 
     @property
     def is_for_takes(self) -> bool:

@@ -11,8 +11,19 @@ from protoc.data import bounds
 from protoc.data.clock import HOST_TIME, Clock, parse_time
 from protoc.data.columns import Columns, Wanted, choose_columns
 from protoc.data.dataset import Dataset
-from protoc.data.header import TOP_ROWS, Row, has_known_name, is_header, table_start, table_width
+from protoc.data.header import (
+    TOP_ROWS,
+    Row,
+    count_numbers,
+    has_known_name,
+    is_header,
+    table_start,
+    table_width,
+    trimmed,
+)
 from protoc.data.numbers import Numbers, is_numeric
+from protoc.data.precision import narrowed
+from protoc.data.restarts import Restarts
 from protoc.data.text import BLANKS, composed, folded, unguarded
 from protoc.errors import InputError
 
@@ -94,11 +105,11 @@ def read_table(
     rows: Iterator[Row], name: str, wanted: Wanted, separator: str | None = None, lines: int = 0
 ) -> Dataset:
     """`separator` and `lines` are those of a text file."""
-    cells, has_header, top, warnings = find_table(rows, name, wanted)
+    cells, has_header, rows, warnings = find_table(rows, name, wanted)
     columns = choose_columns(cells, has_header, name, wanted)
     bounds.check_table(lines - 1, len(columns.features), name)
     numbers = Numbers(wanted.options.decimal, separator)
-    body = read_body(chain(top, rows), columns, numbers, name, wanted)
+    body = read_body(rows, columns, numbers, name, wanted)
     texts, clock = body.texts, None
     if body.times is not None:
         clock = Clock.of(columns.names[columns.roles["time"]], body.times, body.times_are_numbers)
@@ -116,15 +127,20 @@ def read_table(
 
 def find_table(
     rows: Iterator[Row], name: str, wanted: Wanted
-) -> tuple[list[list[str]], bool, list[Row], list[str]]:
-    """Its first cells, whether a header is among them, the data taken from `rows`, and warnings."""
+) -> tuple[list[list[str]], bool, Iterator[Row], list[str]]:
+    """Its first cells, whether a header is among them, its rows of data, and warnings.
+
+    More warnings may be added as the rows are read.
+    """
     top = list(islice(rows, TOP_ROWS))
     if not top:
         raise InputError(f"{name} is empty. It needs a row for each example.")
     cells = [[cell.strip(BLANKS) for cell in row] for _, row in top]
     options, names = wanted.options, wanted.names
     start = table_start(cells, names) if options.skip_lines is None else 0
-    first, *others = cells = cells[start:]
+    titles, cells = list(map(trimmed, cells[:start])), cells[start:]
+    first = cells[0]
+    others = [row for row in cells[1:] if row != first] if count_numbers(first) == 0 else cells[1:]
     has_header = is_header(first, others, names) if options.header is None else options.header
     width = table_width(cells)
     line, warnings = top[start][0], []
@@ -139,7 +155,15 @@ def find_table(
             f"Line {line} of {name} is taken for the header, though it has numbers. If it is a row "
             "of data, give --no-header."
         )
-    return [row[:width] for row in cells], has_header, top[start + has_header :], warnings
+    body: Iterator[Row] = chain(top[start + has_header :], rows)
+    if has_header or titles:
+        restarts = Restarts(first[:width] if has_header else None, titles, width)
+        cells[has_header:] = [
+            [cell.strip(BLANKS) for cell in row]
+            for _, row in restarts.removed(iter(top[start + has_header :]), name, [])
+        ]
+        body = restarts.removed(body, name, warnings)
+    return [row[:width] for row in cells], has_header, body, warnings
 
 
 def read_body(
@@ -201,8 +225,10 @@ def _readings(chunk: list[Row], columns: Columns, numbers: Numbers, name: str) -
     pick = itemgetter(*features)
     picked = [pick(cells) for _, cells in chunk]
     flat = list(chain.from_iterable(picked)) if len(features) > 1 else picked
-    if (values := numbers.read(flat, len(features))) is not None:
-        return values.reshape(len(chunk), -1)
+    if (values := numbers.read(flat, len(features), np.float64)) is not None:
+        rows = narrowed(values.reshape(len(chunk), -1))
+        if np.isfinite(rows).all():
+            return rows
     line, row, at = next(
         (line, row, at) for line, row in chunk for at in features if not numbers.plain(row[at])
     )

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import TextIO
 
 from protoc.data import bounds
+from protoc.data.formats.monitors import Printed, plotter_rows
 from protoc.data.header import TOP_ROWS, Row, count_numbers
 from protoc.data.options import Options
 from protoc.data.text import BLANKS
@@ -18,8 +19,8 @@ _RULES, _SHORTEST_RULE = "-=*#_ ", 3
 _SPACE_AFTER_QUOTE = re.compile(r'(?<=[^\s,;"]") +(?=[,;\t\r\n]|$)')
 
 
-def split_rows(text: TextIO, name: str, options: Options) -> tuple[Iterator[Row], str]:
-    """The rows that are not blank, and their separator."""
+def split_rows(text: TextIO, name: str, options: Options) -> tuple[Iterator[Row], str, list[str]]:
+    """The rows that are not blank, their separator, and warnings."""
     skipped = min(options.skip_lines or 0, bounds.MAX_ROWS)
     top: list[str] = []
     size = 0
@@ -28,11 +29,18 @@ def split_rows(text: TextIO, name: str, options: Options) -> tuple[Iterator[Row]
         if (size := size + len(line)) > _TOP_CHARACTERS and len(top) > 2:
             break
     text.seek(0)
+    printed = Printed.of(top)
+    lines, top = printed.undone(islice(text, skipped, None)), list(printed.undone(top))
+    warnings = [
+        f"The serial monitor's time before each line of {name} is left out. It is too rough to "
+        "give a sample rate."
+    ] * bool(printed.stamp)
+    if rows := plotter_rows(lines, top, skipped + 1, name):
+        return rows, ",", warnings
     separator = options.separator or _separator(top)
-    lines: Iterable[str] = islice(text, skipped, None)
     if any('" ' in line for line in top):
         lines = (_SPACE_AFTER_QUOTE.sub("", line) for line in lines)
-    return _rows(lines, separator, skipped, name), separator
+    return _rows(lines, separator, skipped, name), separator, warnings
 
 
 def separator_beside(column: str, text: TextIO) -> str:

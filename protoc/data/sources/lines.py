@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
 from protoc.data import bounds
-from protoc.data.columns import Columns, Wanted, choose_columns
+from protoc.data.bookkeeping import are_fractions
+from protoc.data.columns import Columns, Wanted, choose_columns, is_label_name
 from protoc.data.formats.series import Series
-from protoc.data.header import Row, reach
-from protoc.data.numbers import Numbers, is_numeric
+from protoc.data.header import TOP_ROWS, Row, trimmed
+from protoc.data.measurements import ends_in_a_reading
+from protoc.data.numbers import Numbers, is_numeric, plain_number
 from protoc.data.schema import LabelColumn, Roles
 from protoc.data.sources.piece import Piece, piece_of
 from protoc.data.table import find_table, read_body
-from protoc.data.text import BLANKS
 from protoc.data.unnamed import holds_labels
 from protoc.errors import InputError
 
@@ -24,34 +25,32 @@ def read_lines(
 ) -> tuple[Piece | None, Iterator[Row], list[str]]:
     """The takes and warnings. If each line has only one sample, the rows come back unread."""
     assert wanted.channels
-    count, seen = wanted.channels, list[Row]()
-    top, has_header, taken, warnings = find_table(_noting(rows, seen), name, wanted)
-    body = chain(taken, rows)
+    count, seen = wanted.channels, list(islice(rows, TOP_ROWS))
+    top, has_header, body, warnings = find_table(chain(seen, rows), name, wanted)
+    taken = list(find_table(iter(seen), name, wanted)[2])
     if not taken:
         raise InputError(f"{name} has a header and no rows. It needs a line for each take.")
+    cells = [trimmed(row) for _, row in taken]
     if has_header or wanted.label or wanted.options.ignore or wanted.roles != Roles():
         plain = _with_what_is_remembered(wanted, top[0] if has_header else [])
+        is_guess = not (plain.label or plain.path_may_label or is_label_name(top[0][-1]))
+        if is_guess and _label_end(cells, plain) is None:
+            plain = replace(plain, path_may_label=True)
         columns = choose_columns(top, has_header, name, plain)
         if len(columns.features) == count:
             return None, chain(seen, rows), []
         _check_count(len(columns.features), count, f"{name}, line {taken[0][0]}")
         piece = _of_table(body, columns, numbers, name, plain, count)
         return piece, rows, warnings + list(columns.warnings)
-    if all(reach(cells) == count for _, cells in taken):
+    if all(len(row) == count for row in cells):
         return None, chain(seen, rows), []
-    label_at = _label_end([_trimmed(cells) for _, cells in taken], wanted)
+    label_at = _label_end(cells, wanted)
     takes = [_take(row, label_at, numbers, name, count) for row in body]
     sizes = [len(take.samples) for take in takes]
     if len(sizes) > 2 and len(set(sizes[:-1])) == 1 and sizes[-1] < sizes[0]:
         warnings.append(f"The last line of {name} is shorter than the others, and may be cut off.")
     column = None if label_at is None else LabelColumn(None, count if label_at else 0)
     return replace(piece_of(takes, name), column=column), rows, warnings
-
-
-def _noting(rows: Iterator[Row], seen: list[Row]) -> Iterator[Row]:
-    for row in rows:
-        seen.append(row)
-        yield row
 
 
 def _with_what_is_remembered(wanted: Wanted, header: list[str]) -> Wanted:
@@ -87,13 +86,22 @@ def _label_end(top: list[list[str]], wanted: Wanted) -> int | None:
     if wanted.path_may_label:
         return None
     if not (schema := wanted.schema):
-        return -1
+        shortest = min(map(len, top))
+        ends = {-1: [cells[-shortest:] for cells in top], 0: [c[shortest - 1 :: -1] for c in top]}
+        return next((at for at, rows in ends.items() if _end_in_classes(rows)), None)
     at = -1 if schema.label_column and schema.label_column.position else 0
     return at if holds_labels([[cells[at]] for cells in top], 0, schema.labels) else None
 
 
+def _end_in_classes(rows: list[list[str]]) -> bool:
+    if are_fractions([cells[-1] for cells in rows]):
+        return False
+    values = np.array([[float(plain_number(cell) or 0) for cell in cells] for cells in rows])
+    return not ends_in_a_reading(values)
+
+
 def _take(row: Row, label_at: int | None, numbers: Numbers, name: str, count: int) -> Series:
-    place, cells = f"{name}, line {row[0]}", _trimmed(row[1])
+    place, cells = f"{name}, line {row[0]}", trimmed(row[1])
     label = None if label_at is None else cells.pop(label_at)
     bounds.check(len(label or ""), bounds.MAX_LABEL_LENGTH, "characters in its label", place)
     _check_count(len(cells), count, place, label)
@@ -111,8 +119,3 @@ def _check_count(readings: int, count: int, place: str, label: str | None = None
             f"{place}: its {readings:,} readings{beside} do not divide into {count:,} channels. "
             "Check --channels or, if the line is cut off, delete it."
         )
-
-
-def _trimmed(cells: list[str]) -> list[str]:
-    cells = [cell.strip(BLANKS) for cell in cells]
-    return cells[: reach(cells)]

@@ -20,7 +20,7 @@ from protoc.data.sources.rules import (
     by_prefix,
     check_matches,
 )
-from protoc.data.text import folded, is_number, meaning, some
+from protoc.data.text import folded, is_number, meaning
 
 _RULES = {"folder": by_folder, "file": by_file, "prefix": by_prefix}
 _OTHER_PATTERNS = ("{label}.*", "{label}_{number}", "{label}_*", "{label}/*/*")
@@ -133,11 +133,7 @@ def _recognised(
             f"No folder or file name in {name} is one of the model's labels, so it counts as "
             "unlabelled. If the paths hold labels, say where with --names."
         ] * bool(before)
-    strangers = known.strangers(naming)
-    return naming, [
-        f"The paths in {name} give labels that training never saw: {some(strangers)}. If that is "
-        "wrong, say where the labels are with --names."
-    ] * bool(strangers)
+    return naming, []
 
 
 def _new(

@@ -16,6 +16,7 @@ from protoc.data.formats.takes import read_takes
 from protoc.data.header import Row
 from protoc.data.numbers import Numbers, is_numeric
 from protoc.data.options import Options
+from protoc.data.restarts import Restarts
 from protoc.data.sources.lines import read_lines
 from protoc.data.sources.listing import File
 from protoc.data.sources.piece import Piece, Times, chosen, piece_of
@@ -121,10 +122,10 @@ class _Reader:
             self._warn(name, warnings)
             if piece:
                 return piece
-        columns, rows = self._layout(rows, name)
+        columns, rows, warnings = self._layout(rows, name)
         bounds.check_table(table.lines - 1, len(columns.features), name)
         body = read_body(rows, columns, numbers, name, self._wanted)
-        self._warn(name, body.warnings)
+        self._warn(name, warnings + body.warnings)
         times = None
         if body.times is not None:
             times = Times(columns.names[columns.roles["time"]], body.times, body.times_are_numbers)
@@ -149,24 +150,25 @@ class _Reader:
         self._warn(name, list(table.warnings))
         return table
 
-    def _layout(self, rows: Iterator[Row], name: str) -> tuple[Columns, Iterator[Row]]:
-        """The columns, and the rows below the header."""
+    def _layout(self, rows: Iterator[Row], name: str) -> tuple[Columns, Iterator[Row], list[str]]:
+        """The columns, the rows below the header, and the list for warnings about them."""
         if not (first := next(rows, None)):
             raise InputError(f"{name} is empty. Delete it, or record it again.")
         cells = tuple(cell.strip(BLANKS) for cell in first[1])
+        warnings: list[str] = []
         if columns := self._columns.get(cells):
-            return columns, rows
+            restarts = Restarts(list(cells), [], len(cells))
+            return columns, restarts.removed(rows, name, warnings), warnings
         rows = chain([first], rows)
         columns = self._columns.get(len(cells))
         if columns and all(is_numeric(cells[at]) for at in columns.features):
-            return columns, rows
-        top, has_header, taken, warnings = find_table(rows, name, self._wanted)
+            return columns, rows, warnings
+        top, has_header, rows, warnings = find_table(rows, name, self._wanted)
         key = tuple(top[0]) if has_header else len(top[0])
         if key not in self._columns:
             self._columns[key] = choose_columns(top, has_header, name, self._as_before(top[0]))
             warnings += self._columns[key].warnings
-        self._warn(name, warnings)
-        return self._columns[key], chain(taken, rows)
+        return self._columns[key], rows, warnings
 
     def _as_before(self, header: list[str]) -> Wanted:
         """A short file with its columns in another order shows too little to be judged afresh."""
