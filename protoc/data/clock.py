@@ -1,4 +1,4 @@
-"""Recognises a time column, and reads from it the sample rate and the gaps."""
+"""Recognises a time column, and measures its steps."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -33,26 +33,30 @@ _COARSE_SHARE = 0.75
 # A step this many times the longest usual one has lost a sample.
 GAP_FACTOR = 1.75
 RATE_TOLERANCE = 0.05
-# The rate is uneven if this share of the steps are this far from the mean step.
-UNEVEN_SHARE, UNEVEN_BY = 0.1, 0.25
+# A step is uneven if it is this far from the mean step.
+UNEVEN_BY = 0.25
 
 
 @dataclass(frozen=True, eq=False)
 class Timing:
-    """`lost` estimates the samples that are missing before each one: infinite if time ran back."""
+    """`lost` is as in `Steps`. The `warnings` are for takes, and the others for windows."""
 
     rate_hz: float | None
     lost: np.ndarray
-    warnings: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
+    window_warnings: tuple[str, ...] = ()
 
 
 class Steps(NamedTuple):
-    """Each recording's rate comes from `counts` usual steps, of which `uneven` in all stray."""
+    """Each recording's rate comes from `counts` usual steps, of which `uneven` stray.
+
+    `lost` estimates the samples that are missing before each one: infinite if time ran back.
+    """
 
     lost: np.ndarray
     rates: np.ndarray
     counts: np.ndarray
-    uneven: int
+    uneven: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,32 +80,10 @@ class Clock:
         unit = _likely_unit(times[0], step, np.count_nonzero(steps) / max(len(steps), 1))
         return cls(name, times * _UNITS[unit], unit)
 
-    def timing(self, recordings: np.ndarray, file: str) -> Timing:
-        """`recordings` holds the start and the end of each. Time may jump between them."""
-        lost, rates, counts, uneven = self.steps(recordings)
-        rates, counts = rates[counts > 0], counts[counts > 0]
-        warnings = self._gap_warnings(lost, file)
-        if not len(rates):
-            return Timing(None, lost, tuple(warnings))
-
-        rate = float(f"{np.quantile(rates, 0.5, weights=counts, method='inverted_cdf'):.3g}")
-        cure = "Windows count samples, not seconds, so sample from a timer and record again."
-        if not (is_near(rates.min(), rate) and is_near(rates.max(), rate)):
-            warnings.append(
-                f"The recordings in {file} have uneven rates, from {rates.min():.3g} to "
-                f"{rates.max():.3g} Hz. {cure}"
-            )
-        if uneven > UNEVEN_SHARE * counts.sum() and self.name != HOST_TIME:
-            warnings.append(
-                f"The sample rate in {file} is uneven: {uneven / counts.sum():.0%} of the steps in "
-                f'"{self.name}" are over {UNEVEN_BY:.0%} from their mean. {cure}'
-            )
-        return Timing(rate, lost, tuple(warnings))
-
     def steps(self, recordings: np.ndarray) -> Steps:
         """Recordings of one length are measured together, as there may be very many."""
-        lost, uneven = np.zeros(len(self.seconds), np.float32), 0
-        rates, counts = np.zeros(len(recordings)), np.zeros(len(recordings), int)
+        lost, rates = np.zeros(len(self.seconds), np.float32), np.zeros(len(recordings))
+        counts, uneven = np.zeros((2, len(recordings)), int)
         sizes = np.diff(recordings).ravel()
         for size in np.unique(sizes[sizes > 1]):
             which = np.flatnonzero(sizes == size)
@@ -112,13 +94,12 @@ class Clock:
             which, samples, steps = which[runs], samples[runs], steps[runs]
             is_gap = steps > self._longest_usual(steps)[:, None]
             is_usual = (steps >= 0) & ~is_gap
-            mean = steps.mean(axis=1, where=is_usual)
-            excess = steps / mean[:, None] - 1
-            lost[samples[:, 1:][is_gap]] = excess[is_gap]
             # Samples that share a stamp were read together, which says nothing of their spacing.
             moves = is_usual & (steps > 0)
+            mean = steps.mean(axis=1, where=is_usual & _whole_ticks(steps, moves))
+            lost[samples[:, 1:][is_gap]] = (steps / mean[:, None] - 1)[is_gap]
             stray = steps / steps.mean(axis=1, where=moves)[:, None] - 1
-            uneven += int(np.sum(moves & (np.abs(stray) > UNEVEN_BY)))
+            uneven[which] = np.sum(moves & (np.abs(stray) > UNEVEN_BY), axis=1)
             rates[which], counts[which] = 1 / mean, is_usual.sum(axis=1)
         return Steps(lost, rates, counts, uneven)
 
@@ -129,22 +110,12 @@ class Clock:
         longest = GAP_FACTOR * np.sort(steps)[np.arange(len(steps)), place]
         return np.maximum(longest, _HOST_DELAY_SECONDS * (self.name == HOST_TIME))
 
-    def _gap_warnings(self, lost: np.ndarray, file: str) -> list[str]:
-        warnings = []
-        if len(gaps := np.flatnonzero((lost > 0) & np.isfinite(lost))):
-            lengths = self.seconds[gaps] - self.seconds[gaps - 1]
-            warnings.append(
-                f'{file} has {len(gaps):,} gap{"s" * (len(gaps) > 1)} in "{self.name}". The '
-                f"longest is {lengths.max():.3g} s, before row {gaps[lengths.argmax()] + 1:,}. "
-                "No window spans a gap of over a tenth of its length."
-            )
-        if len(turns := np.flatnonzero(np.isinf(lost))):
-            warnings.append(
-                f'"{self.name}" runs backwards at row {turns[0] + 1:,} of {file}'
-                + f", and at {len(turns) - 1:,} more" * (len(turns) > 1)
-                + ". No window spans such a place."
-            )
-        return warnings
+
+def _whole_ticks(steps: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    """Where stamps repeat, the steps from the first move to the last. The ends may be cut short."""
+    before, total = np.cumsum(moves, axis=1) - moves, moves.sum(axis=1, keepdims=True)
+    is_inner = (before > 0) & (before < total)
+    return np.asarray(is_inner | (total < 2) | steps.all(axis=1, keepdims=True))
 
 
 def _likely_unit(first: float, step: float, share: float) -> str:

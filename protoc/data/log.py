@@ -7,6 +7,7 @@ import numpy as np
 from protoc.data.clock import Timing, is_near
 from protoc.data.dataset import Cuts, Dataset
 from protoc.data.ranges import sample_warnings
+from protoc.data.timing import measure
 from protoc.errors import InputError
 from protoc.windows import Frontend, Takes, Window
 
@@ -39,10 +40,10 @@ def unlike_training(log: Dataset, timing: Timing, window: Frontend, name: str) -
 
 def timing_of(log: Dataset, name: str) -> Timing:
     if not log.clock:
-        return Timing(None, np.zeros(len(log), np.float32), ())
+        return Timing(None, np.zeros(len(log), np.float32))
     # With no recordings named, a pause between two labels is no fault.
     takes = log.y if log.recordings is None else log.recordings
-    return log.clock.timing(_runs(_changes(len(log), log.groups, takes)), name)
+    return measure(log.clock, _runs(_changes(len(log), log.groups, takes)), name, log.origin)
 
 
 def unbroken_runs(
@@ -57,7 +58,7 @@ def unbroken_runs(
             f"no gap; the longest has {sizes.max():,}. Record for longer, put the rows in order "
             "of time, or train with a shorter --window."
         )
-    warnings = list(timing.warnings)
+    warnings = list(timing.window_warnings)
     if len(short := sizes[sizes < length]):
         warnings.append(
             f"{short.sum():,} samples of {name} are left out, as they lie in runs that are "

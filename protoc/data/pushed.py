@@ -17,7 +17,8 @@ def as_pushed(log: Dataset, window: Window | Takes, name: str) -> Dataset:
     files = np.array(list(pairwise([0, *restarts, len(log)])))
     spans = np.concatenate([first + window.predicted(log.x[first:end]) for first, end in files])
     middles = spans.sum(axis=1) // 2
-    warnings = (*log.warnings, *timing.warnings, *unlike_training(log, timing, window, name))
+    faults = timing.warnings if isinstance(window, Takes) else timing.window_warnings
+    warnings = (*log.warnings, *faults, *unlike_training(log, timing, window, name))
     rows = cut(replace(log, warnings=warnings), window, files, spans, restarts)
     rows = replace(rows, y=None if log.y is None else log.y[middles])
     if not isinstance(window, Takes):

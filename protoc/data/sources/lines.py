@@ -33,9 +33,7 @@ def read_lines(
     cells = [trimmed(row) for _, row in taken]
     if has_header or wanted.label or wanted.options.ignore or wanted.roles != Roles():
         plain = _with_what_is_remembered(wanted, top[0] if has_header else [])
-        is_guess = not (plain.label or plain.path_may_label or is_label_name(top[0][-1]))
-        if is_guess and _label_end(cells, plain) is None:
-            plain = replace(plain, path_may_label=True)
+        plain = _with_its_label(plain, top[0] if has_header else [], cells)
         columns = choose_columns(top, has_header, name, plain)
         if len(columns.features) == count:
             return None, chain(seen, rows), []
@@ -63,6 +61,19 @@ def _with_what_is_remembered(wanted: Wanted, header: list[str]) -> Wanted:
     label = wanted.label or (column.name if column.name in header else None)
     options = replace(wanted.options, ignore=ignore)
     return replace(wanted, label=label, schema=None, options=options, path_may_label=True)
+
+
+def _with_its_label(wanted: Wanted, header: list[str], top: list[list[str]]) -> Wanted:
+    """A table's labels are in its last column by default, but here that may be a reading."""
+    if wanted.label or wanted.path_may_label or any(map(is_label_name, header)):
+        return wanted
+    at, is_first_free = (
+        _label_end(top, wanted),
+        not wanted.options.ignore and wanted.roles == Roles(),
+    )
+    if at == 0 and is_first_free and is_numeric(top[0][0]):
+        return replace(wanted, label="1")
+    return replace(wanted, path_may_label=at is None)
 
 
 def _of_table(
