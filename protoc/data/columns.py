@@ -29,7 +29,7 @@ class Wanted:
 
     Times are read only if it `is_log`, and labels may be empty unless it is `to_learn` from.
     A model of takes `needs_takes`. If a file's `path_may_label` it, only a column that is named as
-    such holds labels.
+    such holds labels. A file that `has_siblings` may lack a column that is to be ignored.
     """
 
     label: str | None
@@ -40,6 +40,7 @@ class Wanted:
     to_learn: bool
     needs_takes: bool = False
     path_may_label: bool = False
+    has_siblings: bool = False
 
     @property
     def remembered(self) -> Gathering:
@@ -92,7 +93,8 @@ def choose_columns(top: list[list[str]], has_header: bool, file: str, wanted: Wa
     names = header if has_header else [str(at + 1) for at in range(len(header))]
     schema, options = wanted.schema, wanted.options
     known = schema and schema.label_column
-    ignored = columns_named(names, options.ignore, "--ignore", None if schema else file)
+    may_lack = schema or wanted.has_siblings
+    ignored = columns_named(names, options.ignore, "--ignore", None if may_lack else file)
     label_at = _label(names, has_header, rows, ignored, file, wanted)
     seeks_label = label_at is None and (not wanted.path_may_label or _ends_in_labels(rows, schema))
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-# Up to this many values can be learned as classes, whatever they stand for.
-MOST_LEVELS = 30
+# Up to this many values can be learned as classes, whatever they stand for, if they are repeated.
+MOST_LEVELS, _FEW_LEVELS, _MOSTLY = 30, 10, 0.75
 LONE_SHARE = 0.1
 # A feature follows the labels' order if it correlates this well, and this far beyond chance.
 _ORDERED, _STANDARD_ERRORS = 0.6, 4.0
@@ -17,11 +17,12 @@ def is_measured(values: np.ndarray, x: np.ndarray) -> bool:
     Numbered classes leave few numbers out, often have equally many rows, and come in no order.
     """
     distinct, counts = np.unique(values, return_counts=True)
-    is_balanced = counts.std() < 0.5 * np.sqrt(counts.mean()) and counts.min() > 1
-    if len(distinct) <= MOST_LEVELS or is_balanced:
+    has_gaps, lone = np.ptp(distinct) > 1.1 * len(distinct), np.mean(counts == 1)
+    if len(distinct) <= MOST_LEVELS:
+        return bool(has_gaps and len(distinct) > _FEW_LEVELS and lone > _MOSTLY)
+    if counts.std() < 0.5 * np.sqrt(counts.mean()) and counts.min() > 1:
         return False
-    has_gaps = np.ptp(distinct) > 1.1 * len(distinct)
-    if has_gaps and np.mean(counts == 1) > LONE_SHARE:
+    if has_gaps and lone > LONE_SHARE:
         return True
     rows = slice(None, None, 1 + len(x) // _ROWS_TRIED)
     return _has_order(values[rows], x[rows])

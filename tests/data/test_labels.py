@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from commands import protoc
 from sklearn import datasets
 
 from protoc.data import read_for_model, read_for_training
 from protoc.errors import InputError
-from tests.commands import protoc
 
 
 def table(header, *columns, gap=","):
@@ -75,7 +75,9 @@ def test_test_labels_that_training_never_saw_are_named(read, file, tmp_path):
     assert "count as wrong: 3." in read_for_training("a.npz")[0].warnings[0]
 
 
-@pytest.mark.parametrize(("rows", "spread"), [(100, 100), (600, 400), (600, 12), (5000, 30)])
+@pytest.mark.parametrize(
+    ("rows", "spread"), [(20, 400), (100, 100), (600, 400), (600, 12), (5000, 30)]
+)
 @pytest.mark.parametrize("form", ["{:.0f}", "{:.1f}"])
 def test_whole_numbers_that_measure_are_refused(read, rng, rows, spread, form):
     x = rng.normal(size=(rows, 3))

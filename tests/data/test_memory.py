@@ -3,8 +3,7 @@
 import errno
 
 import pytest
-
-from tests.commands import protoc
+from commands import protoc
 
 
 @pytest.mark.parametrize(

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from commands import protoc
 
 from protoc.data import bounds, files_of, read_for_model, read_for_training
 from protoc.data.log import labelled_runs, timing_of
 from protoc.errors import InputError
 from protoc.windows import Channel, Takes
-from tests.commands import protoc
 
 _SEEDS = count()
 
@@ -342,6 +342,20 @@ def test_files_at_another_rate_are_refused_and_the_cure_works(save):
     message = refusal()
     assert "d/tap/0.csv is sampled at 100 Hz" in message and "at 50 Hz" in message
     assert '--ignore "ms"' in message and found(read(ignore="ms")) == SIX
+
+
+def test_a_file_with_no_times_among_others_is_named(save):
+    save(takes(period_ms=20) | {"d/tap/1.csv": take()})
+    assert any(one.startswith("d/tap/1.csv has no times") for one in read().warnings)
+
+
+@pytest.mark.parametrize(("header", "spare"), [("x,y", "z"), ("", "3")])
+def test_a_column_that_only_one_file_has_can_be_ignored(save, header, spare):
+    odd = take(header="x,y,z")
+    save(takes(header=header) | {"d/tap/1.csv": odd if header else odd.partition("\n")[2]})
+    assert "--ignore" in refusal() and found(data := read(ignore=spare)) == SIX
+    assert len(read_for_model("d", schema_of(data), ignore=spare)) == 6
+    assert 'no column "w"' in refusal(ignore=f"{spare},w")
 
 
 def test_a_first_column_that_only_rises_is_the_time(save):

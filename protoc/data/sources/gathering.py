@@ -19,6 +19,7 @@ from protoc.data.sources.piece import Piece
 from protoc.data.sources.reader import holds_data, read_files, takes_in
 from protoc.data.sources.sifting import data_files, doubtful, no_data, unread_warnings
 from protoc.data.sources.takes import find_takes
+from protoc.data.sources.timing import untimed_warnings
 
 Parts = tuple[Dataset, Dataset | None]
 
@@ -94,6 +95,7 @@ def _joined(
     ]
     takes = find_takes(pieces, classes, wanted)
     warnings += doubts + takes.warnings + copy_warnings(places, pieces)
+    warnings += untimed_warnings(pieces[:count]) if takes.are_takes or wanted.is_log else []
 
     entries = list(map(Entry, pieces, labels, groups, takes.starts))
     channels = common_channels(pieces, wanted)

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from protoc.data import bounds
-from protoc.data.columns import Columns, Wanted, choose_columns
+from protoc.data.columns import Columns, Wanted, choose_columns, columns_named
 from protoc.data.content import NPY, Rows, explained, is_binary, rows_of
 from protoc.data.formats.npz import read_npy_takes
 from protoc.data.formats.series import NotData, Series
@@ -53,6 +53,7 @@ def read_files(files: Sequence[File], wanted: Wanted) -> tuple[dict[File, Piece]
                 f"{file.name} stops in the middle of a line, unlike the other files, so it may be "
                 "cut off. Check its last reading."
             )
+    reader.check_ignored(files[0].name)
     warnings += folded_warnings(unfinished) * (len(unfinished) < len(files) / 2)
     return pieces, warnings + reader.warnings()
 
@@ -132,6 +133,14 @@ class _Reader:
         names, blanks = columns.feature_names, _after_blanks(body.lines)
         return Piece(name, body.x, names, body.spelled(), times, None, blanks, columns.label_column)
 
+    def check_ignored(self, name: str) -> None:
+        """Some file must have had each column that --ignore names."""
+        names = dict.fromkeys(one for columns in self._columns.values() for one in columns.names)
+        width = max((len(columns.names) for columns in self._columns.values()), default=0)
+        if names and not self._wanted.schema:
+            padded = [*names, *[""] * (width - len(names))]
+            columns_named(padded, self._wanted.options.ignore, "--ignore", name)
+
     def warnings(self) -> list[str]:
         """Each is given once, however many files it is true of."""
         alike = [one for kind in self._warnings.values() for one in folded_warnings(kind)]
@@ -166,7 +175,8 @@ class _Reader:
         top, has_header, rows, warnings = find_table(rows, name, self._wanted)
         key = tuple(top[0]) if has_header else len(top[0])
         if key not in self._columns:
-            self._columns[key] = choose_columns(top, has_header, name, self._as_before(top[0]))
+            wanted = replace(self._as_before(top[0]), has_siblings=True)
+            self._columns[key] = choose_columns(top, has_header, name, wanted)
             warnings += self._columns[key].warnings
         return self._columns[key], rows, warnings
 

@@ -7,6 +7,7 @@ import numpy as np
 from protoc.data.clock import Clock
 from protoc.data.dataset import Origin
 from protoc.data.sources.piece import Piece
+from protoc.data.text import folded_warnings
 from protoc.errors import InputError
 
 # Rates that differ by less are only warned of, as a sketch with no timer drifts that much.
@@ -29,6 +30,16 @@ def clock_of(pieces: Sequence[Piece]) -> Clock | None:
         clocks.append(Clock.of(name, seconds[kind == number], are_numbers))
         seconds[kind == number] = clocks[-1].seconds
     return Clock(clocks[0].name, seconds, clocks[0].guessed_unit)
+
+
+def untimed_warnings(pieces: Sequence[Piece]) -> list[str]:
+    untimed = [
+        f"{piece.name} has no times that can be read, unlike other files, so no rate is measured "
+        "or checked. Give it a column of plain times, or give --rate."
+        for piece in pieces
+        if not piece.times
+    ]
+    return folded_warnings(untimed) * (len(untimed) < len(pieces))
 
 
 def check_rates(clock: Clock, starts: np.ndarray, origin: Origin) -> None:
