@@ -28,6 +28,7 @@ from protoc.data.dataset import Origin
 from protoc.data.labels import lookalikes
 from protoc.data.memory import log_of
 from protoc.limits import parse_size
+from protoc.precision import narrowed
 from protoc.training.budgets import RowsFor
 from protoc.training.job import MAX_SEED
 from protoc.training.prepare import Cutting, training_rows
@@ -147,7 +148,8 @@ class _Classifier(
         self, X: ArrayLike, y: ArrayLike, groups: Any, recordings: Any = None
     ) -> tuple[Dataset, np.ndarray, list[str]]:
         """The rows, their classes, and what a model calls those."""
-        x, y = validate_data(self, X, y, dtype=np.float32)
+        x, y = validate_data(self, X, y, dtype=[np.float64, np.float32])
+        x = narrowed(x)
         check_classification_targets(y)
         check_consistent_length(x, groups, recordings)
         groups, recordings = (
@@ -206,7 +208,7 @@ class _Classifier(
         check_is_fitted(self, "model_")
         if self.model_.schema.holds_takes(X):
             return self.model_.schema.rows(X, "X")
-        x = validate_data(self, X, dtype=np.float32, reset=False)
+        x = narrowed(validate_data(self, X, dtype=[np.float64, np.float32], reset=False))
         warn(self.model_.schema.doubts(x, "X"))
         return x
 

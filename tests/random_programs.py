@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from protoc.model.patches import Patches
+from protoc.model.scaling import MAX_OFFSET, Ramps
 from protoc.program import Program, simulator
 from protoc.program.layouts import possible_layouts
 from protoc.program.ops import (
@@ -64,6 +65,8 @@ def random_program(seed, n_features=None, width=None, rows=None, is_network=None
     else:
         top = pick(255, 255, 4095)
         falloff = replace(falloff, weights=falloff.weights * top // falloff.weights.max())
+        if top == 255 and len(falloff.weights) > 1 and rows % 3:
+            falloff = Falloff(-np.sort(-falloff.weights), falloff.shift, interpolated=True)
         matrix = _matrix(rng, n_classes, rows, top)
         vote = Blend(falloff, _laid_out(rng, matrix, matrix.sum_bytes()))
     program = Program(encode, layers, search, vote, tuple(map(str, range(n_classes))))
@@ -139,7 +142,22 @@ def _encode(rng, count, top):
     exponents = rng.integers(*[(-8, 8), (-20, 20), (-100, 101), (0, 1)][rng.integers(4)], size)
     offsets = rng.integers(-1, 2, size) * rng.integers(0, rng.choice([1, 300, 2**15, 2**24]), size)
     logarithmic = rng.random(size) < rng.choice([0, 0, 0.5])
-    return Encode(*(np.resize(field, count) for field in (exponents, offsets, logarithmic)), top)
+    encode = Encode(*(np.resize(field, count) for field in (exponents, offsets, logarithmic)), top)
+    return _with_far_offsets_or_ramps(encode, np.random.default_rng([count, *np.abs(offsets)]))
+
+
+def _with_far_offsets_or_ramps(encode, rng):
+    count, style = len(encode.offsets), rng.integers(4) if encode.top == 255 else None
+    if style == 0:
+        offsets = rng.choice([-1, 1], count) * (MAX_OFFSET >> rng.integers(0, 8, count))
+        return replace(encode, exponents=encode.exponents % 3 - 1, offsets=offsets)
+    if style != 1:
+        return encode
+    features = np.sort(rng.integers(count, size=rng.choice([1, 5, 5, 300])))
+    finer, heights = rng.integers(0, 3, len(features)), rng.integers(1, 90, len(features))
+    exponents = (encode.exponents[features] + finer).clip(max=100)
+    offsets = encode.offsets[features] + rng.integers(-50, 200, len(features)) << finer
+    return replace(encode, ramps=Ramps(features, exponents, offsets, heights))
 
 
 def _matrix(rng, rows, columns, top):

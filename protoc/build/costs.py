@@ -30,9 +30,10 @@ class Costs:
     input_bytes: int
     firmware_flash_bytes: int | None
     firmware_ram_bytes: int | None
-    cycles_mean: int
-    cycles_max: int
-    encode_cycles: int
+    # None for a chip that runs the plain C, unless it was simulated.
+    cycles_mean: int | None = None
+    cycles_max: int | None = None
+    encode_cycles: int | None = None
     # "elf" or "bound"
     flash_from: str
     # "simavr", or "model" for the cycle model and the static bound on the stack
@@ -95,15 +96,18 @@ def measure(program: Program, board: Board, name: str, raw: np.ndarray, elf: Pat
         input_bytes=footprint.input_bytes(program),
         firmware_flash_bytes=sizes.firmware_flash if sizes else None,
         firmware_ram_bytes=sizes.firmware_static_ram + run.firmware_stack if sizes else None,
-        cycles_mean=round(run.predicting),
-        cycles_max=round(run.slowest),
-        encode_cycles=round(run.encoding),
         flash_from="elf" if sizes else "bound",
         cycles_from="simavr" if simulated else "model",
     )
+    if not (simulated or board.runs_assembly):
+        return costs
+    slowest, encoding = round(run.slowest), round(run.encoding)
+    costs = replace(
+        costs, cycles_mean=round(run.predicting), cycles_max=slowest, encode_cycles=encoding
+    )
     if not program.window:
         return costs
-    period, most = stream_of(program.window).period, costs.encode_cycles + costs.cycles_max
+    period, most = stream_of(program.window).period, encoding + slowest
     return replace(
         costs,
         push_cycles_mean=round(run.pushing + run.predicting / period),

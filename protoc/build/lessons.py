@@ -15,6 +15,7 @@ import numpy as np
 from protoc.data.arrays import joined
 from protoc.device.eeprom import Record
 from protoc.files import read_bytes, write_atomically
+from protoc.precision import narrowed
 from protoc.program import Program, means
 from protoc.records import Invalid, Unknown, check_version, loading
 from protoc.windows import Window
@@ -68,7 +69,7 @@ class Lessons:
         """Those kept for a class, cut to what the program takes. None at all if they lack that."""
         kept, wanted, (length, _) = self.columns, _columns(self.program), row_shape(self.program)
         lesson = self.by_label.get(label, Lesson(None))
-        rows = [np.array(row, np.float32)[-(length or 0) :] for row in lesson.rows]
+        rows = [narrowed(np.array(row))[-(length or 0) :] for row in lesson.rows]
         if kept and wanted and kept != wanted:
             if not set(wanted) <= set(kept):
                 return []
@@ -179,7 +180,7 @@ def _lesson(entry: dict[str, Any], columns: tuple[str, ...] | None) -> tuple[str
     widths = {table.shape[-1] for table in tables} | ({len(columns)} if columns else set())
     if len(widths) > 1 or not all(map(_is_table, tables)):
         raise Invalid(f'the rows of "{label}" are not tables of finite numbers, one for a column')
-    return label, Lesson(slot, [table.astype(np.float32).tolist() for table in tables])
+    return label, Lesson(slot, [narrowed(table).tolist() for table in tables])
 
 
 def _is_table(table: np.ndarray) -> bool:

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from protoc.data.precision import narrowed
 from protoc.data.text import places_of
 from protoc.errors import InputError
+from protoc.precision import narrowed
 
 # What labels were before they became text, by NumPy's letter for the kind.
 _PARSERS: dict[str, Callable[[str], Any]] = {

@@ -8,10 +8,10 @@ import numpy as np
 from protoc.data.arrays import first_gap
 from protoc.data.clock import Clock
 from protoc.data.events import Events
-from protoc.data.precision import narrowed
 from protoc.data.schema import LabelColumn, Schema
 from protoc.data.text import open_text
 from protoc.errors import InputError
+from protoc.precision import narrowed
 from protoc.windows import Takes, Window
 
 

@@ -83,8 +83,8 @@ def _unescape(piece: bytes) -> bytes:
     return first + b"".join(bytes([part[0] ^ ESCAPE_MASK]) + part[1:] for part in rest if part)
 
 
-def pack_values(values: np.ndarray, max_payload: int) -> list[bytes]:
-    """The payloads that carry a row of little-endian 32-bit values.
+def pack_values(values: np.ndarray, max_payload: int, start: int = 0) -> list[bytes]:
+    """The payloads that carry little-endian 32-bit values, for the features from `start` on.
 
     Each is its first value's index, then pairs of values: a mask of the pair's bytes that are not
     zero, followed by those bytes. That shrinks a row of pixels to a quarter.
@@ -99,6 +99,7 @@ def pack_values(values: np.ndarray, max_payload: int) -> list[bytes]:
     payloads, first = [], 0
     while first < len(pairs):
         end = int(starts.searchsorted(starts[first] + max_payload - 2, side="right")) - 1
-        payloads.append((2 * first).to_bytes(2, "little") + stream[starts[first] : starts[end]])
+        index = (start + 2 * first).to_bytes(2, "little")
+        payloads.append(index + stream[starts[first] : starts[end]])
         first = end
     return payloads

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from protoc.device.frames import PROTOCOL_VERSION, Command, pack_values
 from protoc.device.link import Interrupted, Link, Restarted, Silent
 from protoc.errors import CheckFailed, ToolError
+from protoc.precision import are_long
 
 T = TypeVar("T")
 
@@ -18,6 +20,8 @@ _VERDICT = struct.Struct("<hhIBB")
 _CYCLES_PER_TICK = {1: 1, 2: 8, 3: 64, 4: 256, 5: 1024}
 _STOPWATCH_OVERFLOWED = 0xFFFF
 _MAX_RESTARTS, _MAX_SILENCES = 5, 2
+# By whether a reading is too long for a float.
+_ENCODINGS = {False: (Command.ENCODE_FLOATS, "<f4"), True: (Command.ENCODE_INTEGERS, "<i4")}
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,7 @@ class RemoteModel:
             raise ToolError(self._why_no_hello()) from None
 
     def classify(self, row: np.ndarray, *, with_verdict: bool = False) -> Answer:
-        """Encodes raw floats with `model_encode`, and runs every stage on them."""
+        """Encodes the readings, and runs every stage on them."""
 
         def exchange() -> Answer:
             answer = self._classify(row)
@@ -69,7 +73,7 @@ class RemoteModel:
 
         def exchange() -> bytes:
             if row is not None:
-                self._encode(Command.ENCODE_FLOATS, row.astype("<f4"))
+                self._encode_row(row)
             return self.link.request(command, payload)
 
         return self.persist(exchange)
@@ -163,15 +167,26 @@ class RemoteModel:
             self.link.await_greeting()
         self._say_hello()
 
-    def _encode(self, command: Command, values: np.ndarray) -> np.ndarray:
-        payloads = pack_values(values, self._max_payload)
+    def _encode_row(self, row: np.ndarray) -> np.ndarray:
+        """As floats, but for any whole numbers that a float cannot hold."""
+        is_long, levels = are_long(row), []
+        edges = [0, *(np.flatnonzero(np.diff(is_long)) + 1).tolist(), len(row)]
+        for start, end in pairwise(edges):
+            command, kind = _ENCODINGS[bool(is_long[start])]
+            # Values go in pairs, so an odd run spills into the next, which is sent after it.
+            values = np.pad(row[start:end], (0, (end - start) % 2 * (end < len(row))))
+            levels.append(self._encode(command, values.astype(kind), start)[: end - start])
+        return np.concatenate(levels)
+
+    def _encode(self, command: Command, values: np.ndarray, start: int = 0) -> np.ndarray:
+        payloads = pack_values(values, self._max_payload, start)
         reply = b"".join(self.link.request(command, payload) for payload in payloads)
         if len(reply) != len(values) * self._input_type.itemsize:
             raise Restarted  # only a chip in disarray sends a sound frame of the wrong length
         return np.frombuffer(reply, self._input_type)
 
     def _classify(self, row: np.ndarray) -> Answer:
-        inputs = self._encode(Command.ENCODE_FLOATS, row.astype("<f4"))
+        inputs = self._encode_row(row)
         while True:
             reply = self.link.request(Command.CLASSIFY, bytes([self._clock]))
             try:

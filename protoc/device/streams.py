@@ -65,7 +65,8 @@ def check_streams(
         return model.confirm("A stream", lambda: model.persist(exchange), bool)
 
     for run in runs:
-        differences = check(run, share=1)
+        floats = run.samples.astype(np.float32)
+        differences = check(replace(run, samples=floats), share=1)
         done += len(run.samples)
         left = None if run.first is None else max(MAX_INTEGER_SAMPLES - found.n_samples, 0)
         some = run.samples[:left]

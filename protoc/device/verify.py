@@ -20,6 +20,7 @@ from protoc.device.project import require_avr
 from protoc.device.remote import Answer, RemoteModel
 from protoc.device.streams import Streamed, check_streams
 from protoc.errors import InputError
+from protoc.precision import narrowed
 from protoc.program import Program, answers, simulator
 from protoc.program.means import Means
 
@@ -157,7 +158,7 @@ def compare(
     cuts: Cuts | None = None,
 ) -> Verification:
     """Runs every row on a board that is already connected."""
-    x = np.asarray(x, np.float32)
+    x = narrowed(np.asarray(x))
     integer_rows = set(np.flatnonzero(_are_whole(x))[:MAX_INTEGER_ROWS].tolist())
     indices, cycles, mismatches = [], [], []
     memory = BoardMemory(model, program) if program.decision.learning else None

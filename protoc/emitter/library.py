@@ -73,7 +73,7 @@ def _context(program: Program, board: Board) -> dict[str, Any]:
         if program.is_network
         else MatrixPlan.of(program.projection, program),
         "blend_plan": MatrixPlan.of(vote, program) if isinstance(vote, Blend) else None,
-        "short_path": kernels.takes_short_path(encode),
+        "short_path": kernels.takes_short_path(encode.entries),
         "search_head": kernels.SEARCH_HEAD,
         "distances_head": kernels.DISTANCES_HEAD,
         "direct_exits": kernels.DIRECT_EXITS,
@@ -115,7 +115,8 @@ def _remarks(table: Table, program: Program) -> dict[int, str]:
     if program.window and table.op is program.window:
         return stream_remarks(program.window, table.role)
     if table.role == "scaling":
-        return dict(enumerate(program.feature_names or ()))
+        names = program.feature_names
+        return dict(enumerate(names[at] for at in program.encode.sources)) if names else {}
     if table.role == "prototypes" and isinstance(program.vote, Tally):
         starts = np.append(0, program.vote.class_ends[:-1]).tolist()
         return dict(zip(starts, program.labels, strict=True))

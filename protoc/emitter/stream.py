@@ -36,4 +36,6 @@ def stream_remarks(window: Frontend, role: str) -> dict[int, str]:
     stream = stream_of(window)
     if role == "channels":
         return dict(enumerate(window.names[at] for at in stream.channels))
+    if role == "voids":
+        return dict(enumerate(window.names[at] for at, *_ in stream.voids))
     return dict(enumerate(map(window.name_of, stream.listed)))

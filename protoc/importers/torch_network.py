@@ -99,12 +99,12 @@ def import_network(
 
 def _without_probabilities(network: nn.Sequential) -> nn.Sequential | None:
     """Without the last module, if that only turns scores into probabilities."""
-    last = network[-1] if len(network) else None
+    *rest, last = list(network) or [nn.Identity()]
     if type(last) is nn.Sequential:
         inner = _without_probabilities(last)
-        return None if inner is None else nn.Sequential(*network[:-1], inner)
+        return None if inner is None else nn.Sequential(*rest, inner)
     is_softmax = type(last) in (nn.Softmax, nn.LogSoftmax) and getattr(last, "dim", 0) != 0
-    return nn.Sequential(*network[:-1]) if is_softmax or type(last) is nn.Sigmoid else None
+    return nn.Sequential(*rest) if is_softmax or type(last) is nn.Sigmoid else None
 
 
 def _classes_of_outputs(
@@ -170,4 +170,5 @@ def _scale_channels(x: np.ndarray, channels: int) -> Scaling:
     reach, is_signed = np.abs(readings).max(axis=0), bool(readings.min() < 0)
     each = Scaling.covering(-reach * is_signed, reach)
     each = replace(each, offsets=np.full(channels, -(TOP_LEVEL + 1) // 2 * is_signed))
-    return Scaling(*(np.resize(part, x.shape[1]) for part in vars(each).values()))
+    parts = each.exponents, each.offsets, each.logarithmic
+    return Scaling(*(np.resize(part, x.shape[1]) for part in parts))

@@ -39,12 +39,16 @@ class Vote:
     Only the `neighbors` nearest prototypes vote, or all of them if that is None, as it must be for
     rows of scores. A gamma of 0 gives a plain vote. An `inverse` vote ignores gamma, and weights
     by one over the plain, unsquared distance.
+
+    Scores that cancel one another need precise weights, so they ask that the chip's table of those
+    be `interpolated`.
     """
 
     ballots: np.ndarray
     gamma: float
     neighbors: int | None = None
     inverse: bool = False
+    interpolated: bool = False
 
     def __call__(self, distances: np.ndarray, n_classes: int) -> np.ndarray:
         """Scores, in units of the nearest prototype's weight."""

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from protoc.precision import narrowed
+
 MAX_ROWS = 2000
 MAX_MARKS = 4096
 
@@ -29,9 +31,7 @@ class Sample:
         shuffled = np.random.default_rng(0).permutation(len(x))
         rows = shuffled[np.argsort(~held_out[shuffled], kind="stable")][:MAX_ROWS]
         marks = np.unique(_checksums(x)[~held_out])[:MAX_MARKS]
-        return cls(
-            x[rows].astype(np.float32), classes[rows].astype(np.int64), held_out[rows], marks
-        )
+        return cls(narrowed(x[rows]), classes[rows].astype(np.int64), held_out[rows], marks)
 
     def head(self, count: int) -> "Sample":
         rows = slice(count)

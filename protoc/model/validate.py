@@ -23,6 +23,7 @@ def validate(model: Model) -> None:
     _whole(scaling.exponents, (size,), "exponents", -MAX_EXPONENT, MAX_EXPONENT)
     _whole(scaling.offsets, (size,), "offsets", -MAX_OFFSET, MAX_OFFSET)
     _flags(scaling.logarithmic, size, "logarithmic flags")
+    _require(scaling.ramps is None or scaling.ramps.are_valid(size), "ramps")
     _require(model.feature_names is None or len(model.feature_names) == size, "feature names")
     _require(len(set(model.labels)) == len(model.labels), "labels")
     validate_label_column(model.label_column)

@@ -12,7 +12,7 @@ from protoc.program.decision_cycles import as_searched, judging_cycles
 from protoc.program.kernels import MatrixPlan, shifts_left
 from protoc.program.layouts import column_runs, row_entries
 from protoc.program.network_cycles import network_cycles
-from protoc.program.ops import Blend, Linear, Tally
+from protoc.program.ops import Blend, Encode, Linear, Tally
 from protoc.program.program import Program
 from protoc.program.search_cycles import distances_cycles, search_cycles
 from protoc.program.streams import stream_of
@@ -22,6 +22,9 @@ KERNEL_FRAME = 84
 # How far a measurement may pass the prediction.
 MARGIN = 1.04
 INVERSE_WEIGHT = 480
+# What the loop over a feature's ramps adds to each feature, and to each ramp's own encoding.
+RAMPED_FEATURE_CYCLES, RAMP_CYCLES = 90, 75
+SLOWEST_LEVEL = 150
 
 
 def slowest_ms(program: Program, board: Board, raw: np.ndarray) -> float:
@@ -60,15 +63,22 @@ def encode_cycles(program: Program, raw: np.ndarray) -> np.ndarray:
 
     For a stream, those of the push that ends a window, less the prediction.
     """
+    op, n_ramps = program.encode, len(program.encode.ramps or ())
+    ramping = n_ramps and RAMPED_FEATURE_CYCLES * program.n_features + RAMP_CYCLES * n_ramps
     if program.window:
-        return np.full(len(raw), stream_of(program.window).slowest_cycles)
-    op = program.encode
+        ramping += SLOWEST_LEVEL * n_ramps
+        return np.full(len(raw), stream_of(program.window).slowest_cycles + ramping)
+    return ramping + _level_cycles(op.entries, raw[:, op.sources])
+
+
+def _level_cycles(op: Encode, raw: np.ndarray) -> np.ndarray:
     _, exponents = np.frexp(np.nan_to_num(raw))
     power = exponents - 1 + op.exponents
     is_zero = (raw == 0) | (power < -1)
     shift = np.maximum(23 - power, 0)
     if op.has_kernel:
         shifting = 24 + 11 * (shift // 8) + 7 * (shift % 8) + 6 * (raw < 0)
+        shifting += 9 * np.clip(power - 23, 0, 8)
         each = np.where(is_zero, 20, shifting) + (30 if op.is_shared else 48)
     else:
         each = np.where(raw == 0, 0, 7 * np.minimum(shift, 32)) + (270 if op.is_shared else 360)
@@ -99,6 +109,7 @@ def _blend_cycles(
     program: Program, op: Blend, weights: np.ndarray, far: bool = False
 ) -> np.ndarray:
     looking_up = 8 + 3 * (op.falloff.shift % 8) + 14 * far
+    looking_up += (22 + 10 * far) * op.falloff.interpolated
     weighing = 19 * op.matrix.columns + looking_up * (weights > 0).sum(axis=1)
     return 120 + weighing + matrix_cycles(program, op, weights, far) + 30 * op.n_classes
 

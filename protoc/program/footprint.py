@@ -10,6 +10,7 @@ from protoc.program.streams import stream_of
 
 # The code of an assembly build, and what each stage that falls back on C may add to it.
 CODE_BYTES, PORTABLE_STAGE_BYTES = 2600, 600
+RAMPS_CODE_BYTES = 550
 # A network's code is bounded part by part, since it competes with the weights for a whole chip.
 NETWORK_CODE_BYTES = 1650
 STAGE_CODE_BYTES = {"filter": 30, "head": 30, "pad": 150, "pool": 130}
@@ -37,6 +38,7 @@ def code_bound(program: Program) -> int:
     stages += [] if program.is_network else [program.projection]
     portable = PORTABLE_STAGE_BYTES * sum(not stage.has_kernel for stage in stages)
     portable += stream_of(program.window).code_bytes if program.window else 0
+    portable += RAMPS_CODE_BYTES * bool(program.encode.ramps)
     inverse = INVERSE_BYTES * (isinstance(program.vote, Tally) and program.vote.inverse)
     return portable + inverse + (_network_code(program) if program.is_network else CODE_BYTES)
 

@@ -97,7 +97,9 @@ def labels_hash(program: Program) -> int:
 def _numbers(op: Encode | Layer) -> list[Any]:
     """A number for the kind of op, then all that decides its results."""
     if isinstance(op, Encode):
-        return [1, op.top, op.exponents, op.offsets, op.logarithmic]
+        ramps = op.ramps
+        more = [ramps.features, ramps.exponents, ramps.offsets, ramps.heights] if ramps else []
+        return [1, op.top, op.exponents, op.offsets, op.logarithmic, *more]
     if isinstance(op, Linear):
         values = op.matrix.values
         return [2, values.shape, values, op.bias, op.multipliers, op.shift, op.low, op.high]

@@ -11,6 +11,7 @@ import numpy as np
 
 from protoc.data.batches import BATCH_ROWS, in_batches
 from protoc.model.scaling import LOG_KNEE, LOG_LEVELS_PER_OCTAVE, LOG_LIMIT
+from protoc.precision import as_given
 from protoc.program.ops import (
     BYTE_TOP,
     UINT16_TOP,
@@ -56,9 +57,11 @@ def trace(program: Program, raw: np.ndarray) -> Trace:
 
 
 def encode(op: Encode, raw: np.ndarray) -> np.ndarray:
-    """Levels from floats. NaN counts as the lowest possible reading."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        readings = np.asarray(raw, np.float32).astype(np.float64)
+    """Levels from floats. NaN counts as the lowest possible reading.
+
+    A whole number that is too long for a float32 is taken as `encode_int` takes it.
+    """
+    readings = as_given(np.asarray(raw))
     return _levels(op, np.where(np.isnan(readings), -np.inf, readings))
 
 
@@ -107,7 +110,11 @@ def nearest(distance: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
 def weigh(op: Falloff, distance: np.ndarray) -> np.ndarray:
     excess = distance - distance.min(axis=1, keepdims=True)
     steps = (excess + op.half_step) >> op.shift
-    return np.append(op.weights, 0)[np.minimum(steps, len(op.weights))]
+    weights = op.weights.take(steps, mode="clip")
+    if op.interpolated:
+        drop, fraction = weights - op.weights.take(steps + 1, mode="clip"), excess << 8 >> op.shift
+        weights -= drop * (fraction & 255) + 128 >> 8
+    return weights * (excess <= op.reach)
 
 
 def weigh_inversely(distance: np.ndarray) -> np.ndarray:
@@ -158,7 +165,9 @@ def _levels(op: Encode, readings: np.ndarray) -> np.ndarray:
     heavy = levels[:, op.logarithmic]
     _, octaves = np.frexp(heavy // LOG_KNEE)
     levels[:, op.logarithmic] = (heavy >> octaves) + LOG_LEVELS_PER_OCTAVE * octaves
-    return levels
+    if not (ramps := op.ramps):
+        return levels
+    return ramps.added_to(levels, _levels(op.entries, readings[:, op.sources])[:, -len(ramps) :])
 
 
 def _apply(values: np.ndarray, op: Layer) -> np.ndarray:

@@ -38,8 +38,8 @@ def tables(program: Program) -> list[Table]:
     if program.window:
         for role, pieces in stream_of(program.window).tables.items():
             add(role, program.window, pieces)
-    if not encode.is_shared:
-        add("scaling", encode, _scaling(encode))
+    for role, pieces in encode_tables(encode).items():
+        add(role, encode, pieces)
     if program.is_network:
         network = Network(program.layers)
         for number, banks in network.banks.items():
@@ -65,6 +65,15 @@ def tables(program: Program) -> list[Table]:
         add("class_ends", vote, [b"".join(pack_records((vote.class_ends, vote.end_bytes)))])
     if isinstance(vote, Blend):
         add("ballots", vote, pack_matrix(vote.matrix, vote.sum_bytes))
+    return found
+
+
+def encode_tables(op: Encode) -> dict[str, list[bytes]]:
+    found = {} if op.is_shared else {"scaling": _scaling(op.entries)}
+    if op.ramps:
+        starts = np.searchsorted(op.ramps.features, np.arange(len(op.exponents) + 1))
+        found["ramp_starts"] = [b"".join(pack_records((starts, op.start_bytes)))]
+        found["ramp_heights"] = [b"".join(pack_records((op.ramps.heights, 1)))]
     return found
 
 

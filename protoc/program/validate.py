@@ -83,15 +83,16 @@ def _window(window: Frontend, encode: Encode) -> None:
         # A sample is encoded once, and then moves through the window.
         fields = np.stack([encode.exponents, encode.offsets, encode.logarithmic])
         by_sample = fields.reshape(3, window.length, -1)
-        _require((by_sample == by_sample[:, :1]).all(), "scaling of a window")
+        _require((by_sample == by_sample[:, :1]).all() and not encode.ramps, "scaling of a window")
 
 
 def _encode(op: Encode) -> None:
     shape = op.exponents.shape[:1]
     _require(op.top in (BYTE_TOP, WIDE_TOP), "input range")
     _within(op.exponents, shape, -MAX_EXPONENT, MAX_EXPONENT + WIDE_BITS, "exponents")
-    _within(op.offsets, shape, -MAX_OFFSET << WIDE_BITS, MAX_OFFSET << WIDE_BITS, "offsets")
+    _within(op.offsets, shape, -MAX_OFFSET, MAX_OFFSET, "offsets")
     _require(op.logarithmic.shape == shape and op.logarithmic.dtype == bool, "logarithmic flags")
+    _require(op.ramps is None or (op.top == BYTE_TOP and op.ramps.are_valid(*shape)), "ramps")
 
 
 def _matrix(matrix: Matrix, columns: int, sum_bytes: int) -> None:
@@ -218,6 +219,9 @@ def _vote(op: Tally | Blend, search: Search) -> None:
     )
     _within(falloff.weights, (len(falloff.weights),), 1, top, "falloff")
     _require(falloff.reach + falloff.half_step <= search.farthest, "reach of the falloff")
+    if falloff.interpolated:
+        falls = len(falloff.weights) > 1 and (np.diff(falloff.weights) <= 0).all()
+        _require(isinstance(op, Blend) and top == BYTE_TOP and bool(falls), "interpolated falloff")
     if isinstance(op, Tally):
         _require(1 <= op.neighbors <= min(BYTE_TOP, search.rows), "number of neighbours")
         _require(op.neighbors > 1 or not op.inverse, "number of neighbours")

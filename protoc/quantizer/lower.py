@@ -7,7 +7,7 @@ import numpy as np
 
 from protoc.model.layers import Linear
 from protoc.model.model import Model
-from protoc.model.scaling import Scaling
+from protoc.model.scaling import FLOAT_OFFSET, Scaling
 from protoc.program import Program, simulator
 from protoc.program.ops import WIDE_TOP, Encode, Layer, Search, UnitLength
 from protoc.program.validate import WIDE_BITS
@@ -59,7 +59,7 @@ def is_network(model: Model) -> bool:
 def widenable(model: Model) -> tuple[str, ...]:
     """The filter kernel takes only bytes, and class metrics give only bytes."""
     if not is_network(model):
-        return PARTS
+        return PARTS if _can_widen(model.scaling) else tuple(p for p in PARTS if p != "inputs")
     return ("vote", "prototypes") if model.metrics is None else ("vote",)
 
 
@@ -70,12 +70,16 @@ def probe_rows(rows: np.ndarray, count: int) -> np.ndarray:
     return here + (there - here) * rng.uniform(0, 0.5, (count, 1))
 
 
+def _can_widen(scaling: Scaling) -> bool:
+    return not scaling.ramps and np.abs(scaling.offsets).max() <= FLOAT_OFFSET
+
+
 def _lower_scaling(scaling: Scaling, wide: bool) -> tuple[Encode, np.ndarray]:
     """The op, and how many of its levels make one of the float model's, for each feature."""
     logarithmic = scaling.logarithmic.astype(bool)
     extra = np.where(logarithmic, 0, WIDE_BITS * wide)
     exponents, offsets = scaling.exponents.astype(np.int64), scaling.offsets.astype(np.int64)
-    encode = Encode(exponents + extra, offsets << extra, logarithmic)
+    encode = Encode(exponents + extra, offsets << extra, logarithmic, ramps=scaling.ramps)
     return replace(encode, top=WIDE_TOP) if wide else encode, 2.0**extra
 
 

@@ -37,7 +37,7 @@ def pack_down(model: Model, limits: Limits) -> Quantized:
         return quantize(model, limits)
 
     sample = model.sample
-    rows = np.vstack([sample.x, probe_rows(sample.x, PROBE_ROWS // 2)]).astype(np.float32)
+    rows = np.vstack([sample.x, probe_rows(sample.x, PROBE_ROWS // 2)]).astype(sample.x.dtype)
     answers = _answers(model, rows)
 
     def tried(candidate: Model) -> _Step:

@@ -17,6 +17,9 @@ from protoc.quantizer.lower import PROBE_ROWS, lower, probe_rows, widenable
 
 # The accuracy that rounding may cost before something is widened.
 TOLERATED_LOSS = 0.005
+# The share of the answers that it may change, where scores cancel one another. Such a model fits
+# its own rows too well for their accuracy to show the harm.
+TOLERATED_CHANGES = 0.015
 
 
 @dataclass(frozen=True)
@@ -37,11 +40,13 @@ class Quantized:
     float_accuracy: float
     integer_accuracy: float
     widened: tuple[str, ...] = ()
+    changed: float = 0
     packed: Packed | None = None
 
     @property
     def is_faithful(self) -> bool:
-        return self.float_accuracy - self.integer_accuracy <= TOLERATED_LOSS + 1e-9
+        loss = self.float_accuracy - self.integer_accuracy
+        return loss <= TOLERATED_LOSS + 1e-9 and self.changed <= TOLERATED_CHANGES
 
 
 def quantize(model: Model, limits: Limits | None = None) -> Quantized:
@@ -52,7 +57,8 @@ def quantize(model: Model, limits: Limits | None = None) -> Quantized:
 
     def measured(program: Program, widened: tuple[str, ...]) -> Quantized:
         right = simulator.predict(program, sample.x) == sample.classes
-        return Quantized(model, program, float_accuracy, float(right.mean()), widened)
+        changed = _changed_answers(model, program) if model.vote.interpolated else 0
+        return Quantized(model, program, float_accuracy, float(right.mean()), widened, changed)
 
     best = measured(_narrowest(model, limits), ())
     parts = widenable(model)
@@ -74,8 +80,13 @@ def nearest_agreement(model: Model, program: Program) -> float | None:
     if model.prototypes.row_numbers is None or program.search.row_numbers is None:
         return None
     # The sample's own rows are among those stored, and would only find themselves.
-    x = probe_rows(model.sample.x, PROBE_ROWS // 4).astype(np.float32)
+    x = probe_rows(model.sample.x, PROBE_ROWS // 4)
     return float(np.mean(simulator.retrieve(program, x, 1)[0] == model.nearest(x).rows))
+
+
+def _changed_answers(model: Model, program: Program) -> float:
+    x = probe_rows(model.sample.x, PROBE_ROWS)
+    return float(np.mean(simulator.predict(program, x) != model.scores(x).argmax(axis=1)))
 
 
 def _narrowest(model: Model, limits: Limits) -> Program:

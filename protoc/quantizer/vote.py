@@ -65,13 +65,24 @@ def _blend(
 ) -> Blend:
     top, bits = (WIDE_TOP, 16) if wide else (BYTE_TOP, 8)
     # The table ends where a weight rounds to zero, or beyond any excess that occurs.
-    widest = 1.25 * np.ptp(simulator.distances(search, probes), axis=1).max()
-    reach = min(np.log(2 * top) * decay, widest, 0.99 * search.farthest)
-    falloff = _falloff(reach, decay, 1024 if wide else 128, top)
+    reach = min(np.log(2 * top) * decay, 0.99 * search.farthest)
+    if vote.interpolated and not wide:
+        falloff = _interpolated_falloff(reach, decay, search.farthest)
+    else:
+        widest = 1.25 * np.ptp(simulator.distances(search, probes), axis=1).max()
+        falloff = _falloff(min(reach, widest), decay, 1024 if wide else 128, top)
 
     ballots = vote.ballots.T.astype(np.float64)
     step = finest_steps(ballots, bits, top).max() or 1.0
     return Blend(falloff, Matrix(np.round(ballots / step).astype(np.int64), bits, input_top=top))
+
+
+def _interpolated_falloff(reach: float, decay: float, farthest: int) -> Falloff:
+    """With eight steps or more to a decay, the line is within half a level of the curve."""
+    shift = int(np.clip(np.log2(decay / 8), 0, farthest.bit_length() - 1))
+    excess = np.arange((int(reach) >> shift) + 2) << shift
+    weights = np.round(BYTE_TOP * np.exp(-excess / decay)).clip(1).astype(np.int64)
+    return Falloff(weights, shift, interpolated=True)
 
 
 def _falloff(reach: float, decay: float, entries: int, top: int) -> Falloff:

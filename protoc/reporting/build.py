@@ -76,6 +76,8 @@ def build_warnings(build: Build) -> list[str]:
             f"The Serial Monitor example needs about {EXAMPLE_FLASH + usb_flash:,} B of flash "
             f"beside the library, and may not fit. {cure}"
         )
+    if facts["cycles_max"] is None:
+        return warnings
     slowest = _ms(facts["cycles_max"] + facts["encode_cycles"], board)
     if facts["max_ms"] and slowest > facts["max_ms"]:
         cure = f"Train again with --board {board.option}."
@@ -134,6 +136,11 @@ def _memory(facts: dict[str, Any], board: Board) -> Table:
 
 
 def _time(facts: dict[str, Any], board: Board) -> list[str]:
+    if facts["cycles_mean"] is None:
+        return [
+            f"Time on the {board.title} is not known. It runs the plain C, which is many times "
+            "slower than the assembly that the cycle model counts."
+        ]
     how = "simulated" if facts["cycles_from"] == "simavr" else "estimated by the cycle model"
     mean, most, encoding = facts["cycles_mean"], facts["cycles_max"], facts["encode_cycles"]
     encode = [f"  encode   {_ms(encoding, board):.2f} ms for all the features, from floats"]

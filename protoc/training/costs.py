@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from protoc.model.scaling import Scaling
+from protoc.program.cycles import RAMP_CYCLES, RAMPED_FEATURE_CYCLES, SLOWEST_LEVEL
+from protoc.program.ops import Encode
 from protoc.program.streams import Stream
+from protoc.program.tables import encode_tables
 
 SUM_BYTES = 3
 # The share of each prototype that the search reads for its slowest row.
@@ -24,13 +25,16 @@ class Costs:
     scaling_bytes: int
     busy: float
     stream: Stream | None = None
+    n_ramps: int = 0
 
     @property
     def encode_cycles(self) -> float:
         """The cycles to encode a row of floats, or to end a window, roughly."""
+        ramping = self.n_ramps and RAMPED_FEATURE_CYCLES * self.n_features
+        ramping += (RAMP_CYCLES + SLOWEST_LEVEL) * self.n_ramps
         if self.stream:
-            return self.stream.slowest_cycles
-        return self.n_features * ((70 if self.scaling_bytes else 50) + 60 * self.busy)
+            return ramping + self.stream.slowest_cycles
+        return ramping + self.n_features * ((70 if self.scaling_bytes else 50) + 60 * self.busy)
 
     def projection_cycles(self, width: int, features: int, density: float = 1) -> float:
         """The cycles of a linear layer that reads that many of the features."""
@@ -52,7 +56,5 @@ def search_cycles(prototypes: int, width: int, bits: int) -> tuple[float, float]
 
 
 def scaling_bytes(scaling: Scaling) -> int:
-    if scaling.is_shared:
-        return 0
-    offset = 2 if np.abs(scaling.offsets).max() < 2**15 else 4
-    return len(scaling.offsets) * (1 + offset + int(scaling.logarithmic.any()))
+    op = Encode(scaling.exponents, scaling.offsets, scaling.logarithmic, ramps=scaling.ramps)
+    return sum(len(piece) for table in encode_tables(op).values() for piece in table)

@@ -16,7 +16,7 @@ from protoc.training.settings import Settings
 from protoc.training.target import Footprint, Target
 from protoc.training.task import Task
 from protoc.training.trials import Judge, Trial
-from protoc.training.validation import Validation
+from protoc.training.validation import Validation, idle_class
 
 MAX_REFITS = 8
 MAX_SEED = 2**31 - 1
@@ -104,8 +104,18 @@ class Job:
         notes = {"method": self.method.name, "seed": self.seed, **self.method.applied(recipe)}
         notes["validation_accuracy"] = validation.accuracy
         model = replace(model, notes=notes, calibration=self._calibration(model, best))
-        task = self.task
-        return Trained(model, self.method, recipe, validation, real, task.warnings, task.data)
+        warnings = (*self.task.warnings, *self._idle_warnings(best, validation))
+        return Trained(model, self.method, recipe, validation, real, warnings, self.task.data)
+
+    def _idle_warnings(self, trial: Trial, validation: Validation) -> list[str]:
+        classes, luck = self.judge.classes, trial.right.mean() - validation.accuracy
+        if (idle := idle_class(trial.right, luck, classes, self.judge.weights)) is None:
+            return []
+        return [
+            "In validation the model is no better than always giving the commonest class, "
+            f'"{self.task.labels[idle]}", which is right for {np.mean(classes == idle):.1%} of the '
+            "rows. Check the labels, and add rows or features that tell the classes apart."
+        ]
 
     def _calibration(self, model: Model, trial: Trial) -> Calibration:
         """Confidence and thresholds come from each fold's model, on the rows that it never saw."""
@@ -123,7 +133,7 @@ class Job:
         if not (events := self.task.data.events):
             return None
         classes = np.full(len(events.takes), -1)
-        classes[self.judge.held_out] = self.judge.answers(trial.fits)
+        classes[self.judge.held_out] = trial.answers
         return events.score(np.array([*self.task.labels, ""])[classes], classes >= 0)
 
     def _fitted(self, recipe: Any, on_progress: Progress) -> Model:

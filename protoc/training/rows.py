@@ -196,7 +196,10 @@ class Rows:
             min_samples_leaf=max(2, len(rows) // 200),
             random_state=0,
         )
-        shares = forest.fit(self.levels[rows], self.classes[rows]).feature_importances_ + 1e-4
+        # If no split gains anything, the shares are 0 / 0.
+        with np.errstate(invalid="ignore"):
+            shares = forest.fit(self.levels[rows], self.classes[rows]).feature_importances_
+        shares = np.nan_to_num(shares) + 1e-4
         return np.minimum(shares * shares.sum() / (shares @ shares), 2)
 
 

@@ -60,8 +60,12 @@ class Target:
             raise InputError(f"--budget cannot be {self.budget}. Give a size such as 8kB.")
         if self.max_ms is not None and not 0 < self.max_ms < math.inf:
             raise InputError(f"--max-ms cannot be {self.max_ms:g}. Give a time such as 5.")
-        if self.board is not None and not load_board(self.board).is_avr and self.max_ms:
-            raise InputError("The generic board's speed is unknown. Leave out --max-ms or --board.")
+        board = None if self.board is None else load_board(self.board)
+        if board and not board.runs_assembly and self.max_ms:
+            raise InputError(
+                f"The {board.name} board's speed is unknown, since it runs the plain C. Leave out "
+                "--max-ms or --board."
+            )
 
     @property
     def chip(self) -> Board | None:
@@ -71,7 +75,7 @@ class Target:
 
     @property
     def timed_on(self) -> Board:
-        return self.chip or load_board("uno")
+        return chip if (chip := self.chip) and chip.runs_assembly else load_board("uno")
 
     def limits(self, labels: Sequence[str], more_code: int = 0) -> Limits:
         """The budget is cut to what the board can hold, so that `compile` spends no more."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -19,13 +20,10 @@ from protoc.training.fit import Fit
 from protoc.training.images import image_side
 from protoc.training.prepare.channels import window_scaling
 from protoc.training.rows import Rows
-from protoc.training.scaling import (
-    fit_channel_scaling,
-    fit_scaling,
-    fit_shared_scaling,
-    share_a_range,
-)
-from protoc.training.shape import parse_shape
+from protoc.training.scaling.choice import common_scaling, losses, mended
+from protoc.training.scaling.fidelity import Witness
+from protoc.training.scaling.plain import fit_channel_scaling, fit_own_scaling, fit_shared_scaling
+from protoc.training.shape import Shape, parse_shape
 from protoc.training.target import Target
 from protoc.training.validation import duplicate_groups
 
@@ -73,19 +71,12 @@ class Task:
         if window := data.window:
             width = len(window.channels)
             layout = (window.n_readings // width, 1, width) if window.is_raw else None
-            scaling = window_scaling(data.x, window)
-        else:
-            scaling = fit_channel_scaling(data.x, layout[2]) if layout else fit_scaling(data.x)
-        if scaling_bytes(scaling) > SCALING_SHARE * limits.budget:
-            warnings.append(
-                f"A scale for each feature would take {scaling_bytes(scaling):,} B of the budget, "
-                "so all share one. If their ranges differ, raise --budget or drop features."
-            )
-            scaling = fit_shared_scaling(data.x)
+        scaling, is_common, doubts = _scaling(data, classes, layout, SCALING_SHARE * limits.budget)
+        warnings += doubts
         levels = in_batches(lambda x: scaling(x).round().astype(np.uint8), data.x)
         if not np.ptp(levels, axis=0).any():
             raise InputError("Every row has the same readings, so there is nothing to learn from.")
-        alike = layout[2] == 1 or scaling.is_shared if layout else share_a_range(data.x)
+        alike = layout[2] == 1 or scaling.is_shared if layout else is_common
         if not layout and alike and (side := image_side(levels)):
             layout = side, side, 1
         side = layout[0] if layout and layout[1:] == (layout[0], 1) and layout[0] > 1 else None
@@ -108,12 +99,9 @@ class Task:
     def is_grouped(self) -> bool:
         return self.data.groups is not None and bool(np.ptp(self.data.groups))
 
-    @property
+    @cached_property
     def groups(self) -> np.ndarray:
-        """A number for each row. Rows that share one never fall on both sides of validation."""
-        if self.is_grouped:
-            return np.unique(np.asarray(self.data.groups), return_inverse=True)[1]
-        return duplicate_groups(self.data.x)
+        return _groups(self.data)
 
     def rows_without(self, held_out: np.ndarray) -> np.ndarray:
         """The numbers of the rows that are neither held out nor copies of any that are."""
@@ -137,6 +125,36 @@ class Task:
         names = self.labels, self.data.feature_names
         model = Model(*stages, *names, sample, self.limits, metrics=fit.metrics)
         return replace(model, label_column=self.data.label_column, window=self.data.window)
+
+
+def _groups(data: Dataset) -> np.ndarray:
+    """A number for each row. Rows that share one never fall on both sides of validation."""
+    if data.groups is not None and np.ptp(data.groups):
+        return np.unique(np.asarray(data.groups), return_inverse=True)[1]
+    return duplicate_groups(data.x)
+
+
+def _scaling(
+    data: Dataset, classes: np.ndarray, layout: Shape | None, most_bytes: float
+) -> tuple[Scaling, bool, list[str]]:
+    """The scaling, whether the features turned out to share a range, and warnings."""
+    x, window, warnings = data.x, data.window, []
+    witness = Witness(x, classes, _groups(data))
+    common = None if window else common_scaling(x, witness)
+    if window:
+        scaling = window_scaling(x, window)
+    else:
+        scaling = common or (fit_channel_scaling(x, layout[2]) if layout else fit_own_scaling(x))
+    if not (common or layout) and scaling_bytes(better := mended(scaling, witness)) <= most_bytes:
+        scaling = better
+    if scaling_bytes(scaling) > most_bytes:
+        warnings.append(
+            f"A scale for each feature would take {scaling_bytes(scaling):,} B of the budget, "
+            "so all share one. If their ranges differ, raise --budget or drop features."
+        )
+        scaling = fit_shared_scaling(x)
+    names = data.feature_names or [f"feature {at + 1}" for at in range(x.shape[1])]
+    return scaling, common is not None, warnings + losses(scaling, witness, names)
 
 
 def _check_labels(labels: tuple[str, ...], n_rows: int) -> None:

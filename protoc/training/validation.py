@@ -14,7 +14,7 @@ HOLD_OUT_FROM, HOLD_OUT_GROUPS_FROM = 5000, 200
 MAX_HELD_OUT = 10_000
 # Confidence is judged at its best sharpness, which changes no prediction.
 POWERS = (0.5, 1, 2, 4)
-Z_95 = 1.96
+Z_95, Z_ONE_SIDED = 1.96, 1.64
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,9 @@ def duplicate_groups(x: np.ndarray) -> np.ndarray:
     """
     if x.shape[1] <= 64 and math.prod(len(np.unique(c)) for c in x.T) <= min(len(x) / 2, 1024):
         return np.arange(len(x))
-    keys = np.random.default_rng(0).integers(2**63, size=x.shape[1], dtype=np.uint64) * 2 + 1
-    hashes = in_batches(lambda rows: (rows + np.float32(0)).view(np.uint32) @ keys, x)
+    words = x.shape[1] * x.itemsize // 4
+    keys = np.random.default_rng(0).integers(2**63, size=words, dtype=np.uint64) * 2 + 1
+    hashes = in_batches(lambda rows: np.add(rows, 0, order="C").view(np.uint32) @ keys, x)
     return np.unique(hashes, return_inverse=True)[1]
 
 
@@ -78,15 +79,21 @@ def probabilities(scores: np.ndarray) -> np.ndarray:
     return positive / positive.sum(axis=1, keepdims=True)
 
 
-def row_losses(scores: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Each row's error blended with its Brier score, which tells close rivals apart sooner."""
+def row_losses(
+    scores: np.ndarray, answers: np.ndarray, classes: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Each row's error blended with its Brier score, which tells close rivals apart sooner.
+
+    The `answers` are the integer program's. The `scores` are the float model's, since the chip
+    often hears only one voter.
+    """
     shares, rows = probabilities(scores), np.arange(len(classes))
     briers = []
     for power in POWERS:
         sharpened = probabilities(shares**power)
         briers.append((sharpened**2).sum(axis=1) - 2 * sharpened[rows, classes] + 1)
     brier = min(briers, key=lambda values: values @ weights)
-    return weights * (0.3 * (scores.argmax(axis=1) != classes) + 0.5 * brier)
+    return weights * (0.3 * (answers != classes) + 0.5 * brier)
 
 
 def balanced_accuracy(right: np.ndarray, classes: np.ndarray) -> float:
@@ -119,6 +126,16 @@ def summarize(
         rows=len(right),
         folds=folds,
     )
+
+
+def idle_class(
+    right: np.ndarray, luck: float, classes: np.ndarray, weights: np.ndarray
+) -> int | None:
+    """The class that would do as well, within the noise, as the answer to every row."""
+    commonest = int(np.bincount(classes, weights).argmax())
+    gains = weights * (right.astype(float) - (classes == commonest)) / weights.mean()
+    is_better = gains.mean() - luck > Z_ONE_SIDED * standard_error(gains, None)
+    return None if is_better else commonest
 
 
 def across_groups(figures: Validation, right: np.ndarray, groups: np.ndarray) -> Validation:

@@ -8,10 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from protoc.precision import as_given
+
 MAX_CHANNELS = 64
 MAX_FEATURES = 255
 # Within these, an infinite reading is beyond every offset.
-MAX_EXPONENT, MAX_OFFSET = 96, 2**28
+MAX_EXPONENT, MAX_OFFSET = 96, 2**31 - 2**17
+MAX_VOIDS = 7
 # In this order, each feature needs only those before it.
 STATISTICS = (
     *("mean", "deviation", "correlation", "minimum", "maximum"),
@@ -25,13 +28,39 @@ CORRELATION_SPAN = 8
 
 @dataclass(frozen=True)
 class Channel:
-    """`level = round(reading · 2^exponent) − offset`, clipped. Training saw `low` to `high`."""
+    """`level = round(reading · 2^exponent) − offset`, clipped. Training saw `low` to `high`.
+
+    No levels are spent on the `voids`. Each is a level and a count: in turn, they take up to that
+    count off any level that is higher.
+    """
 
     name: str | None
     exponent: int
     offset: int
     low: float
     high: float
+    voids: tuple[tuple[int, int], ...] = ()
+
+    def levels(self, readings: np.ndarray, top: int) -> np.ndarray:
+        """NaN counts as the lowest possible reading."""
+        with np.errstate(invalid="ignore"):
+            levels = np.floor(readings * 2.0**self.exponent + 0.5) - self.offset
+        for start, count in self.voids:
+            levels = np.minimum(levels, np.maximum(levels - count, start))
+        return np.nan_to_num(levels, nan=0).clip(0, top).astype(np.int64)
+
+    def is_valid(self, top: int) -> bool:
+        numbers = self.exponent, self.offset, *(n for void in self.voids for n in void)
+        return (
+            all(type(n) is int for n in numbers)
+            and abs(self.exponent) <= MAX_EXPONENT
+            and len(self.voids) <= MAX_VOIDS
+            and all(0 <= start <= top and count > 0 for start, count in self.voids)
+            and -MAX_OFFSET <= self.offset <= MAX_OFFSET - sum(count for _, count in self.voids)
+            and math.isfinite(self.low)
+            and math.isfinite(self.high)
+            and isinstance(self.name, str | None)
+        )
 
 
 @dataclass(frozen=True)
@@ -135,11 +164,9 @@ class Frontend(ABC):
         return tuple(map(self.name_of, self.features)) or None
 
     def levels(self, samples: np.ndarray) -> np.ndarray:
-        """Levels from float32 or int32 samples. NaN counts as the lowest possible reading."""
-        exponents, offsets = np.array([(c.exponent, c.offset) for c in self.channels]).T
-        with np.errstate(invalid="ignore"):
-            scaled = np.floor(samples.astype(np.float64) * 2.0**exponents + 0.5) - offsets
-        return np.nan_to_num(scaled, nan=0).clip(0, self.top).astype(np.int64)
+        """Levels from samples, of floats or of whole numbers."""
+        pairs = zip(self.channels, np.moveaxis(as_given(samples), -1, 0), strict=True)
+        return np.stack([channel.levels(readings, self.top) for channel, readings in pairs], -1)
 
     def name_of(self, feature: Feature) -> str:
         names = self.names
@@ -160,12 +187,8 @@ class Frontend(ABC):
     def is_valid(self, n_readings: int) -> bool:
         """Whether the chip can compute this, and it gives that many readings."""
         is_sound = (
-            all(type(n) is int for c in self.channels for n in (c.exponent, c.offset))
-            and 1 <= len(self.channels) <= MAX_CHANNELS
-            and all(abs(c.exponent) <= MAX_EXPONENT for c in self.channels)
-            and all(abs(c.offset) <= MAX_OFFSET for c in self.channels)
-            and all(math.isfinite(c.low) and math.isfinite(c.high) for c in self.channels)
-            and all(isinstance(c.name, str | None) for c in self.channels)
+            1 <= len(self.channels) <= MAX_CHANNELS
+            and all(channel.is_valid(self.top) for channel in self.channels)
             and (self.rate_hz is None or 0 < self.rate_hz < math.inf)
             and len(self.features) <= MAX_FEATURES
             and self.n_readings == n_readings
@@ -178,7 +201,7 @@ class Frontend(ABC):
     @property
     def _computation(self) -> list[Any]:
         """The part of the `identity` that every front end has."""
-        scales = [(channel.exponent, channel.offset) for channel in self.channels]
+        scales = [(channel.exponent, channel.offset, *channel.voids) for channel in self.channels]
         return [scales, [(one.statistic, one.channel, one.other) for one in self.features]]
 
 

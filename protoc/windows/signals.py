@@ -8,7 +8,6 @@ from protoc.windows.window import Window
 
 # A made-up take has no more readings than this, since each is sent over a serial line.
 MOST_READINGS = 6000
-LARGEST_INT32_FLOAT = 2**31 - 128
 
 
 def noise(window: Frontend, count: int) -> np.ndarray:
@@ -54,7 +53,7 @@ def extreme_events(takes: Takes) -> np.ndarray:
 
 def as_integers(samples: np.ndarray) -> np.ndarray:
     lowest = np.nan_to_num(samples, nan=-np.inf, posinf=np.inf, neginf=-np.inf)
-    return lowest.round().clip(-(2**31), LARGEST_INT32_FLOAT).astype(np.int32)
+    return lowest.astype(np.float64).round().clip(-(2**31), 2**31 - 1).astype(np.int32)
 
 
 def _hard(window: Frontend, count: int) -> list[np.ndarray]:

@@ -121,6 +121,21 @@ def test_a_port_that_comes_back_under_another_name_is_followed(monkeypatch):
     assert ports.await_return("COM5", [other]) == "COM7"
 
 
+@pytest.mark.parametrize("mcu", ["attiny85", "atmega32u2", "atmega4809"])
+def test_a_chip_that_runs_the_plain_c_is_not_given_the_assemblys_time(mcu, tmp_path):
+    board, model = tmp_path / "plain.toml", tmp_path / "model.pt"
+    board.write_text(f'base = "uno"\nmcu = "{mcu}"')
+    small_model().save(model)
+    arguments = "compile", model, "--board", board, "--no-build", "-o", tmp_path / "build"
+    assert succeed(*arguments)["cycles_mean"] is None
+    assert "is not known" in protoc(*arguments).out
+    succeed("report", tmp_path / "build", "-o", tmp_path / "report.html")
+    assert " ms" not in (tmp_path / "report.html").read_text()
+    assert Target(board=str(board)).timed_on == UNO
+    with pytest.raises(InputError, match="speed is unknown"):
+        Target(board=str(board), max_ms=5)
+
+
 def test_a_moved_build_for_ones_own_board_needs_neither_its_file_nor_its_place(tmp_path):
     description = tmp_path / "My Mini.toml"
     description.write_text(PRO_MINI)

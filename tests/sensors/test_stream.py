@@ -1,5 +1,7 @@
 """The generated stream against its specification, on the host and on simulated chips."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from backends.driver import run
@@ -20,11 +22,24 @@ from protoc.windows import signals
 from protoc.windows.smoothing import smooth
 from sensors.support import build_driver, drive, make_window, random_window, stream_program
 
+
+def with_voids(window):
+    """Its last channel counts far past what a float holds."""
+    first, second, last = window.channels
+    channels = (
+        replace(first, voids=((0, 1), (1000, 700), (3000, 2**29))),
+        replace(second, voids=((2000, 300),)),
+        replace(last, exponent=0, offset=1_700_000_000, low=1.7e9, high=1.7e9 + 4000),
+    )
+    return replace(window, channels=channels)
+
+
 WINDOWS = {
     "running": make_window(100, 50, without=["crossings"]),
     "running, with crossings": make_window(25, 20, 4, keep=lambda f: 1 not in f.channels),
     "replaying": make_window(16, 3),
     "with pauses": make_window(7, 19, 1),
+    "with voids": with_voids(make_window(40, 20)),
     "shortest": make_window(2, 2, 2),
     "longest at 12 bits": make_window(256, 256, 2),
     "longest": make_window(4096, 4096, 2, without=["band"]),
@@ -87,6 +102,7 @@ def test_a_random_window_on_the_host_and_the_chip(seed, tmp_path):
         ("running", "uno"),
         ("running, with crossings", "mega"),
         ("replaying", "uno"),
+        ("with voids", "uno"),
         ("raw", "uno"),
     ],
 )

@@ -1,14 +1,19 @@
 import numpy as np
 import pytest
 
+from protoc.data import Dataset
 from protoc.training.images import image_side
-from protoc.training.scaling import fit_scaling, fit_shared_scaling
-from training.support import digits
+from protoc.training.scaling.plain import fit_shared_scaling
+from training.support import digits, task_of
 
 
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+def fit_scaling(x):
+    return task_of(Dataset.from_arrays(x, np.arange(len(x)) % 2)).scaling
 
 
 def levels_of(x, fit=fit_scaling):
@@ -49,6 +54,17 @@ def test_a_heavy_tail_is_logarithmic_and_keeps_both_ends_apart(rng):
     x = np.column_stack([rng.lognormal(0, 2, 2000), rng.normal(size=2000)]).astype(np.float32)
     assert fit_scaling(x).logarithmic.tolist() == [True, False]
     assert (np.diff(np.quantile(levels_of(x)[:, 0], [0.05, 0.25, 0.5, 0.9, 0.99])) >= 4).all()
+
+
+@pytest.mark.parametrize("failed", [[0], [-9999], [2**31 - 1], [-9999, 1e6]])
+@pytest.mark.parametrize("share", [0.03, 0.3])
+def test_failed_readings_lie_just_beyond_the_others_and_cost_no_bytes(rng, failed, share):
+    x, is_failed = rng.normal(101_325, 3, (1000, 2)), rng.random(1000) < share
+    x[is_failed, 0] = rng.choice(failed, is_failed.sum())
+    levels = levels_of(x)
+    assert not fit_scaling(x).ramps
+    assert middle_spread(levels[~is_failed]).min() > 16
+    assert set(levels[is_failed, 0]) <= {0, 255} - set(levels[~is_failed, 0])
 
 
 def test_a_rare_flag_and_rare_spikes_survive(rng):

@@ -114,7 +114,7 @@ ARCHIVES = (
     WAND,
     Archive("punch-uppercut", every_fourth_block),
     Archive("ceiling-fan", last_files),
-    Archive("ai-nose", every_fourth_file, ("--names", "{group}/{label}.*")),
+    Archive("ai-nose", every_fourth_file, ("--names", "{label}.*")),
     Archive("nanoedge-fan-current", every_fourth_line, ("--channels", "1")),
     Archive(
         "phyphox-walk-jump", the_other_folder, ("--names", "{group}/{label}_*", "--window", "200")

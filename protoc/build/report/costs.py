@@ -47,8 +47,8 @@ def ram(program: Program, board: Board, manifest: dict[str, Any]) -> Breakdown:
 def time(
     program: Program, board: Board, manifest: dict[str, Any], x: np.ndarray
 ) -> Breakdown | None:
-    """Mean cycles by the cycle model, which knows only AVRs."""
-    if not board.is_avr:
+    """Mean cycles by the cycle model, which knows only the AVR's assembly."""
+    if not board.runs_assembly:
         return None
     rows = x[:: -(-len(x) // MODELLED_ROWS)]
     stages = {"encode": cycles.encode_cycles(program, rows)}

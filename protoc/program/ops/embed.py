@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from protoc.model.patches import Patches
-from protoc.model.scaling import Scaling
+from protoc.model.scaling import Ramps, Scaling
 
 # Ordinary values fit a byte, which the AVR multiplies in one instruction. Wide ones have 12 bits.
 BYTE_TOP = 255
@@ -21,25 +21,64 @@ Layout = Literal["dense", "runs", "sparse_rows", "sparse_columns"]
 
 @dataclass(frozen=True, eq=False)
 class Encode:
-    """`level = round(reading · 2^exponent) − offset`, clipped to `0..top` or compressed."""
+    """`level = round(reading · 2^exponent) − offset`, clipped to `0..top` or compressed.
+
+    Any `ramps` are rounded in the same way, and added to it.
+    """
 
     exponents: np.ndarray
     offsets: np.ndarray
     logarithmic: np.ndarray
     top: int = BYTE_TOP
+    ramps: Ramps | None = None
+
+    @cached_property
+    def entries(self) -> "Encode":
+        """What the chip's table holds: the features, and then each ramp as if it were one."""
+        if not (ramps := self.ramps):
+            return self
+        return Encode(
+            np.append(self.exponents, ramps.exponents),
+            np.append(self.offsets, ramps.offsets),
+            np.append(self.logarithmic, np.zeros(len(ramps), bool)),
+        )
+
+    @property
+    def sources(self) -> np.ndarray:
+        """The feature that each of the `entries` reads."""
+        own = np.arange(len(self.exponents))
+        return np.append(own, self.ramps.features) if self.ramps else own
 
     @property
     def is_shared(self) -> bool:
-        return Scaling(self.exponents, self.offsets, self.logarithmic).is_shared
+        return Scaling(self.exponents, self.offsets, self.logarithmic, self.ramps).is_shared
 
     @property
     def is_identity(self) -> bool:
         """Whether a reading that is a byte already is its own level."""
-        return not (self.exponents.any() or self.offsets.any() or self.logarithmic.any())
+        fields = self.exponents, self.offsets, self.logarithmic
+        return not (self.ramps or any(field.any() for field in fields))
 
     @property
     def offset_bytes(self) -> int:
-        return 2 if np.abs(self.offsets).max() < 2**15 else 4
+        return 2 if np.abs(self.entries.offsets).max() < 2**15 else 4
+
+    @property
+    def is_far(self) -> bool:
+        """Whether an offset takes nearly all of an int32."""
+        return bool(np.abs(self.entries.offsets).max() > 2**29)
+
+    @property
+    def long_features(self) -> list[int]:
+        """Those with whole readings that are too long for a float to tell their levels apart."""
+        entries, steps = self.entries, 2.0 ** -np.minimum(self.entries.exponents, 0)
+        size = np.abs(entries.offsets) * 2.0**-entries.exponents
+        return np.unique(self.sources[(size > 2**25 * steps) & (size < 2**31)]).tolist()
+
+    @property
+    def start_bytes(self) -> int:
+        """The size of a ramp's number."""
+        return 1 if len(self.ramps or ()) <= BYTE_TOP else 2
 
     @property
     def has_kernel(self) -> bool:

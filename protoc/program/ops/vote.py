@@ -9,19 +9,24 @@ from protoc.program.ops.embed import BYTE_TOP, Matrix
 
 @dataclass(frozen=True, eq=False)
 class Falloff:
-    """A prototype's weight, looked up by how much farther it is than the nearest one."""
+    """A prototype's weight, looked up by how much farther it is than the nearest one.
+
+    It is that of the nearest step or, if `interpolated`, lies on the line between two. Those
+    weights are bytes that never rise, and only a Blend has them.
+    """
 
     weights: np.ndarray
     shift: int
+    interpolated: bool = False
 
     @property
     def half_step(self) -> int:
-        return (1 << self.shift) >> 1
+        return 0 if self.interpolated else (1 << self.shift) >> 1
 
     @property
     def reach(self) -> int:
         """The greatest excess distance that still has a weight."""
-        return (len(self.weights) << self.shift) - self.half_step - 1
+        return (len(self.weights) - self.interpolated << self.shift) - self.half_step - 1
 
     @property
     def weight_bytes(self) -> int:

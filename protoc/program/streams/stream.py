@@ -1,5 +1,6 @@
 """What the streams of all front ends share: their tables, and the running sums of features."""
 
+import struct
 from abc import ABC, abstractmethod
 from collections import Counter
 from functools import cached_property
@@ -20,6 +21,8 @@ ADDING_CYCLES = {
     **{"difference": 60, "band": 140, "crossings": 0},
 }
 PUSH_CYCLES, CHANNEL_CYCLES, SUMS_CYCLES = 150, 330, 100
+# Every channel looks at every void, and one of them skips it.
+VOID_CYCLES, SKIPPING_CYCLES, VOIDS_CODE_BYTES = 25, 60, 250
 # A bound on the frames of a push that lie under those of a prediction.
 FRAME_BYTES = 60
 
@@ -42,8 +45,8 @@ class Stream(ABC):
 
     @property
     @abstractmethod
-    def code_bytes(self) -> int:
-        """A bound on its code."""
+    def _own_code_bytes(self) -> int:
+        """A bound on its code, less what only some channels need."""
 
     @property
     @abstractmethod
@@ -70,6 +73,10 @@ class Stream(ABC):
         return Counter(feature.statistic for feature in self.window.features)
 
     @property
+    def code_bytes(self) -> int:
+        return self._own_code_bytes + VOIDS_CODE_BYTES * bool(self.voids)
+
+    @property
     def sums_bytes(self) -> int:
         return sum(SUM_BYTES[kind] * count for kind, count in self.counts.items())
 
@@ -88,9 +95,15 @@ class Stream(ABC):
                 + (-channel.offset % 2**32).to_bytes(4, "little")
                 for at, channel in channels
             ],
+            "voids": [struct.pack("<BHI", *void) for void in self.voids],
             "features": list(map(self._entry, self.listed)),
         }
         return {name: pieces for name, pieces in tables.items() if pieces}
+
+    @cached_property
+    def voids(self) -> list[tuple[int, int, int]]:
+        """Each with its channel first."""
+        return [(at, *void) for at in self.channels for void in self.window.channels[at].voids]
 
     @property
     def listed(self) -> tuple[Feature, ...]:
@@ -106,7 +119,8 @@ class Stream(ABC):
 
     @property
     def _reading_cycles(self) -> int:
-        return PUSH_CYCLES + CHANNEL_CYCLES * len(self.channels)
+        skipping = len(self.voids) * (SKIPPING_CYCLES + VOID_CYCLES * len(self.channels))
+        return PUSH_CYCLES + CHANNEL_CYCLES * len(self.channels) + skipping
 
     @property
     def _summing_cycles(self) -> int:

@@ -41,7 +41,7 @@ class TakeStream(Stream):
         return TAKE_BYTES + self.sums_bytes + shape + (trigger or 0)
 
     @property
-    def code_bytes(self) -> int:
+    def _own_code_bytes(self) -> int:
         takes = self.window
         return (
             BASE_CODE_BYTES

@@ -50,7 +50,7 @@ class WindowStream(Stream):
         return SMOOTHING_BYTES + min(self._replaying_bytes, self._running_bytes)
 
     @property
-    def code_bytes(self) -> int:
+    def _own_code_bytes(self) -> int:
         return RAW_CODE_BYTES if self.window.is_raw else CODE_BYTES
 
     @property

@@ -1,44 +1,88 @@
 """What is learned of a log's channels: their levels, their rate, and whether they are sensors."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
 from protoc.data import Dataset
 from protoc.data.clock import Timing, is_near
 from protoc.errors import InputError
-from protoc.model.scaling import TOP_LEVEL, Scaling
+from protoc.model.scaling import TOP_LEVEL, Scaling, finest_exponents
+from protoc.precision import are_long
+from protoc.training.scaling.choice import BLURRED, long_warnings, lost_warnings
+from protoc.training.scaling.fidelity import MOST_ROWS, blur
+from protoc.training.scaling.islands import inhabited, islands
+from protoc.training.scaling.plain import SHORE
 from protoc.windows import Channel, Frontend
 from protoc.windows import frontend as bounds
 
 # A channel's levels cover all but this share of its readings at each end, and then as much of
 # the rest as lies within this many times that range. Eight bits leave less to spare than twelve.
 TAIL, FENCE, RAW_FENCE = 0.001, 2.0, 0.1
+# Voids are skipped if most of a channel's readings lie within a few of this many steps.
+STEPS = 128
 # A feature that hardly varies in training still gets this range.
 LEAST_RANGE = 64
 
 
 def fit_channels(data: Dataset, top: int, headroom: float = 1) -> tuple[Channel, ...]:
-    """The finest levels up to `top` that cover each channel, less its glitches.
+    """The finest levels up to `top` that cover each channel, less its glitches and its voids.
 
     They cover `headroom` times the range of the readings, at the least.
     """
-    fence = RAW_FENCE if top < 256 else FENCE
-    channels = []
+    classes, channels = data.classes(data.labels()), []
     for at in range(data.x.shape[1]):
         column = data.x[:, at].astype(np.float64)
         first, last = np.quantile(column, [TAIL, 1 - TAIL], method="nearest")
-        margin = fence * (last - first) or math.inf
-        low, high = max(column.min(), first - margin), min(column.max(), last + margin)
-        size = max(abs(low), abs(high))
-        span = max(headroom * (high - low or size or 1), size * (top + 1) / 2**26)
-        exponent = math.floor(math.log2((top + 1) / span))
-        exponent = max(-bounds.MAX_EXPONENT, min(exponent, bounds.MAX_EXPONENT))
-        offset = round(math.ldexp((low + high) / 2, exponent) - top / 2)
-        offset = max(-bounds.MAX_OFFSET, min(offset, bounds.MAX_OFFSET))
+        margin = (RAW_FENCE if top < 256 else FENCE) * (last - first) or math.inf
+        spans = [(max(column.min(), first - margin), min(column.max(), last + margin))]
+        cells = np.round(column * STEPS / (spans[0][1] - spans[0][0] or 1))
+        if blur(column[:, None], cells[:, None], classes)[0] > BLURRED:
+            spans = _inhabited_spans(column) or spans
         name = data.feature_names[at] if data.feature_names else None
-        channels.append(Channel(name, exponent, offset, float(low), float(high)))
+        channels.append(_channel(name, spans, top, headroom))
     return tuple(channels)
+
+
+def level_warnings(data: Dataset, frontend: Frontend) -> list[str]:
+    """About the channels that the chip will not see well enough."""
+    some = np.random.default_rng(0).permutation(len(data))[:MOST_ROWS]
+    x, classes = data.x[some], data.classes(data.labels())[some]
+    names = np.array(frontend.names)
+    is_lost = blur(x, frontend.levels(x), classes) > BLURRED
+    is_long = are_long(x).any(axis=0) & [abs(c.offset) > 2**25 for c in frontend.channels]
+    return lost_warnings(names[is_lost].tolist()) + long_warnings(names[is_long].tolist(), "push")
+
+
+def _inhabited_spans(column: np.ndarray) -> list[tuple[float, float]]:
+    """Each with a shore, on which the readings beyond it come to lie."""
+    found = islands(column)
+    wide = inhabited(found) if len(found) > 1 else []
+    shore = SHORE * sum(one.width for one in wide)
+    spans = [(one.low - shore, one.high + shore) for one in wide]
+    return spans if len(spans) <= bounds.MAX_VOIDS + 1 else []
+
+
+def _channel(
+    name: str | None, spans: list[tuple[float, float]], top: int, headroom: float
+) -> Channel:
+    low, high = float(spans[0][0]), float(spans[-1][1])
+    size, width = max(abs(low), abs(high)), sum(last - first for first, last in spans)
+    exponent = math.floor(math.log2((top + 1) / (headroom * (width or size or 1))))
+    # Levels may be a little finer than a float32's steps, or else as fine as an int32's.
+    exponent = min(exponent, int(finest_exponents(np.array(size / 4))), bounds.MAX_EXPONENT)
+    while math.ldexp(size, exponent) > bounds.MAX_OFFSET - top:
+        exponent -= 1
+    exponent = max(exponent, -bounds.MAX_EXPONENT)
+    offset = round(math.ldexp(low + width / 2, exponent) - top / 2)
+    offset = max(-bounds.MAX_OFFSET, min(offset, bounds.MAX_OFFSET))
+    voids: list[tuple[int, int]] = []
+    for (_, first), (last, _) in pairwise(spans):
+        start = round(math.ldexp(first, exponent)) - offset - sum(count for _, count in voids)
+        count = round(math.ldexp(last - first, exponent))
+        voids += [(start, count)] * (count > 0 and 0 <= start <= top)
+    return Channel(name, exponent, offset, low, high, tuple(voids))
 
 
 def window_scaling(x: np.ndarray, window: Frontend) -> Scaling:

@@ -80,7 +80,7 @@ def varied(
         turn = Rotation.from_rotvec(rng.normal(0, how.degrees, 3), degrees=True).as_matrix()
         for axes in sensors:
             copy[:, axes.channels] = (copy[:, axes.channels] - axes.zero) @ turn + axes.zero
-    return copy.astype(np.float32)
+    return copy.astype(take.dtype)
 
 
 def scaled(take: np.ndarray, gains: np.ndarray | float) -> np.ndarray:

@@ -11,7 +11,13 @@ from protoc.data.arrays import joined
 from protoc.errors import InputError
 from protoc.training.devices import one_thread
 from protoc.training.prepare import allowance
-from protoc.training.prepare.channels import check_width, fit_channels, sample_rate, suspects
+from protoc.training.prepare.channels import (
+    check_width,
+    fit_channels,
+    level_warnings,
+    sample_rate,
+    suspects,
+)
 from protoc.training.prepare.choice import best_of
 from protoc.training.prepare.copies import VARIATIONS, three_axis_sensors
 from protoc.training.prepare.cutting import SHAPE, Cutting
@@ -45,6 +51,7 @@ def take_rows(data: Dataset, cutting: Cutting, target: Target, is_raw: bool, nam
 
     usual = int(np.median([len(t.samples) for t in takes if t.label != cutting.background]))
     frontend = Takes(usual, fit_channels(data, TOP_LEVEL, HEADROOM), rate_hz=rate)
+    warnings += level_warnings(data, frontend)
     examples = Examples(takes, three_axis_sensors(data.feature_names, data.x))
     events = None
     if cutting.events:

@@ -7,7 +7,13 @@ import numpy as np
 from protoc.data import Dataset, log
 from protoc.errors import InputError
 from protoc.training.prepare.allowance import check_size
-from protoc.training.prepare.channels import check_width, fit_channels, sample_rate, suspects
+from protoc.training.prepare.channels import (
+    check_width,
+    fit_channels,
+    level_warnings,
+    sample_rate,
+    suspects,
+)
 from protoc.training.prepare.cutting import Cutting
 from protoc.training.prepare.selection import with_useful_features
 from protoc.training.target import Target
@@ -38,6 +44,7 @@ def window_rows(
     if not is_raw:
         features = tuple(f for f in window.possible if f.statistic in cutting.kinds)
         window = replace(window, features=features)
+    warnings += level_warnings(data, window)
     data, runs = log.grouped(replace(data, warnings=(*data.warnings, *warnings)), runs, length, hop)
     spans = log.window_spans(runs, length, _stride(window, runs))
     rows = log.renumbered(log.cut(data, window, runs, spans))

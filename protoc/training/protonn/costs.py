@@ -33,7 +33,8 @@ def plan(recipe: Recipe, costs: Costs) -> Plan:
         voting = 2 * prototypes + (SCORE_BYTES + SUM_BYTES) * n_classes
         ballots = math.ceil(prototypes * n_classes * min(2 * recipe.density_z, 1))
         size += ballots + voting + BLEND_FALLOFF_BYTES
-        slowest = usual = prototypes * (60 + 9.5 * width + 9 * n_classes)
+        weighing = 82 if recipe.solver == "ridge" else 60
+        slowest = usual = prototypes * (weighing + 9.5 * width + 9 * n_classes)
     projection = costs.projection_cycles(width, recipe.features, recipe.density_w)
     return Plan(size, costs.projection_ram(width) + voting, projection, slowest, usual)
 

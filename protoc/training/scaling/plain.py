@@ -1,8 +1,9 @@
-"""Chooses the scaling that turns a table's raw readings into levels."""
+"""The scaling that a table's readings suggest by themselves: linear or logarithmic."""
 
 import numpy as np
 
-from protoc.model.scaling import LOG_KNEE, LOG_LIMIT, MAX_EXPONENT, MAX_OFFSET, Scaling
+from protoc.model.scaling import FLOAT_OFFSET, LOG_KNEE, LOG_LIMIT, MAX_EXPONENT, Scaling
+from protoc.training.scaling.islands import inhabited, islands
 
 MAX_ROWS = 20_000
 MAX_SHARED_READINGS = 2_000_000
@@ -10,51 +11,59 @@ MAX_SHARED_READINGS = 2_000_000
 FENCE = 2.0
 # A tail is heavy where it reaches this many times farther from the lowest reading than the median.
 HEAVY_TAIL = 4.5
+# Readings beyond a void saturate this share of the others' width away, or so many logarithmic
+# levels below them. A model can still tell them from the others, and they outweigh nothing.
+SHORE, LOG_SHORE = 0.15, 8
 
 
 def fit_shared_scaling(x: np.ndarray) -> Scaling:
     """One scaling for all features, whatever their ranges, where there is no room for a table."""
-    readings = x[:: -(-x.size // MAX_SHARED_READINGS)]
-    single = fit_scaling(np.sort(readings, axis=None)[:, None])
-    parts = (single.exponents, single.offsets, single.logarithmic)
-    return Scaling(*(part.repeat(x.shape[1]) for part in parts))
+    return fit_channel_scaling(x, 1)
 
 
 def fit_channel_scaling(x: np.ndarray, channels: int) -> Scaling:
     """One scaling for each channel of an image or a signal, as a convolution needs."""
-    if share_a_range(x):
-        return fit_scaling(x)
     readings = x[:: -(-x.size // MAX_SHARED_READINGS)].reshape(-1, channels)
-    each = fit_scaling(np.sort(readings, axis=0))
+    each = fit_own_scaling(np.sort(readings, axis=0))
     parts = (each.exponents, each.offsets, each.logarithmic)
     return Scaling(*(np.tile(part, x.shape[1] // channels) for part in parts))
 
 
-def fit_scaling(x: np.ndarray) -> Scaling:
-    """The scaling for rows like `x`: one for all features where they share a range."""
-    low, high = x.min(axis=0).astype(np.float64), x.max(axis=0).astype(np.float64)
-    shared, x = share_a_range(x), x[:: -(-len(x) // MAX_ROWS)]
-    if shared:
-        return _covering(np.full_like(low, low.min()), np.full_like(high, high.max()), x)
+def fit_common_range(x: np.ndarray) -> Scaling:
+    """One scaling that covers all the readings, for features that `share_a_range`."""
+    low, high = (np.full(x.shape[1], edge, np.float64) for edge in (x.min(), x.max()))
+    return _covering(low, high, x[:: -(-len(x) // MAX_ROWS)])
 
-    tails = np.zeros((len(low), 2))
+
+def fit_own_scaling(x: np.ndarray) -> Scaling:
+    """A scaling for each feature."""
+    low, high = x.min(axis=0).astype(np.float64), x.max(axis=0).astype(np.float64)
+    x, tails, shores = (
+        x[:: -(-len(x) // MAX_ROWS)],
+        np.zeros((len(low), 2)),
+        np.zeros((2, len(low))),
+    )
     for feature, column in enumerate(x.T):
-        column = column.astype(np.float64)
-        low[feature], high[feature] = _fences(column, low[feature], high[feature])
+        column, edges = column.astype(np.float64), (low[feature], high[feature])
+        if mainland := _mainland(column):
+            shores[:, feature] = mainland[0] > edges[0], mainland[1] < edges[1]
+            column, edges = column[(column >= mainland[0]) & (column <= mainland[1])], mainland
+        low[feature], high[feature] = _fences(column, *edges)
         tails[feature] = _tail(column, low[feature])
-    linear = _covering(low, high, x)
+    below, above = SHORE * (high - low) * shores
+    linear = _covering(low - below, high + above, x)
 
     median, reach = tails.T
     heavy = reach > HEAVY_TAIL * median
     with np.errstate(divide="ignore"):
         finest = np.minimum(2 * LOG_KNEE / median, LOG_LIMIT / reach)
-        finest = np.minimum(finest, MAX_OFFSET / np.abs(low))
+        finest = np.minimum(finest, FLOAT_OFFSET / np.abs(low))
     exponents = np.floor(np.log2(finest)).clip(-MAX_EXPONENT, MAX_EXPONENT).astype(np.int64)
     heavy &= exponents > linear.exponents
-    offsets = np.floor(np.ldexp(low, exponents * heavy) * heavy).astype(np.int64)
+    offsets = np.floor(np.ldexp(low, exponents * heavy) * heavy) - LOG_SHORE * shores[0]
     return Scaling(
         np.where(heavy, exponents, linear.exponents),
-        np.where(heavy, offsets, linear.offsets),
+        np.where(heavy, offsets.astype(np.int64), linear.offsets),
         heavy,
     )
 
@@ -78,6 +87,13 @@ def _covering(low: np.ndarray, high: np.ndarray, x: np.ndarray) -> Scaling:
     if alike and low[0] >= 0 and 64 <= high[0] <= 255 and (x == np.round(x)).all():
         low, high = np.zeros_like(low), np.full_like(high, 255)
     return Scaling.covering(low, high)
+
+
+def _mainland(column: np.ndarray) -> tuple[float, float] | None:
+    """The range of the readings, if what lies beyond some void is only sentinels and glitches."""
+    found = islands(column)
+    wide = inhabited(found)
+    return (wide[0].low, wide[-1].high) if len(found) > 1 and wide else None
 
 
 def _fences(column: np.ndarray, low: float, high: float) -> tuple[float, float]:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-# Rounding blurs a column if it moves a reading by more than this share of the column's width.
-BLUR = 1 / 64
+# Rounding blurs a column if, among this many rows, it merges this share with their neighbours.
+ROWS_TRIED, BLUR = 200, 0.15
 
 
 def narrowed(x: np.ndarray) -> np.ndarray:
@@ -12,12 +12,10 @@ def narrowed(x: np.ndarray) -> np.ndarray:
         single = x.astype(np.float32, copy=False)
         if np.can_cast(x.dtype, np.float32) or x.ndim != 2 or not x.size:
             return single
-        # A float32 has 24 bits, so only a column that is far from zero for its width can suffer.
-        low, high = x.min(axis=0).astype(np.float64), x.max(axis=0).astype(np.float64)
-        size = np.maximum(-low, high)
-        suspects = x[:, (size > 2**24) | (size > 2**24 * BLUR * (high - low))].astype(np.float64)
-        moved, width = np.abs(suspects - suspects.astype(np.float32)), np.ptp(suspects, axis=0)
-        is_lost = are_long(suspects).any() or ((moved > BLUR * width) & (width > 0)).any()
+        some = np.sort(x[:: -(-len(x) // ROWS_TRIED)].astype(np.float64), axis=0)
+        merges = (np.diff(some, axis=0) > 0) & (np.diff(some.astype(np.float32), axis=0) == 0)
+        is_large = np.maximum(-x.min(axis=0).astype(np.float64), x.max(axis=0)) > 2**24
+        is_lost = (merges.sum(axis=0) > BLUR * len(some)).any() or are_long(x[:, is_large]).any()
     return x.astype(np.float64, copy=False) if is_lost and np.isfinite(single).all() else single
 
 

@@ -1,0 +1,1 @@
+"""Chooses the scaling that turns readings into levels."""
