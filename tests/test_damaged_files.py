@@ -175,6 +175,9 @@ def test_the_defaults_that_files_leave_out_never_change():
         "Matrix.layout": "dense",
         "Matrix.input_top": 255,
         "Search.unit": 1.0,
+        "Gathering.labels": "content",
+        "Trigger.shortest": 1,
+        "Trigger.longest": 32_767,
         "Decision.confidence": tuple(range(255, 127, -4)),
     }
 

@@ -4,7 +4,7 @@ import errno
 import json
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -50,19 +50,30 @@ def warn(message: str) -> None:
 
 
 @contextmanager
-def progress(description: str) -> Iterator[Callable[[float], None]]:
+def progress(description: str, preface: Sequence[str] = ()) -> Iterator[Callable[[float], None]]:
     """A bar on stderr. The function yielded takes the share that is done, from 0 to 1.
 
-    Until it is first called, the bar only shows that work is going on.
+    Until it is first called, the bar only shows that work is going on. Then the `preface` goes to
+    stdout, which therefore stays empty if the work is refused before it begins.
     """
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
     console = _console(stderr=True)
     columns = (description, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
     bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    unsaid = list(preface)
+
+    def advance(done: float) -> None:
+        if unsaid:
+            bar.stop()
+            show(False, {}, *unsaid)
+            unsaid.clear()
+            bar.start()
+        bar.update(task, total=1, completed=done)
+
     with bar:
         task = bar.add_task(description, total=None)
-        yield lambda done: bar.update(task, total=1, completed=done)
+        yield advance
 
 
 def fail(as_json: bool, message: str, status: int, details: dict[str, Any] | None = None) -> int:

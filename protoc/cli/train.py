@@ -20,7 +20,7 @@ def train(
 
     Example: protoc train data.csv --budget 8kB --board uno -o model.pt
     """
-    with progress("Training") as on_progress:
+    with progress("Training", request.preface) as on_progress:
         from protoc.reporting.training import report_training
         from protoc.training.train import train
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from protoc.cli.completion import board_names
-from protoc.cli.frame import Label, show, sources
+from protoc.cli.frame import Label, sources
 from protoc.cli.reading import Reading, reads_data
 from protoc.errors import InputError
 from protoc.files import check_output
@@ -53,8 +53,9 @@ class Request:
     settings: Settings
     output: Path
     how: dict[str, Any]
-    # What `--json` says of the data as it was read.
+    # What is said of the data as it was read, in `--json` and to a person.
     understood: dict[str, Any]
+    preface: list[str]
 
 
 def _read(
@@ -136,8 +137,6 @@ def _read(
     roles = Roles(group, recording, time_column)
     rows, test_rows = read_for_training(data, label, roles, is_log=window is not None, **reading)
     understood, lines = report_data(rows, window is not None, rate)
-    if not as_json:
-        show(as_json, understood, *lines)
 
     from protoc.training.prepare import Cutting, training_rows
     from protoc.training.target import Target
@@ -164,7 +163,10 @@ def _read(
         "device": device,
     }
     how["rows_for"] = rows_for
-    return Request(rows, test_rows, target, settings, output, how, {"understood": understood})
+    preface = [] if as_json else lines
+    return Request(
+        rows, test_rows, target, settings, output, how, {"understood": understood}, preface
+    )
 
 
 def with_training_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -45,7 +45,7 @@ def tune(
     output = request.output
     if not storage and is_stream(output):
         raise InputError(f"The trials cannot be kept beside {output}. Give --storage FILE too.")
-    with progress("Tuning") as on_progress:
+    with progress("Tuning", request.preface) as on_progress:
         from protoc.reporting.training import report_front, report_training
         from protoc.training.tune import tune
 

@@ -170,5 +170,4 @@ def _scale_channels(x: np.ndarray, channels: int) -> Scaling:
     reach, is_signed = np.abs(readings).max(axis=0), bool(readings.min() < 0)
     each = Scaling.covering(-reach * is_signed, reach)
     each = replace(each, offsets=np.full(channels, -(TOP_LEVEL + 1) // 2 * is_signed))
-    parts = each.exponents, each.offsets, each.logarithmic
-    return Scaling(*(np.resize(part, x.shape[1]) for part in parts))
+    return each.repeated(x.shape[1])

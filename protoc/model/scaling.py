@@ -95,6 +95,12 @@ class Scaling:
         fields = (self.exponents, self.offsets, self.logarithmic)
         return not self.ramps and all((field == field[0]).all() for field in fields)
 
+    def repeated(self, n_features: int) -> "Scaling":
+        """For a row in which these features come again and again, as an image's channels do."""
+        fields = self.exponents, self.offsets, self.logarithmic
+        exponents, offsets, logarithmic = (np.resize(field, n_features) for field in fields)
+        return Scaling(exponents, offsets, logarithmic)
+
     @classmethod
     def covering(cls, low: np.ndarray, high: np.ndarray) -> "Scaling":
         """The finest linear scaling that holds each feature's range, with spare levels split."""

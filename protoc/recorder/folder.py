@@ -8,9 +8,9 @@ from pathlib import Path
 
 from protoc.data.appending import OWN_COLUMNS
 from protoc.data.clock import HOST_TIME
-from protoc.data.text import folded, is_number
+from protoc.data.text import folded, is_number, open_text
 from protoc.errors import InputError
-from protoc.files import check_output, explained, write_atomically
+from protoc.files import check_output, explained, read_bytes, write_atomically
 from protoc.recorder.cutter import Take
 from protoc.recorder.printed import MAX_LINE_BYTES, clock_columns
 
@@ -90,8 +90,8 @@ def _first_take(folder: Path, pattern: str) -> Path | None:
 
 
 def _read_header(path: Path) -> list[str]:
-    with explained(path, "read"), path.open(encoding="utf-8-sig", errors="replace") as file:
-        header = [name.strip() for name in next(csv.reader([file.readline(MAX_LINE_BYTES)]), [])]
+    line = open_text(read_bytes(path), str(path)).readline(MAX_LINE_BYTES)
+    header = [name.strip() for name in next(csv.reader([line]), [])]
     channels = [name for name in header if name != HOST_TIME]
     is_named = all(name and not is_number(name) and name not in OWN_COLUMNS for name in channels)
     if not channels or not is_named:

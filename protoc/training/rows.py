@@ -1,5 +1,6 @@
 """Training rows as the chip will see them, and what solvers need to know about them."""
 
+import warnings
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -196,8 +197,8 @@ class Rows:
             min_samples_leaf=max(2, len(rows) // 200),
             random_state=0,
         )
-        # If no split gains anything, the shares are 0 / 0.
-        with np.errstate(invalid="ignore"):
+        # scikit-learn warns of very many classes, and of shares that are 0 / 0 if no split gains.
+        with warnings.catch_warnings(action="ignore"):
             shares = forest.fit(self.levels[rows], self.classes[rows]).feature_importances_
         shares = np.nan_to_num(shares) + 1e-4
         return np.minimum(shares * shares.sum() / (shares @ shares), 2)

@@ -14,7 +14,16 @@ from protoc.files import read_bytes, write_atomically
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 # Modules with a `main` of their own, each for the figures of one page.
-TOPICS = ("embeddings", "learning", "library", "neighbors", "recordings", "sensors", "sources")
+TOPICS = (
+    "embeddings",
+    "learning",
+    "library",
+    "neighbors",
+    "recordings",
+    "rounding",
+    "sensors",
+    "sources",
+)
 
 
 def main() -> None:

@@ -51,7 +51,7 @@ def level_warnings(data: Dataset, frontend: Frontend) -> list[str]:
     x, classes = data.x[some], data.classes(data.labels())[some]
     names = np.array(frontend.names)
     is_lost = blur(x, frontend.levels(x), classes) > BLURRED
-    is_long = are_long(x).any(axis=0) & [abs(c.offset) > 2**25 for c in frontend.channels]
+    is_long = are_long(x).any(axis=0) & np.array([abs(c.offset) > 2**25 for c in frontend.channels])
     return lost_warnings(names[is_lost].tolist()) + long_warnings(names[is_long].tolist(), "push")
 
 

@@ -3,7 +3,8 @@
 `blur` is quick, and finds the suspects. A `Witness` then says whether the loss would matter.
 """
 
-from functools import cached_property
+import warnings
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -57,12 +58,10 @@ class Witness:
 
         leaf = max(2, len(self.x) // 300, min(self.classes.max() // 10, 10))
         tried = min(30, (self.x.shape[1] + 1) // 2)
-        return [
-            ExtraTreesClassifier(
-                TREES, max_features=tried, min_samples_leaf=leaf, random_state=0
-            ).fit(self._ranks[self._folds != fold], self.classes[self._folds != fold])
-            for fold in range(self._folds.max() + 1)
-        ]
+        forest = partial(ExtraTreesClassifier, TREES, max_features=tried, min_samples_leaf=leaf)
+        kept = (self._folds != fold for fold in range(self._folds.max() + 1))
+        with warnings.catch_warnings(action="ignore"):  # of very many classes
+            return [forest(random_state=0).fit(self._ranks[k], self.classes[k]) for k in kept]
 
     @cached_property
     def _usual(self) -> np.ndarray:

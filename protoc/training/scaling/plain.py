@@ -24,9 +24,7 @@ def fit_shared_scaling(x: np.ndarray) -> Scaling:
 def fit_channel_scaling(x: np.ndarray, channels: int) -> Scaling:
     """One scaling for each channel of an image or a signal, as a convolution needs."""
     readings = x[:: -(-x.size // MAX_SHARED_READINGS)].reshape(-1, channels)
-    each = fit_own_scaling(np.sort(readings, axis=0))
-    parts = (each.exponents, each.offsets, each.logarithmic)
-    return Scaling(*(np.tile(part, x.shape[1] // channels) for part in parts))
+    return fit_own_scaling(np.sort(readings, axis=0)).repeated(x.shape[1])
 
 
 def fit_common_range(x: np.ndarray) -> Scaling:
