@@ -67,5 +67,5 @@ def test_wrong_arguments_are_refused_and_not_passed_over(tmp_path):
             method(row=3)
     with pytest.raises(protoc.ProtocError, match="1 or more"):
         build.verify(rows=-1)
-    with pytest.raises(protoc.ProtocError, match="path of a data file"):
-        build.simulate(digits()[2])
+    with pytest.raises(protoc.ProtocError, match="64"):
+        build.simulate(digits()[2][:, :10])

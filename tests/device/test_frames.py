@@ -89,6 +89,7 @@ def noise(random):
 
 @pytest.mark.line
 def test_the_firmware_answers_just_the_sound_frames_among_arbitrary_bytes(on_host):
+    known = set(Command) - {Command.BEGIN_TAKE, Command.END_TAKE, Command.READ_INPUT}
     for seed in range(cases(5)):
         random, line = np.random.default_rng(seed), Frame(1, Command.HELLO).to_bytes()
         expected = [(0, GREETING), (1, REPLY | Command.HELLO)]
@@ -100,7 +101,7 @@ def test_the_firmware_answers_just_the_sound_frames_among_arbitrary_bytes(on_hos
             added = b"\0" * (random.random() < 0.1)
             line += frame.to_bytes()[:-1] + added + b"~"
             if size <= 64 and not added:
-                answer = REPLY | command if command in [*Command] else REFUSAL
+                answer = REPLY | command if command in known else REFUSAL
                 expected.append((frame.sequence, answer))
             line += noise(random)
         replies = FrameReader().feed(on_host(line))
