@@ -44,9 +44,14 @@ class Quantized:
     packed: Packed | None = None
 
     @property
+    def harm(self) -> float:
+        """The accuracy that rounding costs, or the answers that it changes if those count more."""
+        changes = self.changed - TOLERATED_CHANGES + TOLERATED_LOSS
+        return max(self.float_accuracy - self.integer_accuracy, changes)
+
+    @property
     def is_faithful(self) -> bool:
-        loss = self.float_accuracy - self.integer_accuracy
-        return loss <= TOLERATED_LOSS + 1e-9 and self.changed <= TOLERATED_CHANGES
+        return self.harm <= TOLERATED_LOSS + 1e-9
 
 
 def quantize(model: Model, limits: Limits | None = None) -> Quantized:
@@ -67,8 +72,7 @@ def quantize(model: Model, limits: Limits | None = None) -> Quantized:
             break
         candidate = measured(lower(model, widened), widened)
         # Width is dear, so it must either close the gap or narrow it by as much as is tolerated.
-        gain = candidate.integer_accuracy - best.integer_accuracy
-        if candidate.is_faithful or gain > TOLERATED_LOSS:
+        if candidate.is_faithful or best.harm - candidate.harm > TOLERATED_LOSS:
             program = arrange(candidate.program, sample.x, limits)
             if overrun(program, sample.x, limits) <= 1:
                 best = measured(program, widened)
