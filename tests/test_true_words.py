@@ -79,3 +79,11 @@ def test_compile_leads_with_new_rows_and_promises_no_eeprom_to_any_chip(notes, l
     assert said.startswith(lead)
     for text in (said, protoc("inspect", tmp_path / "build").out):
         assert "EEPROM" not in text and "896 B of RAM" in text and "model_storage_write" in text
+
+
+def test_a_model_that_packing_down_ruins_does_not_keep_its_old_accuracy(tmp_path):
+    replace(digits_model(), notes={"validation_accuracy": 0.987}).save(tmp_path / "model.pt")
+    arguments = "compile", tmp_path / "model.pt", "--board", "generic", "-o", tmp_path / "build"
+    smallest = protoc(*arguments, "--budget", 10, "--json").json["smallest_budget"]
+    outcome = protoc(*arguments, "--budget", smallest)
+    assert "98.7" not in outcome.out and "Packing down cut the accuracy" in outcome.err

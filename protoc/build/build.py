@@ -14,7 +14,7 @@ from protoc.build import folder as folders
 from protoc.build import simulating, stored
 from protoc.build.lessons import Lessons, kept_lessons
 from protoc.build.simulation import Classification, Simulation
-from protoc.data import Dataset, read_for_model
+from protoc.data import Dataset, Schema, read_for_model
 from protoc.data.arrays import typed
 from protoc.data.memory import Data, short_name
 from protoc.data.options import Options
@@ -38,7 +38,7 @@ class Build:
         self.folder, self.manifest = folder, manifest
         self.program, self.name = content.program, content.name
         self.board = load_board(content.board)
-        self._content = content
+        self.sample, self._content = content.sample, content
 
     @classmethod
     def open(cls, folder: str | Path) -> "Build":
@@ -105,8 +105,8 @@ class Build:
         Here and wherever a file is read, `reading` holds options such as `decimal="comma"`.
         """
         simulating.check_use(self.program, smooth, stream)
-        rows = read_for_model(data, self._content.schema, label, as_stream=stream, **reading)
-        return simulating.simulate(rows, self._lessons, self._content.sample, smooth, stream)
+        rows = read_for_model(data, self._schema, label, as_stream=stream, **reading)
+        return simulating.simulate(rows, self._lessons, self.sample, smooth, stream)
 
     def report(
         self,
@@ -122,12 +122,12 @@ class Build:
         """
         from protoc.build.report import Report
 
-        sample = self._content.sample
+        sample = self.sample
         Options(**reading)  # A misspelt keyword is an error even with no file to read.
         if data is None:
             rows = Dataset(sample.x, np.array([*self.labels, ""])[sample.classes])
         else:
-            rows = read_for_model(data, self._content.schema, label, **reading)
+            rows = read_for_model(data, self._schema, label, **reading)
         result, announced = simulating.simulate(rows, self._lessons, sample), None
         if data is None:
             return Report(
@@ -188,16 +188,16 @@ class Build:
         Options(**reading)  # A misspelt keyword is an error even with no file to read.
         if rows is not None and rows < 1:
             raise InputError(f"--rows cannot be {rows}. Give 1 or more.")
-        sample = self._content.sample
+        sample = self.sample
         x, held_out = sample.x, bool(sample.held_out[:rows].all())
         truth: np.ndarray | None = sample.classes
         cuts = None
         doubts: tuple[str, ...] = ()
         if data is not None:
-            given = read_for_model(data, self._content.schema, label, **reading)
+            given = read_for_model(data, self._schema, label, **reading)
             x, cuts = given.x, given.take(slice(rows)).cuts
             truth = None if given.y is None else given.classes(self.labels)
-            held_out = not self._content.sample.was_trained_on(x)
+            held_out = not self.sample.was_trained_on(x)
             doubts = given.warnings
         if virtual:
             doubts += tuple(folders.ignored_edits(self.folder, self.manifest))
@@ -220,6 +220,11 @@ class Build:
     @property
     def _lessons(self) -> Lessons:
         return kept_lessons(self.folder, self.program)
+
+    @property
+    def _schema(self) -> Schema:
+        """Data may also name the classes that were taught."""
+        return replace(self._content.schema, labels=self.labels)
 
     def _labelled(self, classes: np.ndarray) -> np.ndarray:
         unknown = [""] if self.program.decision.unknown else []

@@ -14,6 +14,7 @@ SHRUNK_BY = 20
 # A log's samples are worth a warning if this share is beyond a channel's levels, or if all are
 # this many times smaller than those of training.
 SATURATED_SHARE, SAMPLES_SHRUNK_BY = 0.02, 200
+FAILED_SHARE = 0.1
 
 
 def range_warnings(
@@ -52,14 +53,23 @@ def sample_warnings(samples: np.ndarray, window: Frontend, name: str) -> list[st
     if (np.abs(some).max(axis=0) < largest / SAMPLES_SHRUNK_BY).all():
         return [f"The readings in {name} are far smaller than in training. Check their unit."]
     is_clipped = np.isin(window.levels(some), (0, window.top))
-    shares = (is_clipped & ((some < low) | (some > high))).mean(axis=0)
+    is_beyond = is_clipped & ((some < low) | (some > high))
+    shares = np.array(list(map(_share_of_strays, some.T, is_beyond.T)))
     shares = shares * [at in window.used for at in range(len(shares))]
     if shares[worst := int(shares.argmax())] < SATURATED_SHARE:
         return []
+    digits = 10 if largest[worst] > 1e5 else 6
     return [
         f'{shares[worst]:.0%} of the readings of "{window.names[worst]}" in {name} are beyond the '
-        f"{low[worst]:g} to {high[worst]:g} that training saw. Check the sensor's unit and range."
+        f"{low[worst]:.{digits}g} to {high[worst]:.{digits}g} that training saw. Check the "
+        "sensor's unit and range."
     ]
+
+
+def _share_of_strays(column: np.ndarray, is_beyond: np.ndarray) -> float:
+    """One reading that comes now and then is a failed read, which training allows for."""
+    commonest = np.unique(column[is_beyond], return_counts=True)[1].max(initial=0) / len(column)
+    return float(is_beyond.mean() - commonest * (commonest < FAILED_SHARE))
 
 
 def _have_shrunk(x: np.ndarray, known: np.ndarray) -> np.ndarray:

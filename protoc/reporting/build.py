@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from rich.console import RenderableType
 from rich.table import Table
 
@@ -17,6 +18,7 @@ from protoc.reporting.teaching import calibration_warnings, describe_decision, l
 
 # What that sketch takes beside the library: the core, its own code and `model_classify`.
 EXAMPLE_FLASH = 3_500
+NOTABLE_PACKING_LOSS = 0.05
 
 
 def describe_build(build: Build) -> list[RenderableType]:
@@ -52,7 +54,7 @@ def describe_build(build: Build) -> list[RenderableType]:
 
 def build_warnings(build: Build) -> list[str]:
     facts, board, warnings = build.manifest, build.board, calibration_warnings(build.manifest)
-    warnings += learning_warnings(facts) + _lesson_warnings(build)
+    warnings += learning_warnings(facts) + _lesson_warnings(build) + _packing_warnings(build)
     loss = facts["float_accuracy"] - facts["integer_accuracy"]
     if loss > TOLERATED_LOSS + 1e-9:
         warnings.append(
@@ -101,12 +103,24 @@ def _accuracy(facts: dict[str, Any]) -> list[str]:
     )
     if facts["accuracy_held_out"]:
         return [f"Accuracy: {figures} held-out rows."]
-    if isinstance(held_out := facts.get("validation_accuracy"), float):
-        before = ", before the model was packed down" * bool(facts["packed"])
-        lead = f"Accuracy: {held_out:.2%} on rows that were held out in training{before}."
+    if isinstance(held_out := facts.get("validation_accuracy"), float) and not facts["packed"]:
+        lead = f"Accuracy: {held_out:.2%} on rows that were held out in training."
     else:
         lead = "Accuracy on new rows is not known for this model. `protoc simulate` measures it."
     return [lead, f"Rounding: {figures} rows, which include training rows."]
+
+
+def _packing_warnings(build: Build) -> list[str]:
+    packed, accuracy = build.manifest["packed"], build.manifest["integer_accuracy"]
+    if not packed or packed["from_accuracy"] - accuracy <= NOTABLE_PACKING_LOSS:
+        return []
+    classes = build.sample.classes
+    is_idle = accuracy <= np.unique(classes, return_counts=True)[1].max() / len(classes) + 0.05
+    return [
+        f"Packing down cut the accuracy from {packed['from_accuracy']:.1%} to {accuracy:.1%}"
+        f"{', which is hardly better than always giving the commonest class' * bool(is_idle)}. "
+        "Give a larger --budget, or train with this one."
+    ]
 
 
 def _lesson_warnings(build: Build) -> list[str]:

@@ -7,7 +7,7 @@ from protoc.reporting.events import describe_events
 
 
 def describe_simulation(result: Simulation, output: Path | None) -> list[str]:
-    rows = f"{result.noun}s"
+    rows = result.noun + "s" * (len(result.classes) != 1)
     lines = [f"Simulated {len(result.classes):,} {rows} with the chip's integers."]
     if result.events:
         lines += describe_events(result.events, "Events")

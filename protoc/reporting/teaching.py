@@ -55,15 +55,16 @@ def describe_decision(facts: dict[str, Any]) -> list[str]:
         )
     if (learning := facts["learning"]) and facts["flash_bytes"] is None:  # The chip is not known.
         lines.append(
-            f"Learning: {learning['slots']} slots, kept in "
+            f"Learning: {_slots(learning['slots'])}, kept in "
             f"{learning['eeprom_end'] - learning['eeprom_start']:,} B of RAM on any chip but an "
             f"AVR, so a reset loses them. To keep them, define {facts['name']}_storage_read and "
             f"{facts['name']}_storage_write in your sketch."
         )
     elif learning:
         lines.append(
-            f"Learning: {learning['slots']} slots in the EEPROM from {learning['eeprom_start']} to "
-            f"{learning['eeprom_end'] - 1}, good for about {learning['endurance']:,} examples."
+            f"Learning: {_slots(learning['slots'])} in the EEPROM from "
+            f"{learning['eeprom_start']} to {learning['eeprom_end'] - 1}, good for about "
+            f"{learning['endurance']:,} examples."
         )
     return lines
 
@@ -104,3 +105,7 @@ def calibration_warnings(facts: dict[str, Any]) -> list[str]:
         f"reject {max(share - margin, 0):.1%} to {most:.1%} of known "
         f"inputs. It takes about {ENOUGH_REJECTED / share:,.0f}."
     ]
+
+
+def _slots(count: int) -> str:
+    return f"{count} slot{'s' * (count != 1)}"

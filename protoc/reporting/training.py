@@ -26,6 +26,7 @@ def report_training(
     model, validation, footprint = trained.model, trained.validation, trained.footprint
     row_fields, row_lines = report_rows(trained.data)
     noun = "take" if model.schema.is_for_takes else "row"
+    is_timed = target.chip in (None, target.timed_on)
     fields = {
         "output": str(path),
         "method": model.notes["method"],
@@ -38,8 +39,8 @@ def report_training(
         "folds": validation.folds,
         "model_bytes": footprint.model_bytes,
         "budget": model.limits.budget,
-        "cycles_mean": round(footprint.cycles_mean),
-        "ms_max": footprint.slowest_ms,
+        "cycles_mean": round(footprint.cycles_mean) if is_timed else None,
+        "ms_max": footprint.slowest_ms if is_timed else None,
         "settings": trained.method.applied(trained.recipe),
         "warnings": list(trained.warnings),
         **row_fields,

@@ -109,7 +109,8 @@ class Job:
 
     def _idle_warnings(self, trial: Trial, validation: Validation) -> list[str]:
         classes, luck = self.judge.classes, trial.right.mean() - validation.accuracy
-        if (idle := idle_class(trial.right, luck, classes, self.judge.weights)) is None:
+        weights = self.judge.weights
+        if (idle := idle_class(trial.right, luck, classes, weights, trial.groups)) is None:
             return []
         return [
             "In validation the model is no better than always giving the commonest class, "

@@ -138,7 +138,7 @@ def _scaling(
     data: Dataset, classes: np.ndarray, layout: Shape | None, most_bytes: float
 ) -> tuple[Scaling, bool, list[str]]:
     """The scaling, whether the features turned out to share a range, and warnings."""
-    x, window, warnings = data.x, data.window, []
+    x, window = data.x, data.window
     witness = Witness(x, classes, _groups(data))
     common = None if window else common_scaling(x, witness)
     if window:
@@ -148,13 +148,14 @@ def _scaling(
     if not (common or layout) and scaling_bytes(better := mended(scaling, witness)) <= most_bytes:
         scaling = better
     if scaling_bytes(scaling) > most_bytes:
-        warnings.append(
+        warning = (
             f"A scale for each feature would take {scaling_bytes(scaling):,} B of the budget, "
             "so all share one. If their ranges differ, raise --budget or drop features."
         )
-        scaling = fit_shared_scaling(x)
+        return fit_shared_scaling(x), False, [warning]
     names = data.feature_names or [f"feature {at + 1}" for at in range(x.shape[1])]
-    return scaling, common is not None, warnings + losses(scaling, witness, names)
+    # A stream is warned of by its channels, which are what the user can change.
+    return scaling, common is not None, [] if window else losses(scaling, witness, names)
 
 
 def _check_labels(labels: tuple[str, ...], n_rows: int) -> None:

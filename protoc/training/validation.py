@@ -129,13 +129,19 @@ def summarize(
 
 
 def idle_class(
-    right: np.ndarray, luck: float, classes: np.ndarray, weights: np.ndarray
+    right: np.ndarray,
+    luck: float,
+    classes: np.ndarray,
+    weights: np.ndarray,
+    groups: np.ndarray | None = None,
 ) -> int | None:
     """The class that would do as well, within the noise, as the answer to every row."""
-    commonest = int(np.bincount(classes, weights).argmax())
-    gains = weights * (right.astype(float) - (classes == commonest)) / weights.mean()
-    is_better = gains.mean() - luck > Z_ONE_SIDED * standard_error(gains, None)
-    return None if is_better else commonest
+    commonest, weights = int(np.bincount(classes, weights).argmax()), weights / weights.mean()
+    gains = weights * (right.astype(float) - (classes == commonest))
+    error = standard_error(gains, None)
+    if groups is not None:
+        error = max(error, standard_error(weights * (right - right.mean()), groups))
+    return None if gains.mean() - luck > Z_ONE_SIDED * error else commonest
 
 
 def across_groups(figures: Validation, right: np.ndarray, groups: np.ndarray) -> Validation:

@@ -114,6 +114,7 @@ def test_a_new_gesture_is_not_named_until_it_is_enrolled_or_taught(made, tmp_pat
     [taught] = succeed("teach", build, folder / "takes-punch", "--offline")["classes"]
     assert (taught["label"], taught["examples"]) == ("punch", 6)
     succeed("teach", build, "--offline", "--again")
+    assert succeed("simulate", build, folder / "test-punch", "--stream")["accuracy"] == 1
     succeed("enroll", folder / "model.pt", folder / "takes-punch", "-o", tmp_path / "more.pt")
     succeed("compile", tmp_path / "more.pt", "--no-build", "-o", tmp_path / "enrolled")
     # Of the background's six fumbles, a taught mean may claim those that resemble it.

@@ -12,6 +12,7 @@ from protoc.data import Dataset
 from protoc.training.settings import Settings
 from protoc.training.target import Target
 from protoc.training.train import train
+from protoc.training.validation import idle_class
 from training.support import integer_accuracy, integer_predictions, task_of
 
 pytestmark = pytest.mark.usefixtures("no_search", "one_fold", "plain_layouts")
@@ -140,6 +141,24 @@ def test_a_channel_keeps_its_resolution(offsets, failed_share):
     fitted = ProtoNN(budget="2kB").fit_stream(samples, y, window=20, recordings=recordings)
     assert fitted.validation_.accuracy >= 0.93
     assert ["model_push_int" in one for one in fitted.warnings_] == [True] * (offsets[0] > 2**24)
+
+
+def test_a_level_at_two_sites_is_learned_beside_a_noisy_channel(monkeypatch):
+    monkeypatch.setattr("protoc.training.train.SEARCH_SHARE", 0.3)
+    rng, recordings = np.random.default_rng(0), np.arange(3600) // 60
+    y = recordings % 3
+    level = 50_000 * (recordings // 3 % 2) + 2 * y + rng.normal(0, 0.4, len(y))
+    samples = np.column_stack([level, rng.integers(1024, size=len(y))])
+    fitted = ProtoNN(budget="2kB").fit_stream(samples, y, window=20, recordings=recordings)
+    assert fitted.validation_.accuracy >= 0.93
+
+
+def test_windows_of_one_recording_do_not_make_luck_look_like_skill():
+    classes, groups = np.arange(1200) // 100 % 2, np.arange(1200) // 100
+    right, weights = groups < 8, np.ones(1200)
+    assert idle_class(right, 0, classes, weights) is None
+    assert idle_class(right, 0, classes, weights, groups) == 0
+    assert idle_class(groups < 11, 0, classes, weights, groups) is None
 
 
 def test_a_channel_that_no_levels_keep_is_named():

@@ -39,5 +39,5 @@ def check_size(window: Frontend, target: Target, cure: str) -> None:
         raise CheckFailed(
             f"The stream alone needs {needed:,} B of RAM, and the {chip.title} has "
             f"{max(chip.ram_bytes - target.reserve_ram, 0):,} B beside a sketch. Use {cure}, "
-            "fewer channels, or a larger board."
+            "fewer channels, a lower --reserve-ram, or a larger board."
         )

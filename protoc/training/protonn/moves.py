@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from protoc.training.changes import Change, Move, plus, times
+from protoc.training.changes import Change, Move, plus, times, to
 from protoc.training.projected import (
     coarser_weights,
     fewer_features,
@@ -28,7 +28,10 @@ def moves(shapes: Shapes, solver: str) -> list[Move]:
         penalty = (times("penalty", 5, 0.01, 40), times("penalty", 0.2, 0.01, 40))
         return [gamma, penalty, relevance, prototypes, (widen(0.5), widen(1.5))]
 
-    variation = (_add("variation", -0.35 if shapes.rows.are_selected else 0.16, 0.5),)
+    variation: Move = (_add("variation", 0.16, 0.5),)
+    if shapes.rows.are_selected:
+        # Where a class falls into groups that lie far apart, any variation at all ruins it.
+        variation = _add("variation", -0.35, 0.5), to(variation=0.0)
     noise = (times("noise", 1.6, 0.02, 1.5), times("noise", 1 / 1.6, 0.02, 1.5))
     warp = (times("warp", 1.5, 0, 0.15), times("warp", 0, 0))
     if shapes.settings.fixes_shape:
