@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from protoc.build import Build, compile
-    from protoc.errors import ProtocError
     from protoc.estimators import KNN, LMNN, NCA, NCM, ProtoNN
     from protoc.importers.convert import convert
     from protoc.model.file import load
     from protoc.model.model import Model
     from protoc.recorder import record
+    from protoc.support.errors import ProtocError
 
 __all__ = [
     "KNN",
@@ -38,7 +38,7 @@ _MODULES = {
     "NCA": "estimators",
     "NCM": "estimators",
     "ProtoNN": "estimators",
-    "ProtocError": "errors",
+    "ProtocError": "support.errors",
     "compile": "build",
     "convert": "importers.convert",
     "load": "model.file",

@@ -27,15 +27,15 @@ from protoc.data.bookkeeping import bookkeeping_warnings
 from protoc.data.dataset import Origin
 from protoc.data.labels import lookalikes
 from protoc.data.memory import log_of
-from protoc.limits import parse_size
-from protoc.precision import narrowed
+from protoc.support.limits import parse_size
+from protoc.support.precision import narrowed
 from protoc.training.budgets import RowsFor
 from protoc.training.job import MAX_SEED
 from protoc.training.prepare import Cutting, training_rows
+from protoc.training.search.validation import probabilities
 from protoc.training.settings import Settings
 from protoc.training.target import RESERVED_FLASH, RESERVED_RAM, Target
 from protoc.training.train import train
-from protoc.training.validation import probabilities
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 
 from protoc.data.schema import LabelColumn, Roles
-from protoc.limits import Limits
 from protoc.model.calibration import Calibration
 from protoc.model.layers import Conv, Linear, Pool, UnitLength
 from protoc.model.model import Model
@@ -16,6 +15,7 @@ from protoc.model.parts import Prototypes, Vote
 from protoc.model.patches import Patches
 from protoc.model.sample import Sample
 from protoc.model.scaling import Scaling
+from protoc.support.limits import Limits
 from protoc.windows import Channel, Window
 from protoc.windows.frontend import moments
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from protoc.backends.portable.layouts import possible_layouts
 from protoc.model.patches import Patches
 from protoc.model.scaling import MAX_OFFSET, Ramps
 from protoc.program import Program, simulator
-from protoc.program.layouts import possible_layouts
 from protoc.program.ops import (
     Blend,
     Conv,

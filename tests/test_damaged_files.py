@@ -13,14 +13,15 @@ import pytest
 from commands import protoc, succeed
 from damage import model_bytes, program_bytes, spoiled_records, spoiled_values, tiny_models
 
-from protoc import Build, compile, load, records
+from protoc import Build, compile, load
 from protoc.boards import load_board
 from protoc.build import stored
 from protoc.data import read_for_training
-from protoc.errors import InputError
 from protoc.model.model import Model
 from protoc.program import simulator
 from protoc.quantizer.lower import lower
+from protoc.support import records
+from protoc.support.errors import InputError
 
 MODELS = tiny_models()
 # One in this many of the spoiled files is tried. With 1, this takes some minutes.

@@ -12,9 +12,9 @@ from models import digits, digits_model, write_csv
 from random_programs import hard_integers
 
 from protoc import Build
-from protoc.limits import Limits
 from protoc.model.parts import Prototypes, Vote
 from protoc.model.sample import Sample
+from protoc.support.limits import Limits
 
 X_TRAIN, Y_TRAIN = digits()[:2]
 X_TEST, Y_TEST = (part[:200] for part in digits()[2:])

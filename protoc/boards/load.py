@@ -7,12 +7,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from protoc.assets import BOARDS
 from protoc.boards.board import Board, Bootloader
 from protoc.boards.rules import check_fields, unknown_keys
-from protoc.errors import InputError
-from protoc.files import read_bytes
-from protoc.records import Invalid, Unknown
+from protoc.support.assets import BOARDS
+from protoc.support.errors import InputError
+from protoc.support.files import read_bytes
+from protoc.support.records import Invalid, Unknown
 
 
 def load_board(name: str | Path) -> Board:

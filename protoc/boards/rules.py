@@ -7,7 +7,7 @@ import difflib
 import re
 from typing import Any
 
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 # A pattern for text, a range for a number.
 _WORD, _LINE = r"\w[\w-]*", r"[^\x00-\x1f\x7f]+"

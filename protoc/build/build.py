@@ -12,23 +12,23 @@ import numpy as np
 from protoc.boards import load_board
 from protoc.build import folder as folders
 from protoc.build import simulating, stored
-from protoc.build.lessons import Lessons, kept_lessons
 from protoc.build.simulation import Classification, Simulation
 from protoc.data import Dataset, Schema, read_for_model
 from protoc.data.arrays import typed
 from protoc.data.memory import Data, short_name
 from protoc.data.options import Options
-from protoc.errors import InputError
 from protoc.model.neighbors import Neighbors, checked_count
 from protoc.program import answers, simulator
+from protoc.support.errors import InputError
+from protoc.teaching.lessons import Lessons, kept_lessons
 from protoc.windows import Takes, smoothing
 
 if TYPE_CHECKING:
-    from protoc.build.report import Report
-    from protoc.build.teacher import TaughtClass, Teacher
-    from protoc.device.flash import Flashed
+    from protoc.device.avr.flash import Flashed
     from protoc.device.verify import Verification
     from protoc.model.model import Model
+    from protoc.report import Report
+    from protoc.teaching.teacher import TaughtClass, Teacher
 
 
 class Build:
@@ -120,7 +120,7 @@ class Build:
 
         With `model`, the one that was compiled, float and integer are compared on those rows.
         """
-        from protoc.build.report import Report
+        from protoc.report import Report
 
         sample = self.sample
         Options(**reading)  # A misspelt keyword is an error even with no file to read.
@@ -141,7 +141,7 @@ class Build:
         self, *, port: str | None = None, on_warning: Callable[[str], None] = warnings.warn
     ) -> "Flashed":
         """Upload the verification firmware, by default to the one board that is attached."""
-        from protoc.device.reflash import flash_with_care
+        from protoc.device.avr.reflash import flash_with_care
 
         for warning in folders.ignored_edits(self.folder, self.manifest):
             on_warning(warning)
@@ -167,7 +167,7 @@ class Build:
         self, *, port: str | None = None, offline: bool = False
     ) -> AbstractContextManager["Teacher"]:
         """A connection that teaches, lists, forgets, backs up and restores."""
-        from protoc.build.teacher import connect
+        from protoc.teaching.teacher import connect
 
         return connect(self.folder, self.program, self._content.schema, self.board, port, offline)
 

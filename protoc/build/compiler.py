@@ -5,24 +5,24 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Protocol
 
+from protoc.backends.emitter.text import check_name
+from protoc.backends.portable.size import model_bytes
 from protoc.boards import Board, load_board
 from protoc.build import folder, stored
 from protoc.build.build import Build
+from protoc.build.checks import check_sources
 from protoc.build.costs import Costs, check_fit, check_room, measure
 from protoc.build.package import library_files, zipped
-from protoc.build.regression import check_sources
+from protoc.device.avr.project import build_firmware, project_files
 from protoc.device.host import scratch_folder
-from protoc.device.project import build_firmware, project_files
-from protoc.emitter.text import check_name
-from protoc.errors import InputError
-from protoc.files import write_atomically
-from protoc.limits import parse_size
 from protoc.model.model import Model
 from protoc.program import Program
-from protoc.program.size import model_bytes
 from protoc.quantizer import Quantized, pack_down, quantize
 from protoc.quantizer.decide import decide
 from protoc.quantizer.quantize import nearest_agreement
+from protoc.support.errors import InputError
+from protoc.support.files import write_atomically
+from protoc.support.limits import parse_size
 
 
 class Fitted(Protocol):

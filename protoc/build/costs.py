@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from protoc.backends.avr import cycles, footprint
+from protoc.backends.portable.size import table_bytes, working_ram
+from protoc.backends.portable.streams import stream_of
 from protoc.boards import Board
-from protoc.device.elf import read_sizes
-from protoc.device.profile import Profile, profile
-from protoc.errors import CheckFailed, ToolError
-from protoc.program import Program, cycles, footprint
-from protoc.program.size import table_bytes, working_ram
-from protoc.program.streams import stream_of
+from protoc.device.avr.elf import read_sizes
+from protoc.device.avr.profile import Profile, profile
+from protoc.program import Program
+from protoc.support.errors import CheckFailed, ToolError
 
 MODELLED_ROWS, TIMED_ROWS = 1000, 32
 # The deepest that the verification firmware's own calls and interrupts go.

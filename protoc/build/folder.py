@@ -18,9 +18,9 @@ from typing import Any
 from filelock import FileLock
 
 from protoc.device.host import cache_folder
-from protoc.errors import InputError, ToolError
-from protoc.files import explained, read_bytes
-from protoc.records import check_version, loading
+from protoc.support.errors import InputError, ToolError
+from protoc.support.files import explained, read_bytes
+from protoc.support.records import check_version, loading
 
 MANIFEST = "manifest.json"
 FORMAT = 1

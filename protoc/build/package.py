@@ -5,9 +5,9 @@ import re
 import zipfile
 from collections.abc import Mapping
 
+from protoc.backends.emitter import emit_library
+from protoc.backends.emitter.templates import render_as
 from protoc.boards import Board
-from protoc.emitter import emit_library
-from protoc.emitter.templates import render_as
 from protoc.program import Program
 from protoc.windows import Takes
 

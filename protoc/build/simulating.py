@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from protoc.build.lessons import Lessons
 from protoc.build.simulation import Simulation
 from protoc.data import Dataset
-from protoc.errors import InputError
 from protoc.model.sample import Sample
 from protoc.program import Program, answers
 from protoc.program.answers import NOT_READY
+from protoc.support.errors import InputError
+from protoc.teaching.lessons import Lessons
 from protoc.windows import Takes, Window, smoothing
 
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from protoc.build.regression import check_predictions
+from protoc.build.checks import check_predictions
 from protoc.data.events import EventScore
 from protoc.data.text import guarded
-from protoc.files import write_atomically
 from protoc.program.answers import Answers
 from protoc.program.decision import UNKNOWN
+from protoc.support.files import write_atomically
 
 
 @dataclass(frozen=True, eq=False)

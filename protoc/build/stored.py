@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from protoc import records
+from protoc.backends.emitter.text import check_name
 from protoc.boards.load import check_reference, load_board
 from protoc.build import folder as folders
 from protoc.data.arrays import TEXT
 from protoc.data.schema import LabelColumn, Schema
-from protoc.emitter.text import check_name
-from protoc.errors import InputError
-from protoc.files import is_whole_archive, read_bytes
 from protoc.model.model import Model
 from protoc.model.sample import Sample
 from protoc.model.validate import validate_label_column, validate_sample
 from protoc.program import Program
 from protoc.program.validate import validate
+from protoc.support import records
+from protoc.support.errors import InputError
+from protoc.support.files import is_whole_archive, read_bytes
 
 FILE_NAME = "program.npz"
 FORMAT = "protoc program"

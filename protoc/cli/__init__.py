@@ -31,8 +31,8 @@ from protoc.cli.teach import teach
 from protoc.cli.train import train
 from protoc.cli.tune import tune
 from protoc.cli.verify import verify
-from protoc.errors import InputError, ProtocError, ToolError
-from protoc.files import descriptor_of
+from protoc.support.errors import InputError, ProtocError, ToolError
+from protoc.support.files import descriptor_of
 
 # The last two are what a shell reports for SIGINT and for SIGPIPE.
 EXIT_BUG, EXIT_INTERRUPTED, EXIT_UNREAD = 4, 130, 141

@@ -9,7 +9,7 @@ def boards(as_json: Json = False) -> None:
     Example: protoc boards
     """
     from protoc.boards import all_boards
-    from protoc.reporting.device import board_fields, tabulate_boards
+    from protoc.cli.text.device import board_fields, tabulate_boards
 
     known = all_boards()
     show(as_json, {"boards": [board_fields(board) for board in known]}, tabulate_boards(known))

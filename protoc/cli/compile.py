@@ -66,7 +66,7 @@ def compile(
     """
     import protoc
     from protoc.boards import load_board
-    from protoc.reporting.build import build_warnings, describe_build
+    from protoc.cli.text.build import build_warnings, describe_build
 
     if board:
         load_board(board)  # A misspelt board should not have to wait for torch to load.

@@ -6,7 +6,7 @@ from typing import Any
 import typer
 
 from protoc.cli.frame import Json, show
-from protoc.errors import ToolError
+from protoc.support.errors import ToolError
 
 
 def doctor(as_json: Json = False) -> None:
@@ -14,9 +14,9 @@ def doctor(as_json: Json = False) -> None:
 
     Example: protoc doctor
     """
+    from protoc.cli.text.device import describe_cures, tabulate_findings
     from protoc.device.doctor import examine
     from protoc.device.ports import attached_ports
-    from protoc.reporting.device import describe_cures, tabulate_findings
 
     findings, ports = examine(), attached_ports()
     fields: dict[str, Any] = {

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from protoc.cli.frame import Json, show
-from protoc.errors import ToolError
+from protoc.support.errors import ToolError
 
 
 def emulate(
@@ -24,7 +24,7 @@ def emulate(
     Example: protoc emulate --board uno
     """
     from protoc.boards import load_board
-    from protoc.device.virtual import VirtualBoard
+    from protoc.device.avr.virtual import VirtualBoard
 
     chosen = load_board(board)
     # Being told to stop is this command's normal end, even when a shell runs it in the background.

@@ -7,7 +7,7 @@ import typer
 
 from protoc.cli.frame import Json, Label, show, sources, warn
 from protoc.cli.reading import Reading, reads_data
-from protoc.files import check_output
+from protoc.support.files import check_output
 
 
 @reads_data
@@ -43,9 +43,9 @@ def enroll(
     Example: protoc enroll model.pt new_gestures.csv -o new.pt
     """
     import protoc
+    from protoc.cli.text.enrollment import describe_enrollment, enrollment_fields
     from protoc.data import files_of, read_for_model
     from protoc.model.enroll import enroll
-    from protoc.reporting.enrollment import describe_enrollment, enrollment_fields
 
     check_output(output, files_of(data))
     before = protoc.load(model)

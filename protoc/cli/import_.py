@@ -7,7 +7,7 @@ import typer
 
 from protoc.cli.frame import Json, Label, show, warn
 from protoc.cli.reading import Reading, reads_data
-from protoc.files import check_output
+from protoc.support.files import check_output
 
 
 @reads_data

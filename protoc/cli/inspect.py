@@ -17,7 +17,7 @@ def inspect(
     Example: protoc inspect model.pt
     """
     import protoc
-    from protoc.reporting.inspection import build_fields, describe_inspection, model_fields
+    from protoc.cli.text.inspection import build_fields, describe_inspection, model_fields
 
     if source.is_dir():
         fields = build_fields(protoc.Build.open(source))

@@ -5,7 +5,7 @@ import re
 import shutil
 from collections.abc import Container
 
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 _ITS_ARGUMENT = re.compile(r"--\w+_(out|opt)\b|--proto_path|--(en|de)code|--plugin|-I|.*\.proto$")
 

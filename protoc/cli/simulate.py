@@ -7,7 +7,7 @@ import typer
 
 from protoc.cli.frame import Json, Label, show, sources, warn
 from protoc.cli.reading import Reading, reads_data
-from protoc.files import check_output
+from protoc.support.files import check_output
 
 
 @reads_data
@@ -45,10 +45,10 @@ def simulate(
     Example: protoc simulate build test.csv -o predictions.csv
     """
     from protoc.build import Build
-    from protoc.build.lessons import FILE_NAME
-    from protoc.build.regression import check_predictions
+    from protoc.build.checks import check_predictions
+    from protoc.cli.text.predictions import describe_checks, describe_simulation
     from protoc.data import files_of
-    from protoc.reporting.predictions import describe_checks, describe_simulation
+    from protoc.teaching.lessons import FILE_NAME
 
     opened = Build.open(build)
     if output:

@@ -8,8 +8,8 @@ import typer
 from protoc.cli.flash import Port
 from protoc.cli.frame import Json, Label, progress, show, sources, warn
 from protoc.cli.reading import Reading, reads_data
-from protoc.errors import InputError
-from protoc.files import check_output
+from protoc.support.errors import InputError
+from protoc.support.files import check_output
 
 
 @reads_data
@@ -51,8 +51,9 @@ def teach(
 
     Example: protoc teach build new.csv --port /dev/ttyUSB0
     """
-    from protoc.build import Build, lessons
-    from protoc.reporting.teaching import describe_teaching, teaching_fields
+    from protoc.build import Build
+    from protoc.cli.text.teaching import describe_teaching, teaching_fields
+    from protoc.teaching import lessons
 
     if sum(map(bool, (data, list_, forget is not None, forget_all, again, backup, restore))) > 1:
         raise InputError(

@@ -21,7 +21,7 @@ def train(
     Example: protoc train data.csv --budget 8kB --board uno -o model.pt
     """
     with progress("Training", request.preface) as on_progress:
-        from protoc.reporting.training import report_training
+        from protoc.cli.text.training import report_training
         from protoc.training.train import train
 
         trained = train(

@@ -12,9 +12,9 @@ import typer
 from protoc.cli.completion import board_names
 from protoc.cli.frame import Label, sources
 from protoc.cli.reading import Reading, reads_data
-from protoc.errors import InputError
-from protoc.files import check_output
-from protoc.limits import parse_size
+from protoc.support.errors import InputError
+from protoc.support.files import check_output
+from protoc.support.limits import parse_size
 from protoc.training.settings import Settings
 
 if TYPE_CHECKING:
@@ -122,8 +122,8 @@ def _read(
     as_json: bool,
     **fixed: Any,
 ) -> Request:
+    from protoc.cli.text.understood import report_data
     from protoc.data import Roles, files_of, name_of, read_for_model, read_for_training
-    from protoc.reporting.understood import report_data
 
     settings = Settings(**fixed)
     given = {"budget": budget, "reserve_flash": reserve_flash, "reserve_ram": reserve_ram}

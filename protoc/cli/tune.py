@@ -6,8 +6,8 @@ import typer
 
 from protoc.cli.frame import Json, progress, show, warn
 from protoc.cli.training_options import Request, with_training_options
-from protoc.errors import InputError
-from protoc.files import is_stream
+from protoc.support.errors import InputError
+from protoc.support.files import is_stream
 
 
 @with_training_options
@@ -46,8 +46,8 @@ def tune(
     if not storage and is_stream(output):
         raise InputError(f"The trials cannot be kept beside {output}. Give --storage FILE too.")
     with progress("Tuning", request.preface) as on_progress:
-        from protoc.reporting.training import report_front, report_training
-        from protoc.training.tune import tune
+        from protoc.cli.text.training import report_front, report_training
+        from protoc.training.tuning.tune import tune
 
         tuned = tune(
             request.data,

@@ -8,7 +8,7 @@ import typer
 from protoc.cli.flash import Port
 from protoc.cli.frame import Json, Label, progress, show, sources, warn
 from protoc.cli.reading import Reading, reads_data
-from protoc.errors import CheckFailed
+from protoc.support.errors import CheckFailed
 
 
 @reads_data
@@ -34,7 +34,7 @@ def verify(
     Example: protoc verify build test.csv --virtual
     """
     from protoc.build import Build
-    from protoc.reporting.device import describe_verification
+    from protoc.cli.text.device import describe_verification
 
     opened = Build.open(build)
     with progress("Verifying") as on_progress:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from protoc.data.clock import HOST_TIME
 from protoc.data.text import guarded, open_text
-from protoc.errors import InputError
-from protoc.files import explained, read_bytes
+from protoc.support.errors import InputError
+from protoc.support.files import explained, read_bytes
 
 OWN_COLUMNS = ("recording", HOST_TIME, "label")
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from protoc.data.text import places_of
-from protoc.errors import InputError
-from protoc.precision import narrowed
+from protoc.support.errors import InputError
+from protoc.support.precision import narrowed
 
 # What labels were before they became text, by NumPy's letter for the kind.
 _PARSERS: dict[str, Callable[[str], Any]] = {

@@ -6,8 +6,8 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from protoc.errors import InputError
-from protoc.files import explained
+from protoc.support.errors import InputError
+from protoc.support.files import explained
 
 MB = 2**20
 MAX_BYTES = 1024 * MB

@@ -17,7 +17,7 @@ from protoc.data.unnamed import (
     shift_warnings,
     spare_is_label,
 )
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 _LABEL_NAME = re.compile(r"(label|class|target)(\d*$|_)", re.IGNORECASE)
 _OPTIONS = {"group": "--group", "recording": "--recording", "time": "--time-column"}

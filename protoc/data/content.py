@@ -18,8 +18,8 @@ from protoc.data.header import Row
 from protoc.data.options import Options
 from protoc.data.table import read_table
 from protoc.data.text import encoding_warnings, open_text
-from protoc.errors import InputError
-from protoc.files import is_whole_archive
+from protoc.support.errors import InputError
+from protoc.support.files import is_whole_archive
 
 NPY = b"\x93NUMPY"
 

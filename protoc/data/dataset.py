@@ -10,8 +10,8 @@ from protoc.data.clock import Clock
 from protoc.data.events import Events
 from protoc.data.schema import LabelColumn, Schema
 from protoc.data.text import open_text
-from protoc.errors import InputError
-from protoc.precision import narrowed
+from protoc.support.errors import InputError
+from protoc.support.precision import narrowed
 from protoc.windows import Takes, Window
 
 

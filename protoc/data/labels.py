@@ -14,7 +14,7 @@ from protoc.data.measurements import LONE_SHARE, MOST_LEVELS, ends_in_a_reading,
 from protoc.data.numbers import is_numeric, plain_number
 from protoc.data.options import CLASSIFY
 from protoc.data.text import folded, is_number, meaning, some
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 # Fractions are classes, as 0.5 kg and 1.5 kg may be, while they are few and each is repeated.
 FEW_FRACTIONS = 10

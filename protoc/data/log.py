@@ -8,7 +8,7 @@ from protoc.data.clock import Timing, is_near
 from protoc.data.dataset import Cuts, Dataset
 from protoc.data.ranges import sample_warnings
 from protoc.data.timing import measure
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 from protoc.windows import Frontend, Takes, Window
 
 # A class that was recorded only once is cut into about this many stretches.

@@ -12,7 +12,7 @@ from protoc.data.arrays import as_rows, joined
 from protoc.data.dataset import Dataset
 from protoc.data.schema import NO_ROLES, Schema
 from protoc.data.text import places_of, some
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 # A path or a list of paths; or else an array, a DataFrame or a list of takes.
 Data = Any

@@ -25,7 +25,7 @@ from protoc.data.schema import NO_ROLES, Roles, Schema
 from protoc.data.sources import Sources, gather, name_of
 from protoc.data.takes import takes_of
 from protoc.data.text import BLANKS, folded, open_text, unguarded
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 from protoc.windows import Takes
 
 

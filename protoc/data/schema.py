@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from protoc.data.arrays import are_takes, as_rows, as_takes, first_gap, joined, warn
 from protoc.data.ranges import range_warnings, sample_warnings
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 from protoc.windows import Takes, Window
 
 

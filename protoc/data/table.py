@@ -24,8 +24,8 @@ from protoc.data.header import (
 from protoc.data.numbers import Numbers, is_numeric
 from protoc.data.restarts import Restarts
 from protoc.data.text import BLANKS, composed, folded, unguarded
-from protoc.errors import InputError
-from protoc.precision import narrowed
+from protoc.support.errors import InputError
+from protoc.support.precision import narrowed
 
 CHUNK_ROWS, CHUNK_CELLS = 1000, 200_000
 _TOTALS = {"total", "totals", "grandtotal", "sum", "average", "mean", "summe", "gesamt"}

@@ -10,7 +10,7 @@ from typing import TextIO
 
 import charset_normalizer
 
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 FLOAT32_MAX = 3.4028234e38
 BLANKS = " \t\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH SPACE}\ufeff"

@@ -3,7 +3,7 @@
 from protoc.data.bookkeeping import are_fractions, unnamed_bookkeeping
 from protoc.data.schema import Schema
 from protoc.data.text import meaning
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 
 def leading_bookkeeping(

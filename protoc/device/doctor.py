@@ -4,7 +4,8 @@ import importlib.metadata
 import shutil
 from dataclasses import dataclass
 
-from protoc.device import bootloaders, host, pio, processes, virtual
+from protoc.device import host, processes
+from protoc.device.avr import bootloaders, pio, virtual
 
 _PYTHON_PACKAGES = {
     "torch": "train, compile",

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from protoc.errors import ToolError
+from protoc.support.errors import ToolError
 
 ARDUINO_CORE = Path("/usr/share/arduino/hardware/arduino/avr")
 _CONTENTS = "contents.json"

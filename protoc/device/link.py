@@ -7,7 +7,7 @@ from typing import Self
 
 from protoc.device.frames import BAUD, GREETING, REFUSAL, REPLY, Command, Frame, FrameReader
 from protoc.device.ports import open_port, other_users
-from protoc.errors import ToolError
+from protoc.support.errors import ToolError
 
 # Longer than any supported bootloader waits before it starts the firmware.
 BOOT_SECONDS = 3.0

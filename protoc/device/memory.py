@@ -8,10 +8,10 @@ import numpy as np
 from protoc.device.eeprom import RETIRED, Record, sort_out, standing_records, to_record
 from protoc.device.frames import Command
 from protoc.device.remote import RemoteModel
-from protoc.errors import CheckFailed, ToolError
 from protoc.program import Program, means
 from protoc.program.decision import record_bytes
 from protoc.program.means import Means, Status
+from protoc.support.errors import CheckFailed, ToolError
 
 _READ_BYTES, _WRITE_BYTES = 128, 32
 MISMATCH_CURE = (

@@ -11,7 +11,7 @@ from typing import Any
 
 from protoc.boards import Board, all_boards
 from protoc.device.frames import BAUD
-from protoc.errors import ToolError
+from protoc.support.errors import ToolError
 
 # USB vendors whose serial ports are boards, or the adapters on cloned ones.
 _VENDORS = {

@@ -15,7 +15,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from protoc.device import host
-from protoc.errors import ToolError
+from protoc.support.errors import ToolError
 
 # -I: this package's file names must not hide the modules that the script imports.
 _SCRIPT = (sys.executable, "-I", "-S", Path(__file__).with_name("tether.py"))

@@ -10,8 +10,8 @@ import numpy as np
 
 from protoc.device.frames import PROTOCOL_VERSION, Command, pack_values
 from protoc.device.link import Interrupted, Link, Restarted, Silent
-from protoc.errors import CheckFailed, ToolError
-from protoc.precision import are_long
+from protoc.support.errors import CheckFailed, ToolError
+from protoc.support.precision import are_long
 
 T = TypeVar("T")
 

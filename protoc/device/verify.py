@@ -13,16 +13,16 @@ import numpy as np
 from protoc.boards import Board
 from protoc.data.dataset import Cuts
 from protoc.device import ports
-from protoc.device.flash import flashed_virtual_board
+from protoc.device.avr.flash import flashed_virtual_board
+from protoc.device.avr.project import require_avr
 from protoc.device.link import Link
 from protoc.device.memory import BoardMemory
-from protoc.device.project import require_avr
 from protoc.device.remote import Answer, RemoteModel
 from protoc.device.streams import Streamed, check_streams
-from protoc.errors import InputError
-from protoc.precision import narrowed
 from protoc.program import Program, answers, simulator
 from protoc.program.means import Means
+from protoc.support.errors import InputError
+from protoc.support.precision import narrowed
 
 # Sending a row again as integers costs half as much time again, and soon finds nothing new.
 MAX_INTEGER_ROWS = 1000

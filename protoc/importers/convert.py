@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from protoc.data import Dataset
 from protoc.data.arrays import as_rows, label_type
-from protoc.data.batches import in_batches
-from protoc.errors import CheckFailed, InputError
 from protoc.model.model import Model
+from protoc.support.batches import in_batches
+from protoc.support.errors import CheckFailed, InputError
 
 # Far outliers are clipped on the way in, and may be answered otherwise.
 LEAST_AGREEMENT = 0.98

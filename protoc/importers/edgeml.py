@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from protoc.data import Dataset
-from protoc.data.batches import in_batches
-from protoc.errors import InputError
-from protoc.files import read_bytes
 from protoc.importers.ranges import fit_scaling, on_levels
 from protoc.model.layers import Linear
 from protoc.model.model import Model
 from protoc.model.parts import Prototypes, Vote
 from protoc.model.sample import Sample
+from protoc.support.batches import in_batches
+from protoc.support.errors import InputError
+from protoc.support.files import read_bytes
 
 
 @dataclass(frozen=True)

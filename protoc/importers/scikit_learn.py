@@ -15,13 +15,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from protoc.data import Dataset
 from protoc.data.arrays import label_type
-from protoc.errors import InputError
 from protoc.importers.ranges import fit_scaling, on_levels
 from protoc.model.layers import Linear
 from protoc.model.model import Model
 from protoc.model.parts import Prototypes, Vote
 from protoc.model.sample import Sample
 from protoc.program.validate import MAX_WIDTH
+from protoc.support.errors import InputError
 
 TRANSFORMERS = (
     StandardScaler,

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
-from protoc.errors import InputError
 from protoc.model.layers import Conv, Layer, Linear, Pool
 from protoc.model.patches import Patches, Shape
 from protoc.model.scaling import TOP_LEVEL
+from protoc.support.errors import InputError
 
 _SUPPORTED = (
     "Linear, Conv1d, Conv2d, BatchNorm1d, BatchNorm2d, ReLU, ReLU6, max and average pools, "

@@ -10,8 +10,6 @@ from torch import nn
 
 from protoc.data import Dataset
 from protoc.data.arrays import warn
-from protoc.data.batches import in_batches
-from protoc.errors import InputError
 from protoc.importers import logits
 from protoc.importers.ranges import fit_scaling, reading_of_level, tamed
 from protoc.importers.torch_layers import Translation
@@ -22,6 +20,8 @@ from protoc.model.patches import Shape
 from protoc.model.sample import Sample
 from protoc.model.scaling import TOP_LEVEL, Scaling
 from protoc.program.validate import MAX_WIDTH
+from protoc.support.batches import in_batches
+from protoc.support.errors import InputError
 
 
 def import_network(

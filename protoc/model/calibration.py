@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from protoc.data.batches import in_batches
+from protoc.support.batches import in_batches
 
 if TYPE_CHECKING:
     from protoc.model.model import Model

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from protoc.data.batches import in_batches
+from protoc.support.batches import in_batches
 
 LLOYD_ROUNDS = 8
 POINTS_PER_CLUSTER = 100

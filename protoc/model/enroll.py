@@ -7,10 +7,10 @@ import numpy as np
 from scipy.cluster.vq import kmeans2
 
 from protoc.data import Dataset
-from protoc.errors import InputError
 from protoc.model.model import Model
 from protoc.model.parts import Prototypes, Vote
 from protoc.model.sample import Sample
+from protoc.support.errors import InputError
 from protoc.windows import Window
 
 # The one class of a model whose rows came without labels.

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from protoc import records
 from protoc.boards.load import check_reference
-from protoc.errors import InputError
-from protoc.files import is_whole_archive, read_bytes, write_atomically
 from protoc.model.model import Model
 from protoc.model.validate import validate
+from protoc.support import records
+from protoc.support.errors import InputError
+from protoc.support.files import is_whole_archive, read_bytes, write_atomically
 
 FORMAT = "protoc model"
 VERSION = 1

@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from protoc import records
 from protoc.data.arrays import TEXT, typed, warn
-from protoc.data.batches import in_batches
 from protoc.data.dataset import Dataset
 from protoc.data.read import for_model, takes_to_learn
 from protoc.data.schema import LabelColumn, Schema
-from protoc.limits import Limits
 from protoc.model.calibration import Calibration
 from protoc.model.layers import Layer
 from protoc.model.neighbors import Neighbors, checked_count
 from protoc.model.parts import Prototypes, Vote, distances_by_class, nearest_first
 from protoc.model.sample import Sample
 from protoc.model.scaling import Scaling
+from protoc.support import records
+from protoc.support.batches import in_batches
+from protoc.support.limits import Limits
 from protoc.windows import Takes, Window
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 
 class Neighbors(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from protoc.precision import narrowed
+from protoc.support.precision import narrowed
 
 MAX_ROWS = 2000
 MAX_MARKS = 4096

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from protoc.precision import as_given
+from protoc.support.precision import as_given
 
 TOP_LEVEL = 255
 # A logarithmic feature is linear up to the knee, then gains the same levels with each doubling.

@@ -10,7 +10,7 @@ from protoc.model.model import Model
 from protoc.model.patches import Patches
 from protoc.model.sample import Sample
 from protoc.model.scaling import MAX_EXPONENT, MAX_OFFSET, TOP_LEVEL
-from protoc.records import Invalid
+from protoc.support.records import Invalid
 
 # What a float32 holds. Within it, the quantizer's squares and products stay finite.
 _LARGEST = float(np.finfo(np.float32).max)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from protoc.data.batches import in_batches
 from protoc.model.calibration import LEEWAY, RIVAL_ROWS
 from protoc.program import simulator
 from protoc.program.decision import DOUBT_STEP, UNKNOWN
@@ -12,6 +11,7 @@ from protoc.program.means import Means, fraction_bits
 from protoc.program.ops import Tally
 from protoc.program.program import Program
 from protoc.program.simulator import Trace
+from protoc.support.batches import in_batches
 
 NOT_READY = -2
 

@@ -5,9 +5,9 @@ import zlib
 from dataclasses import dataclass
 from functools import cached_property
 
-from protoc import records
 from protoc.program.decision import PLAIN, Decision
 from protoc.program.ops import Blend, Encode, Layer, Linear, Search, Tally
+from protoc.support import records
 from protoc.windows import Takes, Window
 
 

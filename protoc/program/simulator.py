@@ -9,9 +9,7 @@ from functools import reduce
 
 import numpy as np
 
-from protoc.data.batches import BATCH_ROWS, in_batches
 from protoc.model.scaling import LOG_KNEE, LOG_LEVELS_PER_OCTAVE, LOG_LIMIT
-from protoc.precision import as_given
 from protoc.program.ops import (
     BYTE_TOP,
     UINT16_TOP,
@@ -27,6 +25,8 @@ from protoc.program.ops import (
     UnitLength,
 )
 from protoc.program.program import Program
+from protoc.support.batches import BATCH_ROWS, in_batches
+from protoc.support.precision import as_given
 
 NO_VOTER = -1
 PATCH_VALUES = 2**19

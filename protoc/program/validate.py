@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from protoc.backends.portable.filters import SHIFTS, SUM_BYTES
+from protoc.backends.portable.layouts import possible_layouts
+from protoc.backends.portable.network import Network, filters_of
 from protoc.model.scaling import MAX_EXPONENT, MAX_OFFSET
-from protoc.program.filters import SHIFTS, SUM_BYTES
-from protoc.program.layouts import possible_layouts
-from protoc.program.network import Network, filters_of
 from protoc.program.ops import (
     BYTE_TOP,
     COORDINATE_TOP,
@@ -27,7 +27,7 @@ from protoc.program.ops import (
     UnitLength,
 )
 from protoc.program.program import Program
-from protoc.records import Invalid
+from protoc.support.records import Invalid
 from protoc.windows import Frontend, Window
 
 MAX_FEATURES = 10_000

@@ -6,15 +6,22 @@ from typing import TypeVar
 
 import numpy as np
 
+from protoc.backends.avr import cycles
+from protoc.backends.avr.footprint import (
+    CODE_BYTES,
+    SKETCH_FLASH,
+    code_bound,
+    input_bytes,
+    stack_bound,
+)
+from protoc.backends.portable.layouts import possible_layouts
+from protoc.backends.portable.size import PLANNED_VOTERS, model_bytes
 from protoc.boards import Board, load_board
-from protoc.limits import Limits
-from protoc.program import Program, cycles, simulator
-from protoc.program.footprint import CODE_BYTES, SKETCH_FLASH, code_bound, input_bytes, stack_bound
-from protoc.program.layouts import possible_layouts
+from protoc.program import Program, simulator
 from protoc.program.ops import Blend, Linear, Search, Tally
-from protoc.program.size import PLANNED_VOTERS, model_bytes
 from protoc.program.validate import validate
 from protoc.quantizer.tree import candidate_trees
+from protoc.support.limits import Limits
 
 TIMED_ROWS = 200
 GUESSES = (12, 24, 48)

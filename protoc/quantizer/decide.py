@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 
 from protoc.boards import Board
-from protoc.errors import InputError
-from protoc.limits import parse_share
 from protoc.model.calibration import Calibration, calibrate_on_rows, calibrate_on_training_rows
 from protoc.model.model import Model
 from protoc.program import Program, simulator
@@ -23,6 +21,8 @@ from protoc.program.decision import (
 from protoc.program.means import embedding_hash
 from protoc.quantizer.quantize import Quantized
 from protoc.quantizer.region import place_learning
+from protoc.support.errors import InputError
+from protoc.support.limits import parse_share
 
 # Of the known inputs that may be rejected, at least this part goes to distance alone. Doubt
 # catches more of the inputs that lie among the classes, and distance those far from them all.

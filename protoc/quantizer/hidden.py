@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from protoc.data.batches import in_batches
 from protoc.model import layers
 from protoc.program import simulator
 from protoc.program.ops import BYTE_TOP, Conv, Layer, Pool
 from protoc.quantizer.frame import Frame
 from protoc.quantizer.linear import finest_unit, lower_filters
+from protoc.support.batches import in_batches
 
 # Large layers are calibrated on fewer rows, each of which has that many more values.
 CALIBRATION_VALUES = 2**22

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from protoc.backends.portable.filters import SHIFTS, SUM_BYTES
 from protoc.model import layers
-from protoc.program.filters import SHIFTS, SUM_BYTES
 from protoc.program.ops import BYTE_TOP, UINT16_TOP, Linear, Matrix
 from protoc.quantizer.frame import Frame
 

@@ -5,15 +5,15 @@ from itertools import combinations
 
 import numpy as np
 
-from protoc.errors import CheckFailed, InputError
-from protoc.limits import Limits
+from protoc.backends.portable.size import model_bytes
 from protoc.model.model import Model
 from protoc.program import Program, simulator
 from protoc.program.ops import UINT16_TOP
-from protoc.program.size import model_bytes
 from protoc.program.validate import InvalidProgram, validate
 from protoc.quantizer.arrange import arrange, overrun
 from protoc.quantizer.lower import PROBE_ROWS, lower, probe_rows, widenable
+from protoc.support.errors import CheckFailed, InputError
+from protoc.support.limits import Limits
 
 # The accuracy that rounding may cost before something is widened.
 TOLERATED_LOSS = 0.005

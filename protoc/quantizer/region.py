@@ -3,7 +3,6 @@
 from numbers import Integral
 
 from protoc.boards import Board
-from protoc.errors import CheckFailed, InputError
 from protoc.program.decision import (
     MAX_PAGES,
     MAX_STORAGE,
@@ -12,6 +11,7 @@ from protoc.program.decision import (
     Learning,
     record_bytes,
 )
+from protoc.support.errors import CheckFailed, InputError
 
 # Sketches keep their own settings at the lowest addresses.
 DEFAULT_START = 128

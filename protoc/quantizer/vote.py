@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from protoc.backends.portable.size import PLANNED_FALLOFF_BYTES
 from protoc.model.parts import Vote
 from protoc.program import simulator
 from protoc.program.ops import BYTE_TOP, WIDE_TOP, Blend, Falloff, Matrix, Search, Tally
-from protoc.program.size import PLANNED_FALLOFF_BYTES
 from protoc.quantizer.linear import finest_steps
 
 # (neighbours, reach in units of the decay), cheapest first. Both loosen the search's bound.

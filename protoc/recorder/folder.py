@@ -9,10 +9,10 @@ from pathlib import Path
 from protoc.data.appending import OWN_COLUMNS
 from protoc.data.clock import HOST_TIME
 from protoc.data.text import folded, is_number, open_text
-from protoc.errors import InputError
-from protoc.files import check_output, explained, read_bytes, write_atomically
 from protoc.recorder.cutter import Take
 from protoc.recorder.printed import MAX_LINE_BYTES, clock_columns
+from protoc.support.errors import InputError
+from protoc.support.files import check_output, explained, read_bytes, write_atomically
 
 # The rules of every system hold on all, so that the folder can be copied anywhere.
 _NAME_FAULTS = {

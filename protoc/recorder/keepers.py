@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Protocol
 
 from protoc.data.appending import LogFile
-from protoc.device.recorder import Recorded
-from protoc.files import check_output
 from protoc.recorder.cutter import Cutter, Length, Take
 from protoc.recorder.folder import TakeFolder
 from protoc.recorder.printed import Row
+from protoc.recorder.recorded import Recorded
+from protoc.support.files import check_output
 
 
 class Keeper(Protocol):

@@ -9,7 +9,7 @@ from protoc.data.appending import OWN_COLUMNS
 from protoc.data.clock import is_clock, names_a_clock
 from protoc.data.header import TOP_ROWS
 from protoc.data.text import is_number
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 # This many lines must agree before their form is believed.
 AGREEING_LINES = 5

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import TypeVar
 
 from protoc.data import Dataset
-from protoc.errors import CheckFailed
-from protoc.limits import DEFAULT_BUDGET
+from protoc.support.errors import CheckFailed
+from protoc.support.limits import DEFAULT_BUDGET
 from protoc.training.target import Target, over_budget
 
 T = TypeVar("T")

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from protoc.backends.avr.cycles import RAMP_CYCLES, RAMPED_FEATURE_CYCLES, SLOWEST_LEVEL
+from protoc.backends.portable.streams import Stream
+from protoc.backends.portable.tables import encode_tables
 from protoc.model.scaling import Scaling
-from protoc.program.cycles import RAMP_CYCLES, RAMPED_FEATURE_CYCLES, SLOWEST_LEVEL
 from protoc.program.ops import Encode
-from protoc.program.streams import Stream
-from protoc.program.tables import encode_tables
 
 SUM_BYTES = 3
 # The share of each prototype that the search reads for its slowest row.

@@ -7,16 +7,16 @@ import numpy as np
 
 from protoc.data import Dataset
 from protoc.data.events import EventScore
-from protoc.errors import CheckFailed, InputError
 from protoc.model.calibration import Calibration, calibrate_on_folds
 from protoc.model.model import Model
-from protoc.training.fit import Progress
-from protoc.training.method import Method
+from protoc.support.errors import CheckFailed, InputError
+from protoc.training.methods.method import Method
+from protoc.training.parts.fit import Progress
+from protoc.training.prepare.task import Task
+from protoc.training.search.trials import Judge, Trial
+from protoc.training.search.validation import Validation, idle_class
 from protoc.training.settings import Settings
 from protoc.training.target import Footprint, Target
-from protoc.training.task import Task
-from protoc.training.trials import Judge, Trial
-from protoc.training.validation import Validation, idle_class
 
 MAX_REFITS = 8
 MAX_SEED = 2**31 - 1

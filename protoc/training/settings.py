@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 SOLVERS = ("joint", "ridge", "alternating")
 WEIGHT_BITS = (8, 4, 2)

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from protoc.backends.avr import cycles, footprint
+from protoc.backends.portable.size import model_bytes
 from protoc.boards import Board, load_board
-from protoc.errors import CheckFailed, InputError
-from protoc.limits import DEFAULT_BUDGET, KB, Limits
 from protoc.model.model import Model
-from protoc.program import Program, cycles, footprint
-from protoc.program.size import model_bytes
+from protoc.program import Program
 from protoc.quantizer import quantize
+from protoc.support.errors import CheckFailed, InputError
+from protoc.support.limits import DEFAULT_BUDGET, KB, Limits
 from protoc.training.costs import Costs
 from protoc.training.room import Plan, Room
 

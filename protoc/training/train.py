@@ -2,15 +2,15 @@
 
 from protoc.data.dataset import Dataset
 from protoc.training.budgets import RowsFor, planned
-from protoc.training.devices import one_thread
-from protoc.training.fit import Progress
 from protoc.training.job import Job, Trained
-from protoc.training.methods import method_named
-from protoc.training.search import Search
+from protoc.training.methods.registry import method_named
+from protoc.training.parts.devices import one_thread
+from protoc.training.parts.fit import Progress
+from protoc.training.prepare.task import ClassWeight, Task
+from protoc.training.search.climb import Search
+from protoc.training.search.trials import Judge
 from protoc.training.settings import Settings
 from protoc.training.target import Target
-from protoc.training.task import ClassWeight, Task
-from protoc.training.trials import Judge
 
 SEARCH_SHARE = 0.72
 

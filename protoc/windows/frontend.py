@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from protoc.precision import as_given
+from protoc.support.precision import as_given
 
 MAX_CHANNELS = 64
 MAX_FEATURES = 255

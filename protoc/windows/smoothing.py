@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 MAX_SMOOTHING = 8
 

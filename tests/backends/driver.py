@@ -7,9 +7,9 @@ import numpy as np
 import serial
 from device.direct import compile_sources
 
+from protoc.backends.emitter import emit_library
 from protoc.boards import load_board
-from protoc.device.virtual import VirtualBoard
-from protoc.emitter import emit_library
+from protoc.device.avr.virtual import VirtualBoard
 from protoc.program import simulator
 
 DRIVER = Path(__file__).with_name("driver.c")

@@ -5,13 +5,14 @@ import pytest
 from device.direct import compile_firmware
 from random_programs import ordinary_rows, random_program
 
+from protoc.backends.avr import cycles, footprint
+from protoc.backends.portable.size import table_bytes
 from protoc.boards import load_board
-from protoc.device.elf import read_sizes
-from protoc.device.profile import profile
+from protoc.device.avr.elf import read_sizes
+from protoc.device.avr.profile import profile
 from protoc.model.patches import Patches
-from protoc.program import Program, cycles, footprint
+from protoc.program import Program
 from protoc.program.ops import Blend, Conv, Encode, Falloff, Linear, Matrix, Search, Tally
-from protoc.program.size import table_bytes
 
 
 def measure(program, folder, board="uno", rows=None):

@@ -9,10 +9,10 @@ from random_programs import random_program
 from backends import driver
 from backends.test_cycles import reference_network
 from backends.test_parity import assert_verifies, inputs
-from protoc.emitter.text import identifiers
-from protoc.program.layouts import possible_layouts
+from protoc.backends.emitter.text import identifiers
+from protoc.backends.portable.layouts import possible_layouts
+from protoc.backends.portable.size import table_bytes
 from protoc.program.ops import Tally
-from protoc.program.size import table_bytes
 
 AWKWARD = ("*/ x /*", 'a"b\\', "??/", "größer ü", "中文字", "-1", "1", "a b", "a-b", "model_x")
 

@@ -9,14 +9,14 @@ from random_programs import hard_integers, hard_rows, random_program
 from soak import programs
 
 from backends import driver
+from protoc.backends.avr.footprint import ram_bound
+from protoc.backends.portable.network import Network, used_sweeps
+from protoc.backends.portable.size import table_bytes, working_ram
 from protoc.boards import load_board
 from protoc.build.costs import library_ram
-from protoc.device.profile import profile
+from protoc.device.avr.profile import profile
 from protoc.device.verify import compare
-from protoc.program.footprint import ram_bound
-from protoc.program.network import Network, used_sweeps
 from protoc.program.ops import Encode, Pool
-from protoc.program.size import table_bytes, working_ram
 
 USUAL_SEEDS = 40
 # Only rows of whole numbers reach the last.

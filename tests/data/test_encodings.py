@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from protoc.data import read_for_training
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 
 def table(labels, rows=40):

@@ -11,7 +11,7 @@ from protoc.data.formats.arff import table_rows
 from protoc.data.formats.edge_impulse import Listed, label_of, read_info_labels
 from protoc.data.formats.series import NotData
 from protoc.data.formats.takes import read_takes
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 TS = "# By hand.\n@problemName Two\n@dimensions 2\n@classLabel true Up down\n@data\n"
 TIMED = "@timeStamps true\n@classLabel true a\n@data\n"

@@ -6,7 +6,7 @@ from commands import protoc
 from sklearn import datasets
 
 from protoc.data import read_for_model, read_for_training
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 
 def table(header, *columns, gap=","):

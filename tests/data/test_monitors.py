@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from protoc.data import read_for_model, read_for_training
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 NAMES = ("ax", "ay", "az")
 X = (np.random.default_rng(0).integers(-2000, 2000, (150, 3)) / [1, 4, 1]).tolist()

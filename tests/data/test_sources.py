@@ -14,7 +14,7 @@ from commands import protoc
 
 from protoc.data import bounds, files_of, read_for_model, read_for_training
 from protoc.data.log import labelled_runs, timing_of
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 from protoc.windows import Channel, Takes
 
 _SEEDS = count()

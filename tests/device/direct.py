@@ -8,13 +8,13 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from protoc.device.elf import addresses
+from protoc.backends.emitter import emit_library
+from protoc.device.avr.elf import addresses
+from protoc.device.avr.project import project_files
+from protoc.device.avr.virtual import VirtualBoard
 from protoc.device.link import Link
-from protoc.device.project import project_files
 from protoc.device.remote import RemoteModel
 from protoc.device.verify import compare
-from protoc.device.virtual import VirtualBoard
-from protoc.emitter import emit_library
 from protoc.program.simulator import Trace
 
 FLAGS = "-std=gnu11 -Os -Wall -Wextra -Werror -ffunction-sections -fdata-sections -Wl,--gc-sections"

@@ -6,8 +6,9 @@ import shutil
 import subprocess
 from contextlib import contextmanager
 
-from protoc.device import host, pio
-from protoc.device.virtual import VirtualBoard
+from protoc.device import host
+from protoc.device.avr import pio
+from protoc.device.avr.virtual import VirtualBoard
 
 FQBNS = {"uno": "uno", "mega": "mega:cpu=atmega2560", "leonardo": "leonardo"}
 

@@ -15,13 +15,13 @@ from sensors.support import make_window
 import protoc
 from device.sketches import build_with_arduino, build_with_platformio, monitor, run_platformio
 from device.support import UNO, make_program
+from protoc.backends.portable.size import table_bytes
 from protoc.boards import load_board
 from protoc.build.package import library_files
 from protoc.data.schema import Schema
-from protoc.device.elf import addresses, flash_image
-from protoc.files import write_atomically
+from protoc.device.avr.elf import addresses, flash_image
 from protoc.program import answers, simulator
-from protoc.program.size import table_bytes
+from protoc.support.files import write_atomically
 from protoc.training.target import RESERVED_FLASH
 
 SKETCHES = Path(__file__).parent / "arduino"

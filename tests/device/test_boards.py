@@ -18,12 +18,12 @@ from device.support import UNO, make_rows
 from protoc import compile
 from protoc.boards import load_board
 from protoc.device import ports
-from protoc.device.elf import flash_image
+from protoc.device.avr.elf import flash_image
+from protoc.device.avr.virtual import VirtualBoard
 from protoc.device.frames import Command
 from protoc.device.link import Link, Restarted
 from protoc.device.remote import RemoteModel
-from protoc.device.virtual import VirtualBoard
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 from protoc.training.target import Target
 
 [PRO_MINI] = [block.text for block in blocks("docs/boards.md") if block.language == "toml"]

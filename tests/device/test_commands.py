@@ -12,12 +12,12 @@ import pytest
 
 from protoc import cli
 from protoc.build import compile
+from protoc.cli.text.device import describe_cures
 from protoc.device import doctor
 from protoc.model.layers import Linear
 from protoc.model.model import Model, Sample
 from protoc.model.parts import Prototypes, Vote
 from protoc.model.scaling import Scaling
-from protoc.reporting.device import describe_cures
 
 # Windows has none of these. pyserial needs two of them on Linux, so ports cannot be opened either.
 WITHOUT_POSIX = """

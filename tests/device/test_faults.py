@@ -13,12 +13,12 @@ from device.direct import compile_firmware, compile_sources, connected
 from device.faulty_line import FLAG, Faults, FaultyLine
 from device.support import PROBES, UNO, make_program, make_rows, silent_port
 from protoc.device import link, ports
+from protoc.device.avr.virtual import VirtualBoard
 from protoc.device.frames import REPLY, Command, FrameReader
 from protoc.device.memory import BoardMemory
 from protoc.device.remote import RemoteModel
 from protoc.device.verify import compare
-from protoc.device.virtual import VirtualBoard
-from protoc.errors import ToolError
+from protoc.support.errors import ToolError
 
 PROGRAMS = {
     "plain": make_program(),

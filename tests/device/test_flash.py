@@ -13,13 +13,13 @@ from serial.tools import list_ports
 from device.direct import write_project
 from device.support import UNO, make_program, make_rows, silent_port
 from protoc.boards import load_board
-from protoc.device import flash as flashing
 from protoc.device import ports
-from protoc.device.flash import flash
+from protoc.device.avr import flash as flashing
+from protoc.device.avr.flash import flash
+from protoc.device.avr.virtual import VirtualBoard
 from protoc.device.processes import Outcome
 from protoc.device.verify import verify
-from protoc.device.virtual import VirtualBoard
-from protoc.errors import InputError, ToolError
+from protoc.support.errors import InputError, ToolError
 
 
 @pytest.fixture

@@ -14,13 +14,14 @@ from models import digits_model
 from device.direct import check_rows, compile_firmware, write_project
 from device.support import UNO, has_ended, make_program, make_rows, wait_until
 from protoc import compile
+from protoc.backends.portable.tables import tables
 from protoc.boards import all_boards, load_board
-from protoc.device import pio, processes
-from protoc.device.elf import read_sizes
-from protoc.device.profile import profile
-from protoc.device.project import build_failure, build_firmware, project_files
-from protoc.errors import CheckFailed, InputError, ToolError
-from protoc.program.tables import tables
+from protoc.device import processes
+from protoc.device.avr import pio
+from protoc.device.avr.elf import read_sizes
+from protoc.device.avr.profile import profile
+from protoc.device.avr.project import build_failure, build_firmware, project_files
+from protoc.support.errors import CheckFailed, InputError, ToolError
 
 
 def files_in(folder):

@@ -7,12 +7,12 @@ import pytest
 
 from device.direct import check_rows, compile_firmware, connected, run_rows
 from device.support import PROBES, UNO, make_program, make_rows
+from protoc.cli.text.device import describe_verification
 from protoc.device import remote
 from protoc.device.frames import Command
 from protoc.device.verify import compare
-from protoc.errors import CheckFailed, ToolError
 from protoc.program import simulator
-from protoc.reporting.device import describe_verification
+from protoc.support.errors import CheckFailed, ToolError
 
 
 def test_every_stage_on_the_chip_equals_the_simulator(firmware, small_program):

@@ -11,8 +11,8 @@ import serial
 
 from device.direct import compile_sources
 from device.support import PROBES, UNO, has_ended, process_state, wait_until
-from protoc.device.elf import addresses
-from protoc.device.virtual import VirtualBoard
+from protoc.device.avr.elf import addresses
+from protoc.device.avr.virtual import VirtualBoard
 
 
 @pytest.fixture

@@ -8,17 +8,17 @@ from device.direct import compile_firmware
 from device.support import UNO, make_rows
 
 from learning.support import learner
+from protoc.backends.avr.cycles import predict_cycles
+from protoc.device.avr.profile import profile
+from protoc.device.avr.virtual import EXIT_POWER_CUT, VirtualBoard
 from protoc.device.eeprom import LIVE
 from protoc.device.frames import Command
 from protoc.device.link import Link
 from protoc.device.memory import BoardMemory, SimulatedMemory
-from protoc.device.profile import profile
 from protoc.device.remote import RemoteModel
 from protoc.device.verify import compare
-from protoc.device.virtual import EXIT_POWER_CUT, VirtualBoard
-from protoc.errors import ToolError
-from protoc.program.cycles import predict_cycles
 from protoc.program.means import Status
+from protoc.support.errors import ToolError
 
 PROGRAM = learner()
 ROWS = make_rows(PROGRAM)

@@ -9,14 +9,14 @@ from random_programs import hard_rows, random_program
 from soak import programs
 
 from learning.support import Library, learner
+from protoc.backends.avr.footprint import ram_bound
 from protoc.boards import load_board
 from protoc.build.costs import library_ram
+from protoc.device.avr.profile import profile
 from protoc.device.memory import BoardMemory
-from protoc.device.profile import profile
 from protoc.device.verify import compare
 from protoc.program import answers, means, simulator
 from protoc.program.decision import MAX_SCALE, UNIT_SCALE, Decision, Learning, Thresholds
-from protoc.program.footprint import ram_bound
 from protoc.program.ops import Tally
 from protoc.program.validate import validate
 

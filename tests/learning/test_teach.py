@@ -16,15 +16,15 @@ from sensors.support import make_window, stream_program, write_log
 from learning.support import learner
 from protoc import Build, compile
 from protoc.build.costs import how_to_make_room
-from protoc.build.lessons import kept_lessons
-from protoc.build.teacher import connect
 from protoc.data import Schema, read_for_model
+from protoc.device.avr.virtual import VirtualBoard
 from protoc.device.link import Link
 from protoc.device.memory import SimulatedMemory
-from protoc.device.virtual import VirtualBoard
-from protoc.limits import Limits
 from protoc.model.scaling import Scaling
 from protoc.program.means import embedding_hash
+from protoc.support.limits import Limits
+from protoc.teaching.lessons import kept_lessons
+from protoc.teaching.teacher import connect
 
 
 def model_of_eight_digits(width):

@@ -6,15 +6,15 @@ import re
 import typer
 
 import protoc
-from protoc.build.report import Report
 from protoc.build.simulation import Classification, Simulation
-from protoc.build.teacher import TaughtClass, Teacher
 from protoc.cli import app
-from protoc.device.flash import Flashed
-from protoc.device.recorder import Recorded
+from protoc.device.avr.flash import Flashed
 from protoc.device.verify import Verification
 from protoc.model.neighbors import Neighbors
-from protoc.training.validation import Validation
+from protoc.recorder.recorded import Recorded
+from protoc.report import Report
+from protoc.teaching.teacher import TaughtClass, Teacher
+from protoc.training.search.validation import Validation
 
 ESTIMATORS = protoc.ProtoNN, protoc.KNN, protoc.LMNN, protoc.NCA, protoc.NCM
 # As docs/python.md lists them.

@@ -8,12 +8,12 @@ from device.direct import compile_project, connected
 from device.support import UNO
 
 import protoc as api
+from protoc.backends.avr.footprint import input_bytes
 from protoc.data import read_for_model
 from protoc.device.memory import BoardMemory
 from protoc.device.remote_stream import RemoteStream
 from protoc.device.verify import compare
 from protoc.program.decision import UNKNOWN
-from protoc.program.footprint import input_bytes
 from protoc.windows import signals
 from sensors.support import write_log
 

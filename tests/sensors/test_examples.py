@@ -9,8 +9,8 @@ from device.support import UNO, make_program
 
 from protoc.boards import load_board
 from protoc.build.package import library_files
-from protoc.files import write_atomically
 from protoc.program.decision import UNIT_SCALE, Decision, Learning
+from protoc.support.files import write_atomically
 from sensors.support import make_window, stream_program
 
 GENERIC = load_board("generic")

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from protoc.backends.portable.streams import stream_of
 from protoc.data import Dataset
-from protoc.errors import CheckFailed
-from protoc.program.streams import stream_of
+from protoc.support.errors import CheckFailed
 from protoc.training.prepare import Cutting, training_rows
 from protoc.training.target import Target
 from protoc.windows import Channel, Feature, Window, features

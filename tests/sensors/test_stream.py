@@ -9,15 +9,15 @@ from device.direct import compile_firmware, compile_project, connected, watching
 from device.support import UNO
 from soak import programs
 
+from protoc.backends.avr import footprint
+from protoc.backends.portable.streams import stream_of
 from protoc.boards import load_board
 from protoc.data.dataset import Cuts
-from protoc.device.elf import read_sizes
+from protoc.device.avr.elf import read_sizes
+from protoc.device.avr.profile import profile
 from protoc.device.frames import Command
-from protoc.device.profile import profile
 from protoc.device.remote_stream import RemoteStream
 from protoc.device.verify import compare
-from protoc.program import footprint
-from protoc.program.streams import stream_of
 from protoc.windows import signals
 from protoc.windows.smoothing import smooth
 from sensors.support import build_driver, drive, make_window, random_window, stream_program

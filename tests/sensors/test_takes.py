@@ -18,7 +18,7 @@ from protoc.device.verify import compare
 from protoc.program.decision import UNKNOWN
 from protoc.training.prepare import Cutting, training_rows
 from protoc.training.prepare.copies import three_axis_sensors
-from protoc.training.search import Search
+from protoc.training.search.climb import Search
 from protoc.training.target import Target
 
 pytestmark = pytest.mark.usefixtures("first_guess_only")

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from protoc.quantizer.arrange import smallest
-from protoc.training.validation import held_out_parts
+from protoc.training.search.validation import held_out_parts
 
 
 @pytest.fixture
@@ -14,7 +14,8 @@ def no_search(monkeypatch):
 
 @pytest.fixture
 def one_fold(monkeypatch):
-    monkeypatch.setattr("protoc.training.trials.held_out_parts", lambda *a: held_out_parts(*a)[:1])
+    name = "protoc.training.search.trials.held_out_parts"
+    monkeypatch.setattr(name, lambda *arguments: held_out_parts(*arguments)[:1])
 
 
 @pytest.fixture

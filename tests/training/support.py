@@ -5,9 +5,9 @@ from sklearn.datasets import load_digits, make_blobs
 
 from protoc.data import Dataset
 from protoc.program import simulator
+from protoc.training.prepare.task import Task
 from protoc.training.settings import Settings
 from protoc.training.target import Target
-from protoc.training.task import Task
 
 
 def digits():

@@ -15,9 +15,9 @@ each_method = pytest.mark.parametrize("method", ["protonn", "knn", "lmnn"])
 
 @pytest.fixture(autouse=True)
 def first_guess_only(monkeypatch, plain_layouts):
-    monkeypatch.setattr("protoc.training.method.usual_allowance", lambda rows: 0.1)
-    monkeypatch.setattr("protoc.training.protonn.method.MIN_STEPS", 100)
-    monkeypatch.setattr("protoc.training.knn.method.MIN_STEPS", 100)
+    monkeypatch.setattr("protoc.training.methods.method.usual_allowance", lambda rows: 0.1)
+    monkeypatch.setattr("protoc.training.methods.protonn.method.MIN_STEPS", 100)
+    monkeypatch.setattr("protoc.training.methods.knn.method.MIN_STEPS", 100)
 
 
 def odd_columns():

@@ -4,9 +4,9 @@ import torch
 from sklearn.datasets import make_moons
 
 from protoc.model.parts import Prototypes, Vote
-from protoc.training.condensing import condense
-from protoc.training.condensing.refine import slope
-from protoc.training.protonn.loss import VoteLoss
+from protoc.training.methods.protonn.loss import VoteLoss
+from protoc.training.parts.condensing import condense
+from protoc.training.parts.condensing.refine import slope
 from training.support import digits
 
 TRAIN, TEST = digits()

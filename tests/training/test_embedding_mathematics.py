@@ -6,15 +6,15 @@ from torch.nn import functional
 
 from protoc.data import Dataset
 from protoc.model.layers import Conv, Linear
-from protoc.training.deep import architecture, bank
-from protoc.training.deep.batches import Batches
-from protoc.training.deep.means import RunningMeans, mean_losses
-from protoc.training.deep.muon import orthogonalized
-from protoc.training.deep.ncm import NCM, ToOwnMean
-from protoc.training.deep.network import Network
-from protoc.training.deep.recipe import MeansRecipe, Recipe
-from protoc.training.images import Warper
-from protoc.training.rows import Rows
+from protoc.training.methods.deep import architecture, bank
+from protoc.training.methods.deep.batches import Batches
+from protoc.training.methods.deep.means import RunningMeans, mean_losses
+from protoc.training.methods.deep.muon import orthogonalized
+from protoc.training.methods.deep.ncm import NCM, ToOwnMean
+from protoc.training.methods.deep.network import Network
+from protoc.training.methods.deep.recipe import MeansRecipe, Recipe
+from protoc.training.parts.images import Warper
+from protoc.training.parts.rows import Rows
 from protoc.training.settings import Settings
 from protoc.training.target import Target
 from training.support import blobs, task_of

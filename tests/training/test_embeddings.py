@@ -5,16 +5,16 @@ import pytest
 from commands import protoc
 
 from protoc.data import Dataset
-from protoc.errors import CheckFailed
 from protoc.model.file import load
 from protoc.model.layers import Conv, Linear, Pool, UnitLength
-from protoc.training.changes import to
-from protoc.training.deep.nca import NCA
-from protoc.training.deep.ncm import NCM
-from protoc.training.deep.sizing import USUAL_CYCLES
+from protoc.support.errors import CheckFailed
+from protoc.training.methods.deep.nca import NCA
+from protoc.training.methods.deep.ncm import NCM
+from protoc.training.methods.deep.sizing import USUAL_CYCLES
+from protoc.training.prepare.task import Task
+from protoc.training.search.changes import to
 from protoc.training.settings import Settings
 from protoc.training.target import Target
-from protoc.training.task import Task
 from protoc.training.train import train
 from training.support import blobs, digits, integer_accuracy, write_csv
 
@@ -25,8 +25,8 @@ BUDGET = 3072
 @pytest.fixture(autouse=True)
 def no_search(monkeypatch):
     """One short trial on one fold."""
-    monkeypatch.setattr("protoc.training.search.Search._climb", lambda self, best, until: best)
-    monkeypatch.setattr("protoc.training.deep.method.Embedded.most_folds", 1)
+    monkeypatch.setattr("protoc.training.search.climb.Search._climb", lambda self, best, _: best)
+    monkeypatch.setattr("protoc.training.methods.deep.method.Embedded.most_folds", 1)
 
 
 def method_for(kind, data, target, shape=None, **settings):

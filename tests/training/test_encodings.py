@@ -9,10 +9,10 @@ from soak import cases
 
 from protoc import ProtoNN, load
 from protoc.data import Dataset
+from protoc.training.search.validation import idle_class
 from protoc.training.settings import Settings
 from protoc.training.target import Target
 from protoc.training.train import train
-from protoc.training.validation import idle_class
 from training.support import integer_accuracy, integer_predictions, task_of
 
 pytestmark = pytest.mark.usefixtures("no_search", "one_fold", "plain_layouts")

@@ -15,8 +15,8 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import protoc
 from protoc.estimators import KNN, LMNN, NCA, NCM, ProtoNN
-from protoc.training.deep.protonn import DeepProtoNN
-from protoc.training.methods import METHODS
+from protoc.training.methods.deep.protonn import DeepProtoNN
+from protoc.training.methods.registry import METHODS
 from protoc.training.settings import Settings
 from training.support import blobs, quick
 

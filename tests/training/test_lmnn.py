@@ -5,11 +5,11 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 from protoc.model.parts import Prototypes, Vote, distances_by_class
-from protoc.training.lmnn import neighbors
-from protoc.training.lmnn.learn import class_metrics, shared_metric
-from protoc.training.lmnn.neighbors import impostors, target_neighbors
-from protoc.training.lmnn.objective import Objective
-from protoc.training.lmnn.solver import factors, minimize, nearest_psd
+from protoc.training.methods.lmnn import neighbors
+from protoc.training.methods.lmnn.learn import class_metrics, shared_metric
+from protoc.training.methods.lmnn.neighbors import impostors, target_neighbors
+from protoc.training.methods.lmnn.objective import Objective
+from protoc.training.methods.lmnn.solver import factors, minimize, nearest_psd
 
 PUSH = 0.7
 # The last two classes have fewer rows than a row has targets.

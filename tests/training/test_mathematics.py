@@ -5,15 +5,15 @@ import pytest
 import torch
 
 from protoc.model.parts import Prototypes, Vote
-from protoc.training.adam import MEAN_DECAY, SQUARE_DECAY, Adam
-from protoc.training.grids import Grid
-from protoc.training.protonn.alternating import armijo_step, squared_loss
-from protoc.training.protonn.costs import planned_weight_bytes, weight_bytes
-from protoc.training.protonn.loss import VoteLoss
-from protoc.training.protonn.recipe import Recipe
-from protoc.training.protonn.relocation import FLOOR, least_useful, worth
-from protoc.training.protonn.sparsity import hard_threshold, weight_mask
-from protoc.training.protonn.start import allot
+from protoc.training.methods.protonn.alternating import armijo_step, squared_loss
+from protoc.training.methods.protonn.costs import planned_weight_bytes, weight_bytes
+from protoc.training.methods.protonn.loss import VoteLoss
+from protoc.training.methods.protonn.recipe import Recipe
+from protoc.training.methods.protonn.relocation import FLOOR, least_useful, worth
+from protoc.training.methods.protonn.sparsity import hard_threshold, weight_mask
+from protoc.training.methods.protonn.start import allot
+from protoc.training.parts.adam import MEAN_DECAY, SQUARE_DECAY, Adam
+from protoc.training.parts.grids import Grid
 
 CLASSES = torch.tensor([2, 0, 1, 0, 2, 2])
 TRUTH = torch.tensor([0, 1, 2, 2, 0])

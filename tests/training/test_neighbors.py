@@ -6,7 +6,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 
 from protoc.data import Dataset
-from protoc.errors import CheckFailed, InputError
+from protoc.support.errors import CheckFailed, InputError
 from protoc.training.settings import Settings
 from protoc.training.target import Target
 from protoc.training.train import train

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from protoc.data import Dataset
-from protoc.training.images import image_side
-from protoc.training.scaling.plain import fit_shared_scaling
+from protoc.training.parts.images import image_side
+from protoc.training.prepare.scaling.plain import fit_shared_scaling
 from training.support import digits, task_of
 
 

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
+from protoc.backends.portable.size import model_bytes
 from protoc.program import simulator
-from protoc.program.size import model_bytes
 from protoc.quantizer import quantize
-from protoc.training.devices import one_thread
-from protoc.training.protonn.recipe import Recipe
-from protoc.training.protonn.solvers import solve
+from protoc.training.methods.protonn.recipe import Recipe
+from protoc.training.methods.protonn.solvers import solve
+from protoc.training.parts.devices import one_thread
 from protoc.training.settings import SOLVERS
 from training.support import accuracy, digits, task_of
 

@@ -6,12 +6,12 @@ import torch
 from sklearn.datasets import load_wine
 from sklearn.ensemble import RandomForestClassifier
 
+from protoc.backends.avr import cycles, footprint
+from protoc.backends.portable.size import model_bytes
 from protoc.boards import load_board
 from protoc.data import Dataset
-from protoc.errors import CheckFailed, InputError
-from protoc.program import cycles, footprint
-from protoc.program.size import model_bytes
 from protoc.quantizer import quantize
+from protoc.support.errors import CheckFailed, InputError
 from protoc.training.settings import Settings
 from protoc.training.target import Target
 from protoc.training.train import train
@@ -24,8 +24,8 @@ UNO = load_board("uno")
 
 @pytest.fixture
 def brief_search(monkeypatch):
-    monkeypatch.setattr("protoc.training.method.usual_allowance", lambda rows: 2.5)
-    monkeypatch.setattr("protoc.training.protonn.method.MIN_STEPS", 150)
+    monkeypatch.setattr("protoc.training.methods.method.usual_allowance", lambda rows: 2.5)
+    monkeypatch.setattr("protoc.training.methods.protonn.method.MIN_STEPS", 150)
 
 
 def unshaped(**settings):
@@ -72,7 +72,7 @@ def test_the_board_keeps_its_reserves(brief_search):
 
 
 def test_a_model_that_turns_out_too_large_is_fitted_again(monkeypatch):
-    monkeypatch.setattr("protoc.training.protonn.costs.BLEND_FALLOFF_BYTES", -300)
+    monkeypatch.setattr("protoc.training.methods.protonn.costs.BLEND_FALLOFF_BYTES", -300)
     trained = train(BLOBS, Target(900), quick(solver="ridge", prototypes=None, gamma=1, penalty=1))
     assert 700 < trained.footprint.model_bytes <= 900
 

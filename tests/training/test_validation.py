@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from protoc.training.validation import (
+from protoc.training.search.validation import (
     across_groups,
     duplicate_groups,
     held_out_parts,

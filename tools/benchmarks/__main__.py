@@ -9,8 +9,8 @@ from pathlib import Path
 
 from benchmarks.suite import FORMAT, Suite
 from benchmarks.tables import fill_page, tables
-from protoc.errors import InputError, ProtocError
-from protoc.files import read_bytes, write_atomically
+from protoc.support.errors import InputError, ProtocError
+from protoc.support.files import read_bytes, write_atomically
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 # Modules with a `main` of their own, each for the figures of one page.

@@ -16,8 +16,8 @@ import protoc
 from benchmarks.models import PROTOC
 from benchmarks.subcategories import compare_with_softmax
 from protoc.data import Dataset
-from protoc.errors import ToolError
 from protoc.program import simulator
+from protoc.support.errors import ToolError
 
 CONV = "--method ncm --embedding conv"
 EPISODES, WAYS = 10_000, 5

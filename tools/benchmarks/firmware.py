@@ -9,12 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from protoc.assets import TEMPLATES
+from protoc.backends.emitter import emit_library
 from protoc.boards import Board, load_board
-from protoc.device import elf, host, virtual
-from protoc.emitter import emit_library
-from protoc.errors import CheckFailed, ToolError
+from protoc.device import host
+from protoc.device.avr import elf, virtual
 from protoc.program import Program, simulator
+from protoc.support.assets import TEMPLATES
+from protoc.support.errors import CheckFailed, ToolError
 
 C = Path(__file__).parent / "c"
 UNO = load_board("uno")

@@ -15,8 +15,8 @@ from sklearn.ensemble import RandomForestClassifier
 from benchmarks.firmware import UNO, C, Firmware, peer_files
 from protoc.data import read_for_training
 from protoc.device import host
-from protoc.errors import CheckFailed
 from protoc.model.scaling import Scaling
+from protoc.support.errors import CheckFailed
 
 TREE_COUNTS = (1, 3, 4, 5, 6, 8, 10, 12, 16, 20)
 # The features that each split may choose from, in multiples of the usual square root.

@@ -13,18 +13,18 @@ import protoc
 from protoc.boards import load_board
 from protoc.build import Build
 from protoc.data import Dataset
-from protoc.device.elf import addresses
+from protoc.device.avr.elf import addresses
+from protoc.device.avr.virtual import VirtualBoard
 from protoc.device.link import Link
 from protoc.device.memory import BoardMemory, SimulatedMemory
 from protoc.device.remote import RemoteModel
 from protoc.device.verify import compare
-from protoc.device.virtual import VirtualBoard
-from protoc.errors import CheckFailed
-from protoc.limits import parse_size
 from protoc.model.model import Model
 from protoc.program import Program, answers
 from protoc.program.decision import UNKNOWN
-from protoc.training.methods import METHODS
+from protoc.support.errors import CheckFailed
+from protoc.support.limits import parse_size
+from protoc.training.methods.registry import METHODS
 from protoc.training.settings import Settings
 from protoc.training.target import Target
 from protoc.training.train import train

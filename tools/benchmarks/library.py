@@ -14,12 +14,12 @@ from pathlib import Path
 
 import serial
 
-from protoc.assets import TEMPLATES
 from protoc.build import Build, stored
-from protoc.device.elf import addresses, read_sizes
+from protoc.device.avr.elf import addresses, read_sizes
+from protoc.device.avr.project import build_firmware, build_in_place
+from protoc.device.avr.virtual import VirtualBoard
 from protoc.device.frames import BAUD
-from protoc.device.project import build_firmware, build_in_place
-from protoc.device.virtual import VirtualBoard
+from protoc.support.assets import TEMPLATES
 
 TYPED_ROWS = 20
 STRICT = ("-Wall", "-Wextra", "-Werror")

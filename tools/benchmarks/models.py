@@ -14,9 +14,9 @@ from benchmarks.firmware import UNO, Run, run_program
 from benchmarks.float_c import measure_float
 from protoc.build import Build
 from protoc.data import Dataset
-from protoc.device.elf import read_sizes
-from protoc.errors import CheckFailed, ToolError
+from protoc.device.avr.elf import read_sizes
 from protoc.model.model import Model
+from protoc.support.errors import CheckFailed, ToolError
 
 PROTOC = (sys.executable, "-m", "protoc")
 # For what is slow to simulate: the float C, the portable C and a second encoding.

@@ -13,15 +13,15 @@ from pathlib import Path
 import numpy as np
 
 from protoc.data import Dataset, read_for_training
-from protoc.limits import KB
 from protoc.model.model import Model
 from protoc.model.parts import Prototypes, Vote
 from protoc.program import simulator
-from protoc.training.devices import one_thread
-from protoc.training.lmnn.method import LMNN
+from protoc.support.limits import KB
+from protoc.training.methods.lmnn.method import LMNN
+from protoc.training.parts.devices import one_thread
+from protoc.training.prepare.task import Task
 from protoc.training.settings import Settings
 from protoc.training.target import Target
-from protoc.training.task import Task
 from protoc.training.train import train
 
 PARTS = ("rows", "condensed")

@@ -5,8 +5,8 @@ from typing import Any
 
 from benchmarks.firmware import UNO
 from benchmarks.tables import Row
-from protoc.errors import ToolError
-from protoc.limits import KB
+from protoc.support.errors import ToolError
+from protoc.support.limits import KB
 
 try:
     from matplotlib.figure import Figure

@@ -20,7 +20,7 @@ from benchmarks.archives import ARCHIVES, WAND, Archive, by_folder, save
 from protoc.build import Build
 from protoc.data import read_for_model
 from protoc.data.events import Events
-from protoc.device.flash import flashed_virtual_board
+from protoc.device.avr.flash import flashed_virtual_board
 from protoc.device.link import Link
 from protoc.device.remote import RemoteModel
 from protoc.device.remote_stream import RemoteStream

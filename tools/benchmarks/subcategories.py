@@ -9,16 +9,16 @@ from torch.nn import functional
 from protoc.data import Dataset
 from protoc.model.layers import Layer, UnitLength
 from protoc.model.parts import Prototypes, Vote
-from protoc.training.deep.batches import Batches
-from protoc.training.deep.descent import Objective, descend
-from protoc.training.deep.nca import NCA
-from protoc.training.deep.network import Network
-from protoc.training.deep.recipe import BankRecipe
-from protoc.training.devices import one_thread
-from protoc.training.fit import Fit, Progress
+from protoc.training.methods.deep.batches import Batches
+from protoc.training.methods.deep.descent import Objective, descend
+from protoc.training.methods.deep.nca import NCA
+from protoc.training.methods.deep.network import Network
+from protoc.training.methods.deep.recipe import BankRecipe
+from protoc.training.parts.devices import one_thread
+from protoc.training.parts.fit import Fit, Progress
+from protoc.training.prepare.task import Task
 from protoc.training.settings import Settings
 from protoc.training.target import Target
-from protoc.training.task import Task
 
 MERGED, STEPS = 5, 3000
 AMPLE = Target(2**22)

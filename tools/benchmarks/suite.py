@@ -15,8 +15,8 @@ from benchmarks import kernels
 from benchmarks.host import measure_host
 from benchmarks.models import measure_model, measure_on_chip, trained
 from protoc.data import Dataset, read_for_training
-from protoc.errors import CheckFailed, InputError, ToolError
 from protoc.importers.edgeml import import_edgeml
+from protoc.support.errors import CheckFailed, InputError, ToolError
 
 FORMAT = 1
 # The forest's flash is protoc's, rounded up to this, so that a small change needs no new search.

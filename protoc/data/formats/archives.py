@@ -4,7 +4,7 @@ import io
 import zipfile
 
 from protoc.data import bounds
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 ZIP = b"PK\x03\x04"
 _EMPTY_ZIP, _ENTRY = b"PK\x05\x06", b"PK\x01\x02"

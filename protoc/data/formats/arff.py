@@ -15,7 +15,7 @@ from protoc.data.formats.readings import checked_label, samples_of_text, shown
 from protoc.data.formats.series import Series
 from protoc.data.header import Row
 from protoc.data.text import open_text
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 _QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 # Commas and spaces both separate values. A comment, or an open quote, takes the rest of the line.

@@ -4,7 +4,7 @@ from typing import Any
 
 from protoc.data.formats.readings import checked_label, samples_of_json, shown
 from protoc.data.formats.series import Series
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 # The files do not state it. The micro:bit sends a sample every 20 ms, for 1 s or formerly 1.8 s.
 RATE_HZ = 50.0

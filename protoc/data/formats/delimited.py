@@ -11,7 +11,7 @@ from protoc.data.formats.monitors import Printed, plotter_rows
 from protoc.data.header import TOP_ROWS, Row, count_numbers
 from protoc.data.options import Options
 from protoc.data.text import BLANKS
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 _TOP_CHARACTERS = 200_000
 # A line such as "-,-,-" or "=====" counts as blank.

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from protoc.data.formats.json_text import json_values
 from protoc.data.formats.readings import checked_label, samples_of_json, shown
 from protoc.data.formats.series import Series
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 Category = Literal["training", "testing"]
 # protoc makes its own validation split. The other categories leave the choice open.

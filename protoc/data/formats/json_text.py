@@ -6,7 +6,7 @@ from typing import Any
 
 from protoc.data import bounds
 from protoc.data.text import open_text
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 # Parsed, it takes ten times the memory or more.
 MAX_JSON_BYTES = 256 * bounds.MB

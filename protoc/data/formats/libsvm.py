@@ -10,7 +10,7 @@ from protoc.data import bounds
 from protoc.data.dataset import Dataset
 from protoc.data.schema import Schema
 from protoc.data.text import is_number
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 MAX_INDEX = bounds.MAX_COLUMNS
 STRAY_SHARE = 0.01

@@ -6,7 +6,7 @@ from typing import TextIO
 
 from protoc.data import bounds
 from protoc.data.text import open_text
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 Line = tuple[int, str]  # with its number
 _COMMENTS = re.compile(r"(?:[\s\ufeff]++|[#%][^\r\n]*+)*+")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from protoc.data.header import Row
 from protoc.data.numbers import is_numeric
 from protoc.data.text import some
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 _TIME = r"(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[ T])?\d\d?:\d\d:\d\d(?:[.,:]\d{1,9})?"
 # The Arduino IDE writes "12:00:00.023 -> ", PlatformIO "12:00:00.023 > ", and others use brackets.

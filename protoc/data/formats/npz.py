@@ -9,7 +9,7 @@ import numpy as np
 from protoc.data import bounds
 from protoc.data.dataset import Dataset
 from protoc.data.formats.series import Series
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 
 def read_npz(content: bytes, name: str, suffix: str) -> Dataset | None:

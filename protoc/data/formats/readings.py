@@ -9,7 +9,7 @@ import numpy as np
 
 from protoc.data import bounds
 from protoc.data.text import BLANKS, FLOAT32_MAX, is_number
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 _MISSING = ("?", "nan")
 _SHOWN_CHARACTERS = 40

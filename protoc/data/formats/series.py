@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

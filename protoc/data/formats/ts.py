@@ -12,7 +12,7 @@ from protoc.data.formats.lines import split_header
 from protoc.data.formats.readings import checked_label, samples_of_text, shown
 from protoc.data.formats.series import Series
 from protoc.data.text import is_number
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 _FIRST_KEYWORD = re.compile(
     r"@(problemname|timestamps|missing|univariate|dimensions?|equallength|serieslength"

@@ -10,7 +10,7 @@ from protoc.data import bounds
 from protoc.data.header import TOP_ROWS, Row, count_numbers
 from protoc.data.options import Options
 from protoc.data.text import BLANKS, folded
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 _SHEET_ROWS = 2**20
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from protoc.data.text import places_of, some
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 
 class Channels(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from protoc.data.sources.parts import Place, shared_depth
 from protoc.data.sources.rules import Naming, by_file, by_folder, by_pattern, by_prefix
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 # From this many on, files that differ only by a number are more likely takes than classes.
 MANY_FILES, TOO_MANY_CLASSES = 4, 20

@@ -15,7 +15,7 @@ from protoc.data.sources.parts import Place
 from protoc.data.sources.piece import Piece
 from protoc.data.sources.timing import check_rates, clock_of
 from protoc.data.text import composed, folded_warnings
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 
 class Entry(NamedTuple):

@@ -17,7 +17,7 @@ from protoc.data.schema import LabelColumn, Roles
 from protoc.data.sources.piece import Piece, piece_of
 from protoc.data.table import find_table, read_body
 from protoc.data.unnamed import holds_labels
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 
 def read_lines(

@@ -11,8 +11,8 @@ from pathlib import Path
 from protoc.data import bounds
 from protoc.data.formats.archives import is_folder_archive, open_archive, read_member
 from protoc.data.text import BLANKS, composed, encoding_among, some
-from protoc.errors import InputError
-from protoc.files import explained
+from protoc.support.errors import InputError
+from protoc.support.files import explained
 
 Sources = str | Path | Sequence[str | Path]
 

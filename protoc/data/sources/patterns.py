@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 LABEL, GROUP, NUMBER, ANYTHING = "{label}", "{group}", "{number}", "*"
 _MOST_CHARACTERS = 200

@@ -11,7 +11,7 @@ from protoc.data.columns import Wanted, columns_named
 from protoc.data.formats.series import Series
 from protoc.data.schema import LabelColumn
 from protoc.data.sources.channels import Channels
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 # What the clock is called in a format that only states a rate.
 TIME = "time"

@@ -22,7 +22,7 @@ from protoc.data.sources.listing import File
 from protoc.data.sources.piece import Piece, Times, chosen, piece_of
 from protoc.data.table import find_table, read_body
 from protoc.data.text import BLANKS, folded, folded_warnings
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 # Files that start with the same of these marks have the same separator.
 _MARKS, _TELLING_BYTES = b"\t;, ", 2000

@@ -8,7 +8,7 @@ from protoc.data.clock import Clock
 from protoc.data.dataset import Origin
 from protoc.data.sources.piece import Piece
 from protoc.data.text import folded_warnings
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 
 # Rates that differ by less are only warned of, as a sketch with no timer drifts that much.
 OTHER_RATE = 1.2

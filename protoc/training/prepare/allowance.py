@@ -2,9 +2,9 @@
 
 import math
 
-from protoc.errors import CheckFailed, InputError
-from protoc.limits import DEFAULT_BUDGET
-from protoc.program.streams import stream_of
+from protoc.backends.portable.streams import stream_of
+from protoc.support.errors import CheckFailed, InputError
+from protoc.support.limits import DEFAULT_BUDGET
 from protoc.training.target import TIME_MARGIN, Target
 from protoc.windows import Frontend
 from protoc.windows.frontend import MAX_FEATURES

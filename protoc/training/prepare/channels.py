@@ -7,13 +7,13 @@ import numpy as np
 
 from protoc.data import Dataset
 from protoc.data.clock import Timing, is_near
-from protoc.errors import InputError
 from protoc.model.scaling import TOP_LEVEL, Scaling, finest_exponents
-from protoc.precision import are_long
-from protoc.training.scaling.choice import BLURRED, long_warnings, lost_warnings
-from protoc.training.scaling.fidelity import MOST_ROWS, blur
-from protoc.training.scaling.islands import inhabited, islands
-from protoc.training.scaling.plain import SHORE
+from protoc.support.errors import InputError
+from protoc.support.precision import are_long
+from protoc.training.prepare.scaling.choice import BLURRED, long_warnings, lost_warnings
+from protoc.training.prepare.scaling.fidelity import MOST_ROWS, blur
+from protoc.training.prepare.scaling.islands import inhabited, islands
+from protoc.training.prepare.scaling.plain import SHORE
 from protoc.windows import Channel, Frontend
 from protoc.windows import frontend as bounds
 

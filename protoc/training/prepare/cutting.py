@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 from protoc.windows import window as bounds
 from protoc.windows.frontend import STATISTICS
 

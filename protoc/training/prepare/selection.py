@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from protoc.backends.portable.streams import stream_of
 from protoc.data import Dataset
-from protoc.program.streams import stream_of
-from protoc.training.devices import one_thread
+from protoc.training.parts.devices import one_thread
 from protoc.training.prepare.allowance import is_within_shares
 from protoc.training.target import Target
 from protoc.windows import Feature, Takes, Window

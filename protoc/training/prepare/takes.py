@@ -8,8 +8,8 @@ import numpy as np
 
 from protoc.data import Dataset, log
 from protoc.data.arrays import joined
-from protoc.errors import InputError
-from protoc.training.devices import one_thread
+from protoc.support.errors import InputError
+from protoc.training.parts.devices import one_thread
 from protoc.training.prepare import allowance
 from protoc.training.prepare.channels import (
     check_width,

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from protoc.data import Dataset, log
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 from protoc.training.prepare.allowance import check_size
 from protoc.training.prepare.channels import (
     check_width,

@@ -1,0 +1,1 @@
+"""Each back end emits a Program as source files, and says what that costs."""

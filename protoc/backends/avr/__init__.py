@@ -1,0 +1,1 @@
+"""Assembly for the AVR, and its costs."""

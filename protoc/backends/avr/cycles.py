@@ -1,0 +1,165 @@
+"""Predicts the AVR's cycles for each input, so that choices can be made without a build.
+
+Figures for assembly are counted from its instructions. Those for C are what avr-gcc 5.4 makes of
+it at -Os, and are rough. tests/backends/test_cycles.py holds both against simavr.
+"""
+
+import numpy as np
+
+from protoc.backends.avr.decision_cycles import as_searched, judging_cycles
+from protoc.backends.avr.kernels import MatrixPlan, shifts_left
+from protoc.backends.avr.network_cycles import network_cycles
+from protoc.backends.avr.search_cycles import distances_cycles, search_cycles
+from protoc.backends.portable.layouts import column_runs, row_entries
+from protoc.backends.portable.streams import stream_of
+from protoc.boards import Board
+from protoc.program import simulator
+from protoc.program.ops import Blend, Encode, Linear, Tally
+from protoc.program.program import Program
+
+# Saving 18 registers, restoring them, the call and the return.
+KERNEL_FRAME = 84
+# How far a measurement may pass the prediction.
+MARGIN = 1.04
+INVERSE_WEIGHT = 480
+# What the loop over a feature's ramps adds to each feature, and to each ramp's own encoding.
+RAMPED_FEATURE_CYCLES, RAMP_CYCLES = 90, 75
+SLOWEST_LEVEL = 150
+
+
+def slowest_ms(program: Program, board: Board, raw: np.ndarray) -> float:
+    """A bound on the time to encode and predict the slowest of these rows."""
+    cycles = encode_cycles(program, raw) + predict_cycles(program, raw, board.has_far_flash)
+    return MARGIN * float(cycles.max()) * 1000 / board.clock_hz
+
+
+def predict_cycles(program: Program, raw: np.ndarray, far: bool = False) -> np.ndarray:
+    return np.sum(list(stage_cycles(program, raw, far).values()), axis=0)
+
+
+def stage_cycles(program: Program, raw: np.ndarray, far: bool = False) -> dict[str, np.ndarray]:
+    """The cycles of `model_predict` for each row, by stage. `far` is for chips with RAMPZ."""
+    values = simulator.encode(program.encode, raw)
+    if program.is_network:
+        embed = network_cycles(program, values, far)
+    else:
+        embed = matrix_cycles(program, program.projection, values, far)
+    values = simulator.embed(program.layers, values)
+
+    search, vote = program.search, program.vote
+    distance = simulator.distances(search, values)
+    if isinstance(vote, Tally):
+        rows, _ = simulator.voters(vote, search, distance)
+        searching = search_cycles(program, as_searched(program, vote), values, far)
+        voting = _tally_cycles(vote, (rows != simulator.NO_VOTER).sum(axis=1), far)
+    else:
+        searching = np.full(len(raw), distances_cycles(search, far))
+        voting = _blend_cycles(program, vote, simulator.weigh(vote.falloff, distance), far)
+    return {"embed": embed, "search": searching, "vote": voting + judging_cycles(program)}
+
+
+def encode_cycles(program: Program, raw: np.ndarray) -> np.ndarray:
+    """The cycles of `model_encode` over all the features of each row.
+
+    For a stream, those of the push that ends a window, less the prediction.
+    """
+    op, n_ramps = program.encode, len(program.encode.ramps or ())
+    ramping = n_ramps and RAMPED_FEATURE_CYCLES * program.n_features + RAMP_CYCLES * n_ramps
+    if program.window:
+        ramping += SLOWEST_LEVEL * n_ramps
+        return np.full(len(raw), stream_of(program.window).slowest_cycles + ramping)
+    return ramping + _level_cycles(op.entries, raw[:, op.sources])
+
+
+def _level_cycles(op: Encode, raw: np.ndarray) -> np.ndarray:
+    _, exponents = np.frexp(np.nan_to_num(raw))
+    power = exponents - 1 + op.exponents
+    is_zero = (raw == 0) | (power < -1)
+    shift = np.maximum(23 - power, 0)
+    if op.has_kernel:
+        shifting = 24 + 11 * (shift // 8) + 7 * (shift % 8) + 6 * (raw < 0)
+        shifting += 9 * np.clip(power - 23, 0, 8)
+        each = np.where(is_zero, 20, shifting) + (30 if op.is_shared else 48)
+    else:
+        each = np.where(raw == 0, 0, 7 * np.minimum(shift, 32)) + (270 if op.is_shared else 360)
+    octaves = np.maximum(simulator.encode(op, raw) // 16 - 1, 0)
+    return (each + op.logarithmic * (12 + 8 * octaves)).sum(axis=1)
+
+
+def matrix_cycles(
+    program: Program, op: Linear | Blend, inputs: np.ndarray, far: bool = False
+) -> np.ndarray:
+    """A whole matrix product for each row of inputs, with what is done to each sum."""
+    plan = MatrixPlan.of(op, program)
+    if not op.has_kernel:
+        return np.full(len(inputs), _portable_matrix_cycles(op, far))
+    size, rows = plan.sum_bytes, plan.matrix.rows
+    ending = 11
+    if isinstance(op, Linear):
+        bits = op.shift % 8
+        shifting = 3 * (8 - bits) if shifts_left(op) else bits * (size - op.shift // 8)
+        ending = 33 + 4 * size + shifting
+    sums = {"sparse_rows": _sparse_rows, "sparse_columns": _sparse_columns}
+    push_and_pop = rows * (4 * size + 4)
+    fixed = KERNEL_FRAME + 24 + push_and_pop + rows * ending
+    return fixed + sums.get(plan.matrix.layout, _dense)(plan, inputs, far)
+
+
+def _blend_cycles(
+    program: Program, op: Blend, weights: np.ndarray, far: bool = False
+) -> np.ndarray:
+    looking_up = 8 + 3 * (op.falloff.shift % 8) + 14 * far
+    looking_up += (22 + 10 * far) * op.falloff.interpolated
+    weighing = 19 * op.matrix.columns + looking_up * (weights > 0).sum(axis=1)
+    return 120 + weighing + matrix_cycles(program, op, weights, far) + 30 * op.n_classes
+
+
+def _dense(plan: MatrixPlan, inputs: np.ndarray, far: bool) -> np.ndarray:
+    matrix, passes, size = plan.matrix, plan.passes, plan.sum_bytes
+    fields, count = passes.rows_per_lane, len(passes.all_lanes)
+    column = sum(passes.all_lanes) * (2 + fields * (3 + size)) + passes.total_bytes
+    separating = {1: 0, 2: 16 + 2 * size, 4: 16 + 4 * size}[fields]
+    fixed = 18 * count + (matrix.bits - 1) * (size + 3) + passes.padded_rows * (size + separating)
+    if matrix.layout == "dense":
+        looping = 2 * matrix.columns + 3 * -(-matrix.columns // plan.unroll)
+        return np.full(len(inputs), fixed + matrix.columns * column + count * looping)
+    read = inputs[:, matrix.values.any(axis=0)]
+    active = (read > 0).sum(axis=1)
+    looping = 7 * active + (9 + 3 * far) * (read.shape[1] - active)
+    return fixed + active * column + count * (looping + 15 * len(column_runs(matrix)) + 14)
+
+
+def _sparse_rows(plan: MatrixPlan, inputs: np.ndarray, far: bool) -> np.ndarray:
+    matrix, size = plan.matrix, plan.sum_bytes
+    entries = sum(len(row_entries(row, matrix.bits)[0]) for row in matrix.values)
+    each_row = 13 + size * (1 if matrix.bits == 8 else 5)
+    return np.full(len(inputs), entries * (13 + 2 * size) + matrix.rows * each_row)
+
+
+def _sparse_columns(plan: MatrixPlan, inputs: np.ndarray, far: bool) -> np.ndarray:
+    values = plan.matrix.values
+    entries = (inputs > 0) * np.count_nonzero(values, axis=0)
+    # A sum overflows its low 16 bits about as often as its steps add up to 65,536.
+    overflows = inputs @ np.abs(values).sum(axis=0) / 2**17
+    columns = np.where(entries > 0, 17 + 23 * entries, 13 + 3 * far).sum(axis=1)
+    return columns + 9 * overflows + 5 * len(values)
+
+
+def _portable_matrix_cycles(op: Linear | Blend, far: bool) -> float:
+    matrix = op.matrix
+    if matrix.layout.startswith("sparse"):
+        products = sum(len(row_entries(row, matrix.bits)[0]) for row in matrix.values)
+    else:
+        columns = matrix.columns if matrix.layout == "dense" else matrix.values.any(axis=0).sum()
+        products = (matrix.rows + (matrix.rows > 1)) * int(columns)
+    each_product = (140 if matrix.bits == 16 else 105) + 35 * far
+    return float(products * each_product + matrix.rows * (330 if isinstance(op, Linear) else 60))
+
+
+def _tally_cycles(op: Tally, voters: np.ndarray, far: bool) -> np.ndarray:
+    class_of = (31 + 10 * far) * np.log2(op.n_classes)
+    if op.neighbors == 1:
+        return np.full(len(voters), 70 + class_of)
+    weighing = INVERSE_WEIGHT if op.inverse else 90 + 14 * far
+    pairs = voters * (voters - 1) / 2
+    return 120 + 24 * op.neighbors + voters * (class_of + weighing) + pairs * 18

@@ -1,0 +1,1 @@
+"""Plain C for any chip, and the tables that it reads."""

@@ -1,0 +1,67 @@
+"""Model bytes: every table, plus the RAM that a prediction works in."""
+
+from protoc.backends.portable.filters import SUM_BYTES
+from protoc.backends.portable.network import Network
+from protoc.backends.portable.streams import stream_of
+from protoc.backends.portable.tables import tables
+from protoc.program.ops import Blend, Linear, Tally
+from protoc.program.program import Program
+
+SCORE_BYTES = 4
+# The most that a tally's falloff table and its voters take in a planned model.
+PLANNED_FALLOFF_BYTES = 32
+PLANNED_VOTERS = 4
+
+
+def model_bytes(program: Program) -> int:
+    return table_bytes(program) + working_ram(program) + stream_state(program)
+
+
+def stream_state(program: Program) -> int:
+    """What the caller keeps between samples, beside the input."""
+    return stream_of(program.window).state_bytes if program.window else 0
+
+
+def table_bytes(program: Program) -> int:
+    return sum(table.size for table in tables(program))
+
+
+def working_ram(program: Program) -> int:
+    """The most bytes of intermediate results that are alive at once."""
+    search, vote = program.search, program.vote
+    point = program.width * (2 if search.is_wide else 1)
+    if isinstance(vote, Tally):
+        voting, blending = vote.neighbors * (search.distance_bytes + 2), 0
+    else:
+        voting = search.rows * search.distance_bytes + vote.n_classes * SCORE_BYTES
+        blending = _sums(vote)
+    if program.is_network:
+        network = Network(program.layers)
+        vector = 2 * program.width if network.unit_length else 0
+        embedding = max(network.schedule.arena_bytes, vector) + SUM_BYTES * program.width
+    else:
+        embedding = _sums(program.projection)
+    return point + voting + max(embedding, blending, search.width if search.metrics else 0)
+
+
+def _sums(op: Linear | Blend) -> int:
+    return op.matrix.rows * (op.sum_bytes if op.has_kernel else 4)
+
+
+def planned_bytes(
+    *,
+    weight_bytes: int,
+    width: int,
+    prototypes: int,
+    prototype_bits: int,
+    classes: int,
+    scaling_bytes: int,
+) -> int:
+    """Model bytes of a one-layer tally, before it is trained, given its two irregular tables."""
+    rescale = 5 * width
+    points = prototypes * -(-width * (8 if prototype_bits == 7 else prototype_bits) // 8)
+    class_ends = classes * (1 if prototypes <= 255 else 2)
+    ram = width + 3 * width + 4 * PLANNED_VOTERS
+    return (
+        scaling_bytes + weight_bytes + rescale + points + PLANNED_FALLOFF_BYTES + class_ends + ram
+    )

@@ -1,0 +1,14 @@
+"""How the chip computes a front end's readings, and the bytes and cycles that this takes."""
+
+from protoc.backends.portable.streams.stream import Stream
+from protoc.backends.portable.streams.takes import TakeStream
+from protoc.backends.portable.streams.windows import WindowStream
+from protoc.windows import Frontend, Takes, Window
+
+__all__ = ["Stream", "TakeStream", "WindowStream", "stream_of"]
+
+_STREAMS: dict[type, type] = {Window: WindowStream, Takes: TakeStream}
+
+
+def stream_of(frontend: Frontend) -> Stream:
+    return _STREAMS[type(frontend)](frontend)

@@ -1,5 +1,0 @@
-"""One HTML page about a build: its mistakes, its embedding, its memory and its time."""
-
-from protoc.build.report.page import Report
-
-__all__ = ["Report"]

@@ -1,0 +1,1 @@
+"""Builds, flashes and simulates an AVR: PlatformIO, the bootloaders and simavr."""

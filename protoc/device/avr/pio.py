@@ -1,0 +1,147 @@
+"""Runs `pio run`, with the system's AVR tools if there are any and PlatformIO's own otherwise.
+
+For the system's tools PlatformIO gets a private core folder. It holds a small platform under the
+official one's name, so the same platformio.ini serves both and nothing is downloaded.
+"""
+
+import importlib.metadata
+import json
+import os
+import re
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from protoc.boards import Board, all_boards
+from protoc.device import host, processes
+from protoc.support.assets import BOARDS, TEMPLATES
+from protoc.support.errors import InputError, ToolError
+
+_PLATFORM = TEMPLATES / "platform"
+# PlatformIO's own platform is a large download on first use.
+_SYSTEM_SECONDS, _DOWNLOAD_SECONDS = 300, 1200
+
+
+def uses_system_tools() -> bool:
+    choice = os.environ.get("PROTOC_TOOLCHAIN", "")
+    if choice not in ("", "system", "platformio"):
+        raise InputError(f'PROTOC_TOOLCHAIN is "{choice}". Set it to system or platformio.')
+    return choice == "system" if choice else shutil.which("avr-gcc") is not None
+
+
+def run(
+    project: Path,
+    *arguments: str,
+    is_hopeless: Callable[[str], bool] = lambda output: False,
+) -> processes.Outcome:
+    return processes.run(
+        [sys.executable, "-P", "-m", "platformio", "run", *arguments],
+        folder=project,
+        environment=environment(),
+        seconds=_SYSTEM_SECONDS if uses_system_tools() else _DOWNLOAD_SECONDS,
+        is_hopeless=is_hopeless,
+    )
+
+
+def environment() -> dict[str, str]:
+    """The variables for PlatformIO. Of the user's, those that would change a build are left out."""
+    variables = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("PLATFORMIO_") or name == "PLATFORMIO_CORE_DIR"
+    }
+    variables |= {
+        "PLATFORMIO_SETTING_ENABLE_TELEMETRY": "no",
+        "PLATFORMIO_DISABLE_UPGRADE_CHECK": "true",
+        "PLATFORMIO_NO_ANSI": "true",
+        "PYTHONUNBUFFERED": "1",
+        "PYTHONIOENCODING": "utf-8",
+        "LANGUAGE": "en",  # the tools' messages are read to explain failures
+    }
+    version = _installed_version("platformio")
+    if uses_system_tools():
+        if not shutil.which("avr-gcc"):
+            raise host.missing("avr-gcc", "With PROTOC_TOOLCHAIN=system, building")
+        # One folder a version, because PlatformIO calls its registry to upgrade a core in place.
+        sources = [*_platform_files(), *sorted(BOARDS.glob("*.toml")), Path(__file__)]
+        core = host.cached(f"platformio-{version}", sources, _make_core)
+        variables["PLATFORMIO_CORE_DIR"] = str(core)
+    return variables
+
+
+def add_board(folder: Path, board: Board) -> None:
+    """Describes a board to a platform or to a project, whose description comes first."""
+    _write(folder / "boards" / f"{board.platformio_id}.json", json.dumps(_describe(board)))
+
+
+def _installed_version(package: str) -> str:
+    try:
+        return importlib.metadata.version(package)
+    except importlib.metadata.PackageNotFoundError:
+        raise ToolError(
+            f"Building needs {package}, which was not found. Install it with: pip install {package}"
+        ) from None
+
+
+def _platform_files() -> list[Path]:
+    return [_PLATFORM / "platform.json", *sorted(_PLATFORM.glob("builder/*.py"))]
+
+
+def _make_core(core: Path) -> None:
+    from platformio.dependencies import get_core_dependencies
+
+    platform = core / "platforms" / "atmelavr"
+    for source in _platform_files():
+        _write(platform / source.relative_to(_PLATFORM), source.read_text(encoding="utf-8"))
+    _register(platform, "platform", "1.0.0")
+    for board in all_boards():
+        if board.is_avr:
+            add_board(platform, board)
+
+    # PlatformIO wants SCons as a package of its own. This one starts the SCons that pip installed.
+    _installed_version("scons")
+    scons = core / "packages" / "tool-scons"
+    version = get_core_dependencies()["tool-scons"].lstrip("~^=")
+    _write(scons / "scons.py", "import SCons.Script\n\nSCons.Script.main()\n")
+    _write(scons / "package.json", json.dumps({"name": scons.name, "version": version}))
+    _register(scons, "tool", version)
+
+
+def _register(package: Path, kind: str, version: str) -> None:
+    spec = {"owner": "platformio", "name": package.name}
+    record = {"type": kind, "name": package.name, "version": version, "spec": spec}
+    _write(package / ".piopm", json.dumps(record))
+
+
+def _describe(board: Board) -> dict[str, Any]:
+    build: dict[str, Any] = {
+        "mcu": board.mcu,
+        "f_cpu": f"{board.clock_hz}L",
+        "variant": board.arduino_variant,
+        "arduino_home": str(host.ARDUINO_CORE),
+    }
+    if board.native_usb:
+        build["hwids"] = [[f"0x{part}" for part in usb_id.split(":")] for usb_id in board.usb_ids]
+        build["usb_product"] = re.sub(r"[^\w ]", "", board.title, flags=re.ASCII)
+    return {
+        "name": board.title,
+        "vendor": "protoc",
+        "url": "",
+        "frameworks": ["arduino"] if board.arduino_variant else [],
+        "build": build,
+        "upload": {
+            "maximum_size": board.flash_bytes,
+            "maximum_ram_size": board.ram_bytes,
+            "protocol": board.bootloader and board.bootloader.protocol,
+            "speed": board.bootloader and board.bootloader.baud,
+            "use_1200bps_touch": board.native_usb,
+            "wait_for_upload_port": board.native_usb,
+        },
+    }
+
+
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")

@@ -1,0 +1,124 @@
+"""Exact cycles and stack depths, counted from outside while simavr runs the firmware."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from protoc.backends.portable.streams import stream_of
+from protoc.boards import Board
+from protoc.device.avr.elf import addresses
+from protoc.device.avr.stream_timing import time_pushes
+from protoc.device.avr.virtual import EXIT_STACK_OVERFLOW, VirtualBoard
+from protoc.device.eeprom import to_record
+from protoc.device.link import Link
+from protoc.device.memory import BoardMemory, SimulatedMemory
+from protoc.device.remote import RemoteModel
+from protoc.program import Program
+from protoc.support.errors import CheckFailed, ToolError
+
+_FUNCTIONS = ("encode", "encode_int", "predict", "embed", "find_voters", "scores")
+_LEARNING = ("load", "learn", "forget_all")
+_LARGEST_INT32_FLOAT = 2**31 - 128
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Cycles for each row, calls included, and the deepest stack in bytes over all rows."""
+
+    predict: np.ndarray
+    embed: np.ndarray
+    find_voters: np.ndarray
+    # For all of a row's features. `encode_int` is given the readings rounded.
+    encode: np.ndarray
+    encode_int: np.ndarray
+    # Below the caller's frame, for each library function by its name without the prefix.
+    stacks: dict[str, int]
+    firmware_stack: int
+    # For a stream: a push on average, and the slowest call, both less the prediction.
+    pushes: tuple[float, int] | None = None
+
+    @property
+    def library_stack(self) -> int:
+        return max(self.stacks.values())
+
+
+def profile(elf: Path, board: Board, program: Program, name: str, rows: np.ndarray) -> Profile:
+    """Runs raw `rows` through the verification firmware in `elf`, whose library is `name`.
+
+    A model that learns is timed as it is at its slowest: with a class in every slot.
+    """
+    symbols = addresses(elf)
+    decision = program.decision
+    functions = _FUNCTIONS + _LEARNING * bool(decision.learning)
+    functions += stream_of(program.window).functions if program.window else ()
+    watched = [symbols[f"{name}_{function}"] for function in functions]
+    # The stack pointer rests one below the last byte pushed.
+    limit = symbols["_end"] - 1
+    with (
+        _every_slot_in_use(program, board, rows) as eeprom,
+        VirtualBoard(board, elf, stack_limit=limit, watched=watched, eeprom=eeprom) as chip,
+    ):
+        try:
+            # No request may be repeated, or its calls would be counted twice.
+            with Link(chip.port, board.baud, is_direct=True) as link:
+                model = RemoteModel(link, program.hash, is_timed=False)
+                memory = BoardMemory(model, program) if decision.learning else None
+                reports = np.array([_measure(chip, model, row) for row in rows])
+                pushes = _time_pushes(chip, model, program, functions) if program.window else None
+                if memory:  # for the stack that these take
+                    memory.learn(rows[0], len(program.labels))
+                    memory.forget_all()
+                deepest = chip.read_profile()
+        except ToolError as error:
+            status = chip.wait(seconds=1)
+            if status == EXIT_STACK_OVERFLOW:
+                raise CheckFailed(
+                    f"The firmware needs more than the {board.title}'s {board.ram_bytes:,} B of "
+                    "RAM. Use fewer features or classes, or a board with more."
+                ) from error
+            if status is not None:
+                raise CheckFailed(
+                    f"The firmware crashed on the simulated {board.title}."
+                ) from error
+            raise
+    cycles = dict(zip(_FUNCTIONS, reports[:, 1::2].T, strict=False))
+    del cycles["scores"]
+    stacks = dict(zip(functions, deepest[2::2], strict=True))
+    return Profile(**cycles, stacks=stacks, firmware_stack=deepest[0], pushes=pushes)
+
+
+def _time_pushes(
+    chip: VirtualBoard, model: RemoteModel, program: Program, functions: tuple[str, ...]
+) -> tuple[float, int]:
+    def read_cycles() -> dict[str, int]:
+        return dict(zip(functions, chip.read_profile()[1::2], strict=True))
+
+    assert program.window
+    return time_pushes(program.window, model.link, program, read_cycles)
+
+
+@contextmanager
+def _every_slot_in_use(program: Program, board: Board, rows: np.ndarray) -> Iterator[Path | None]:
+    """An image of the EEPROM. Teaching the simulated board would take far longer."""
+    if not (learning := program.decision.learning):
+        yield None
+        return
+    memory = SimulatedMemory(program)
+    for slot in range(learning.slots):
+        memory.learn(rows[slot % len(rows)], len(program.labels) + slot)
+    pages = b"".join(to_record(program, *each).to_bytes() for each in memory.means.items())
+    with tempfile.TemporaryDirectory(prefix="protoc-") as folder:
+        image = Path(folder, "eeprom")
+        image.write_bytes((b"\xff" * learning.start + pages).ljust(board.eeprom_bytes, b"\xff"))
+        yield image
+
+
+def _measure(chip: VirtualBoard, model: RemoteModel, row: np.ndarray) -> list[int]:
+    whole = np.nan_to_num(row).round().clip(-_LARGEST_INT32_FLOAT, _LARGEST_INT32_FLOAT)
+    model.encode_integers(whole)
+    model.classify(row)
+    return chip.read_profile()

@@ -1,0 +1,1 @@
+"""Shrinks a trained model to a budget."""

@@ -1,0 +1,44 @@
+"""What a model is allowed to cost, and how sizes and shares are written."""
+
+import math
+import re
+from dataclasses import dataclass
+
+from protoc.support.errors import InputError
+
+KB = 1024
+DEFAULT_BUDGET = 32 * KB
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The limits that a model was trained for. `compile` inherits them."""
+
+    budget: int = DEFAULT_BUDGET
+    board: str | None = None
+    max_ms: float | None = None
+
+
+def parse_size(size: str | int) -> int:
+    """Bytes in a size such as `8kB`, `1.5 kB` or `2000`."""
+    match = re.fullmatch(r"(\d+(?:\.\d*)?|\.\d+)\s*(k|kb|kib|b|)", str(size).strip().lower())
+    if not match:
+        raise InputError(f'"{size}" is not a size. Write it as 8kB, or in bytes, as 8192.')
+    return int(float(match[1]) * (KB if match[2].startswith("k") else 1))
+
+
+def parse_share(given: str | float, option: str, example: int, most: float = 1) -> float:
+    """A share such as `5%`. A bare number is always a fraction."""
+    text = str(given).strip()
+    try:
+        share = float(text.removesuffix("%"))
+    except ValueError:
+        share = math.nan
+    if text.endswith("%"):
+        share = round(share / 100, 12)  # so that 95.1% is the same float as 951 / 1000
+    if not 0 <= share <= most:
+        raise InputError(
+            f'{option} cannot be "{given}". Give 0% to {most:.0%}, written as {example}% or as '
+            f"{example / 100:g}."
+        )
+    return share

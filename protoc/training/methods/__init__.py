@@ -1,0 +1,1 @@
+"""The methods, with a module or a folder for each."""

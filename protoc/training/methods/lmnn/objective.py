@@ -1,0 +1,81 @@
+"""LMNN's loss over a working set of triplets, and its sub-gradient.
+
+    ε(M) = Σ_ij [ d(i,j) + μ Σ_l max(0, 1 + d(i,j) − d(i,l)) ]
+
+Here j is a target neighbour of i, l is of another class, and `d(i,j) = (x_i − x_j)ᵀ M (x_i − x_j)`.
+With an M for each class, a distance to a point is measured in that of the point's class.
+"""
+
+import numpy as np
+
+from protoc.training.methods.lmnn.neighbors import Pairs
+
+
+class Differences:
+    """The vectors `x_i − x_j` of some pairs, in order of the metric that measures them."""
+
+    def __init__(self, vectors: np.ndarray, owners: np.ndarray, n_metrics: int) -> None:
+        self.vectors, self.ends = vectors, np.searchsorted(owners, np.arange(1, n_metrics))
+
+    def distances(self, forms: np.ndarray) -> np.ndarray:
+        parts = zip(
+            np.split(self.vectors, self.ends), forms.astype(self.vectors.dtype), strict=True
+        )
+        return np.concatenate([np.einsum("pd,pd->p", part @ form, part) for part, form in parts])
+
+    def outer_products(self, pairs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """For each metric, the weighted sum of C_ij over these pairs, given in rising order."""
+        vectors, ends = self.vectors[pairs].astype(np.float64), np.searchsorted(pairs, self.ends)
+        parts = zip(np.split(vectors, ends), np.split(weights, ends), strict=True)
+        return np.array([part.T * weight @ part for part, weight in parts])
+
+
+class Objective:
+    """Takes points in order of class. `forms` are the matrices M: one in all, or one a class."""
+
+    def __init__(
+        self, x: np.ndarray, classes: np.ndarray, targets: np.ndarray, push: float, n_metrics: int
+    ) -> None:
+        self.x, self.classes, self.push, self.n_metrics = x, classes, push, n_metrics
+        self.is_target = targets != np.c_[: len(x)]
+        self.to_targets = self._differences(
+            np.c_[: len(x)].repeat(targets.shape[1]), targets.ravel()
+        )
+        self.pull = self.to_targets.outer_products(np.arange(targets.size), np.ones(targets.size))
+        self.watch((np.zeros(0, int), np.zeros(0, int)))
+
+    def watch(self, pairs: Pairs) -> None:
+        """Make the working set of these pairs (i, l), each with all of i's targets."""
+        self.near, self.to_impostors = pairs[0], self._differences(*pairs)
+        self.violated = np.zeros((self.is_target.shape[1], len(self.near)), bool)
+        self.gradient = self.pull
+
+    def margins(self, forms: np.ndarray) -> np.ndarray:
+        """1 + d(i,j) for each point and each of its targets, and 0 where it lacks one."""
+        return self.to_targets.distances(forms).reshape(self.is_target.shape) + self.is_target
+
+    def __call__(self, forms: np.ndarray) -> tuple[float, np.ndarray]:
+        """The loss and its sub-gradient, which changes only by triplets that enter or leave."""
+        margins = self.margins(forms)
+        hinges = margins.T.take(self.near, axis=1) - self.to_impostors.distances(forms).clip(0)
+        violated = hinges > 0
+        target, pair = np.divmod(np.flatnonzero(violated != self.violated), max(len(self.near), 1))
+        signs = np.where(violated[target, pair], self.push, -self.push)
+        pulled = self.near[pair] * len(hinges) + target
+        self.gradient = (
+            self.gradient
+            + self.to_targets.outer_products(*_totals(pulled, signs))
+            - self.to_impostors.outer_products(*_totals(pair, signs))
+        )
+        self.violated = violated
+        loss = np.vdot(self.pull, forms) + self.push * hinges.clip(0).sum(dtype=np.float64)
+        return float(loss), self.gradient
+
+    def _differences(self, near: np.ndarray, far: np.ndarray) -> Differences:
+        owners = self.classes[far] % self.n_metrics
+        return Differences(self.x[near] - self.x[far], owners, self.n_metrics)
+
+
+def _totals(keys: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    totals = np.bincount(keys, values)
+    return np.flatnonzero(totals), totals[totals != 0]

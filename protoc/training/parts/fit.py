@@ -1,0 +1,42 @@
+"""What a method's solver returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from protoc.model.layers import Layer
+from protoc.model.parts import Prototypes, Vote, distances_by_class
+from protoc.support.batches import in_batches
+
+# Takes the share of the work that is done, from 0 to 1.
+Progress = Callable[[float], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The stages of a model that follow its scaling. Row numbers count the rows that were fitted.
+
+    If the prototypes were condensed from the rows, `uncondensed` is the fit that keeps them all.
+    """
+
+    layers: tuple[Layer, ...]
+    prototypes: Prototypes
+    vote: Vote
+    metrics: np.ndarray | None = None
+    uncondensed: "Fit | None" = None
+
+    def embed(self, levels: np.ndarray) -> np.ndarray:
+        def through_layers(x: np.ndarray) -> np.ndarray:
+            for layer in self.layers:
+                x = layer(x)
+            return x
+
+        return in_batches(through_layers, levels)
+
+    def scores(self, levels: np.ndarray, n_classes: int) -> np.ndarray:
+        def vote(points: np.ndarray) -> np.ndarray:
+            distances = distances_by_class(points, self.prototypes, self.vote.ballots, self.metrics)
+            return self.vote(distances, n_classes)
+
+        return in_batches(vote, self.embed(levels))

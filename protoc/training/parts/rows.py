@@ -1,0 +1,210 @@
+"""Training rows as the chip will see them, and what solvers need to know about them."""
+
+import warnings
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+
+from protoc.training.parts.images import with_warped_copies
+from protoc.training.prepare.shape import Shape
+
+SAMPLE_ROWS = 8000
+FOREST_ROWS = 4000
+# Batches and noise are prepared this many numbers at a time, which spares most calls to torch.
+CHUNK_VALUES = 2**16
+NOISE_VALUES = 2**19
+WINDOW_VARIATION = 0.7
+
+
+class Augmentation(Protocol):
+    """The fields of a recipe that say how its batches are drawn."""
+
+    @property
+    def noise(self) -> float: ...
+    @property
+    def variation(self) -> float: ...
+    @property
+    def warp(self) -> float: ...
+    @property
+    def relevance(self) -> float: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Levels as bytes, with each row's class index and each class's weight.
+
+    `alike` says that the features share a unit, so that their spreads may be compared. `side` is
+    set for square grey images, and `shape` for any image or signal. `are_selected` window
+    features have each earned their place, and will meet wearers and mountings that are new.
+    Rows that `are_varied`, as those of takes are, need no further variation from a solver.
+    """
+
+    levels: np.ndarray
+    classes: np.ndarray
+    class_weights: np.ndarray
+    alike: bool
+    side: int | None = None
+    device: str = "cpu"
+    shape: Shape | None = None
+    are_selected: bool = False
+    are_varied: bool = False
+    # What solvers have worked out from these rows, for later trials to reuse.
+    memo: dict[Hashable, Any] = field(default_factory=dict, init=False)
+    _axes: dict[float, torch.Tensor] = field(default_factory=dict, init=False)
+    _warped: dict[float, torch.Tensor] = field(default_factory=dict, init=False)
+
+    def __len__(self) -> int:
+        return len(self.levels)
+
+    @property
+    def n_features(self) -> int:
+        return self.levels.shape[1]
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.class_weights)
+
+    @property
+    def first_variation(self) -> float:
+        return WINDOW_VARIATION if self.are_selected else 0.0
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Each row's weight. Their mean is 1."""
+        weights = self.class_weights[self.classes]
+        return weights / weights.mean()
+
+    def take(self, rows: np.ndarray) -> "Rows":
+        return replace(self, levels=self.levels[rows], classes=self.classes[rows])
+
+    def tensor(self, values: np.ndarray) -> torch.Tensor:
+        """`values` on the training device, in single precision if they are floats."""
+        kind = torch.float32 if values.dtype.kind == "f" else None
+        return torch.as_tensor(values, dtype=kind, device=self.device)
+
+    def draw(self, count: int) -> np.ndarray:
+        """The numbers of that many rows at most, in random order, heavy rows likelier first."""
+        keys = np.random.default_rng(0).exponential(size=len(self)) / self.weights
+        return np.argsort(keys)[:count]
+
+    @cached_property
+    def sample(self) -> np.ndarray:
+        """The numbers of enough rows for statistics."""
+        return self.draw(SAMPLE_ROWS)
+
+    @cached_property
+    def mean(self) -> torch.Tensor:
+        return self.tensor(self.levels[self.sample].mean(axis=0))
+
+    @cached_property
+    def deviation(self) -> np.ndarray:
+        return self.levels[self.sample].std(axis=0, dtype=np.float32)
+
+    @property
+    def n_varying(self) -> int:
+        return int(np.count_nonzero(self.deviation))
+
+    def gains(self, relevance: float) -> torch.Tensor:
+        """What each centred feature is multiplied by. Those that tell little are turned down."""
+        gains = 1 / np.maximum(self._units, 1)
+        return self.tensor(gains * self._importance**relevance if relevance else gains)
+
+    def standardized(self, rows: np.ndarray, relevance: float) -> torch.Tensor:
+        return (self.tensor(self.levels[rows]) - self.mean) * self.gains(relevance)
+
+    def axes(self, relevance: float) -> torch.Tensor:
+        """Principal axes as rows, leaning toward the directions in which the classes differ."""
+        if relevance not in self._axes:
+            x = self.standardized(self.sample, relevance)
+            member = self.tensor(self.classes[self.sample] == np.c_[: self.n_classes]).float()
+            between = member @ x / member.sum(1, keepdim=True).clamp(min=1).sqrt()
+            self._axes[relevance] = _principal_axes(torch.cat([x, 2 * between]))
+        return self._axes[relevance]
+
+    def batches(
+        self, size: int, recipe: Augmentation, rng: np.random.Generator
+    ) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+        """Endless (augmented standardized rows, one-hot classes). Heavy rows come more often."""
+        levels, gains = self._with_warps(recipe.warp), self.gains(recipe.relevance)
+        one_hot = self.tensor(np.eye(self.n_classes))
+        chunk = size * max(CHUNK_VALUES // (size * self.n_features), 1)
+        starts = max(NOISE_VALUES // max(self.n_features, 16), 4096)
+        draws = rng.standard_normal((starts + chunk, self.n_features), np.float32)
+        addends = self.tensor(draws * (recipe.noise * (self.deviation > 0))) - self.mean * gains
+
+        def read(rows: np.ndarray) -> torch.Tensor:
+            return levels.index_select(0, self.tensor(rows)).float()
+
+        while True:
+            for rows in self._shuffled(max(len(self) // chunk, 16) * chunk, rng).reshape(-1, chunk):
+                classes, start = self.classes[rows], rng.integers(starts)
+                x = read(rows + len(self) * rng.integers(len(levels) // len(self), size=chunk))
+                if recipe.variation:
+                    one, other = (read(self.members(classes, rng)) for _ in range(2))
+                    x.add_(one.sub_(other), alpha=recipe.variation)
+                x = torch.addcmul(addends[start : start + chunk], x, gains)
+                y = one_hot.index_select(0, self.tensor(classes))
+                yield from zip(x.split(size), y.split(size), strict=True)
+
+    def members(self, classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A random row of each of these classes."""
+        order, starts = self._by_class
+        return order[rng.integers(starts[classes], starts[classes + 1])]
+
+    @cached_property
+    def _by_class(self) -> tuple[np.ndarray, np.ndarray]:
+        order = np.argsort(self.classes, kind="stable")
+        return order, np.searchsorted(self.classes[order], np.arange(self.n_classes + 1))
+
+    def _shuffled(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        if np.ptp(self.class_weights) > 0:
+            return rng.choice(len(self), count, p=self.weights / len(self))
+        epochs = np.tile(np.arange(len(self)), (-(-count // len(self)), 1))
+        return rng.permuted(epochs, axis=1).ravel()[:count]
+
+    def _with_warps(self, strength: float) -> torch.Tensor:
+        if not (strength and self.side):
+            return self.tensor(self.levels)
+        if strength not in self._warped:
+            self._warped.clear()
+            self._warped[strength] = with_warped_copies(
+                self.tensor(self.levels), self.side, strength
+            )
+        return self._warped[strength]
+
+    @cached_property
+    def _units(self) -> np.ndarray:
+        """The levels that make one standard unit of each feature."""
+        if self.alike:
+            return np.full(self.n_features, np.sqrt(np.mean(self.deviation**2)))
+        # A flag that is seldom set must not outweigh everything else when it is.
+        return np.maximum(self.deviation, np.ptp(self.levels, axis=0) / 10)
+
+    @cached_property
+    def _importance(self) -> np.ndarray:
+        """How much a small forest learns from each feature: about 1 for those that matter."""
+        from sklearn.ensemble import ExtraTreesClassifier
+
+        rows = self.sample[:FOREST_ROWS]
+        forest = ExtraTreesClassifier(
+            30,
+            criterion="entropy",
+            max_features=min(40, (self.n_features + 1) // 2),
+            min_samples_leaf=max(2, len(rows) // 200),
+            random_state=0,
+        )
+        # scikit-learn warns of very many classes, and of shares that are 0 / 0 if no split gains.
+        with warnings.catch_warnings(action="ignore"):
+            shares = forest.fit(self.levels[rows], self.classes[rows]).feature_importances_
+        shares = np.nan_to_num(shares) + 1e-4
+        return np.minimum(shares * shares.sum() / (shares @ shares), 2)
+
+
+def _principal_axes(x: torch.Tensor) -> torch.Tensor:
+    if len(x) < x.shape[1]:
+        return torch.linalg.svd(x.double(), full_matrices=False).Vh.float()
+    return torch.linalg.eigh((x.T @ x).double()).eigenvectors.flip(1).T.float()

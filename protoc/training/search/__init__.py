@@ -1,0 +1,1 @@
+"""Chooses a recipe on held-out rows."""

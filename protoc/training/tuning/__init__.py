@@ -1,0 +1,1 @@
+"""A longer search with Optuna."""

@@ -1,9 +1,0 @@
-import pytest
-
-from protoc.training.search import Search
-
-
-@pytest.fixture
-def first_guess_only(monkeypatch):
-    """These tests are not about the search, which would take most of their time."""
-    monkeypatch.setattr(Search, "_climb", lambda search, best, until: best)
