@@ -1,8 +1,12 @@
 """The stage in front of a model that turns a stream of samples into rows of readings."""
 
-from protoc.windows.frontend import Channel, Feature, Frontend
+from protoc.windows.channel import Channel
+from protoc.windows.frontend import Feature, Frontend
 from protoc.windows.takes import Takes
 from protoc.windows.trigger import Trigger
 from protoc.windows.window import Window
 
-__all__ = ["Channel", "Feature", "Frontend", "Takes", "Trigger", "Window"]
+# The front ends that a model or a program can be stored with.
+AnyFrontend = Window | Takes
+
+__all__ = ["AnyFrontend", "Channel", "Feature", "Frontend", "Takes", "Trigger", "Window"]

@@ -1,20 +1,19 @@
-"""What windows and takes share: the channels of a sample, and the statistics made of them."""
+"""What every front end supplies, and the statistics that windows and takes share."""
 
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from protoc.support.precision import as_given
+from protoc.windows.channel import Channel
+from protoc.windows.trigger import Trigger
 
 MAX_CHANNELS = 64
 MAX_FEATURES = 255
-# Within these, an infinite reading is beyond every offset.
-MAX_EXPONENT, MAX_OFFSET = 96, 2**31 - 2**17
-MAX_VOIDS = 7
 # In this order, each feature needs only those before it.
 STATISTICS = (
     *("mean", "deviation", "correlation", "minimum", "maximum"),
@@ -24,43 +23,6 @@ STATISTICS = (
 LOWEST_BAND = 5
 # Channels that are listed farther apart than this are seldom one sensor's.
 CORRELATION_SPAN = 8
-
-
-@dataclass(frozen=True)
-class Channel:
-    """`level = round(reading · 2^exponent) − offset`, clipped. Training saw `low` to `high`.
-
-    No levels are spent on the `voids`. Each is a level and a count: in turn, they take up to that
-    count off any level that is higher.
-    """
-
-    name: str | None
-    exponent: int
-    offset: int
-    low: float
-    high: float
-    voids: tuple[tuple[int, int], ...] = ()
-
-    def levels(self, readings: np.ndarray, top: int) -> np.ndarray:
-        """NaN counts as the lowest possible reading."""
-        with np.errstate(invalid="ignore"):
-            levels = np.floor(readings * 2.0**self.exponent + 0.5) - self.offset
-        for start, count in self.voids:
-            levels = np.minimum(levels, np.maximum(levels - count, start))
-        return np.nan_to_num(levels, nan=0).clip(0, top).astype(np.int64)
-
-    def is_valid(self, top: int) -> bool:
-        numbers = self.exponent, self.offset, *(n for void in self.voids for n in void)
-        return (
-            all(type(n) is int for n in numbers)
-            and abs(self.exponent) <= MAX_EXPONENT
-            and len(self.voids) <= MAX_VOIDS
-            and all(0 <= start <= top and count > 0 for start, count in self.voids)
-            and -MAX_OFFSET <= self.offset <= MAX_OFFSET - sum(count for _, count in self.voids)
-            and math.isfinite(self.low)
-            and math.isfinite(self.high)
-            and isinstance(self.name, str | None)
-        )
 
 
 @dataclass(frozen=True)
@@ -86,9 +48,15 @@ class Frontend(ABC):
     The readings are whole numbers, so training sees exactly what the chip computes.
     """
 
+    # What one row is called in messages.
+    noun: ClassVar[str]
+    # True if spans of one length follow each other all the time. Otherwise each span is a take.
+    slides: ClassVar[bool]
+
     channels: tuple[Channel, ...]
     features: tuple[Feature, ...]
     rate_hz: float | None
+    trigger: Trigger | None = None
 
     @abstractmethod
     def rows(self, samples: np.ndarray, spans: np.ndarray) -> np.ndarray:
@@ -101,16 +69,6 @@ class Frontend(ABC):
     @abstractmethod
     def predicted(self, samples: np.ndarray) -> np.ndarray:
         """The spans at whose ends `model_push` predicts, in a stream from its reset on."""
-
-    @property
-    def background(self) -> str | None:
-        """The class that `model_push` never announces."""
-        return None
-
-    @property
-    @abstractmethod
-    def noun(self) -> str:
-        """What one row is called."""
 
     @property
     @abstractmethod
@@ -133,6 +91,16 @@ class Frontend(ABC):
 
         It is part of the hash that guards a board's learned classes, so it must never change.
         """
+
+    @property
+    def finds_spans(self) -> bool:
+        """True if `model_push` answers by itself, with no sketch to mark the takes."""
+        return self.slides or self.trigger is not None
+
+    @property
+    def background(self) -> str | None:
+        """The class that `model_push` never announces."""
+        return self.trigger.background if self.trigger else None
 
     @property
     def is_raw(self) -> bool:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from protoc.windows import take_features
-from protoc.windows.frontend import Channel, Feature, Frontend, possible_features
+from protoc.windows.channel import Channel
+from protoc.windows.frontend import Feature, Frontend, possible_features
+from protoc.windows.take_features import readings
 from protoc.windows.trigger import Trigger
 
 TOP_LEVEL = 4095
@@ -22,6 +23,9 @@ class Takes(Frontend):
     the median take had `usual_length` samples.
     """
 
+    noun = "take"
+    slides = False
+
     usual_length: int
     channels: tuple[Channel, ...]
     features: tuple[Feature, ...] = ()
@@ -30,7 +34,7 @@ class Takes(Frontend):
     trigger: Trigger | None = None
 
     def rows(self, samples: np.ndarray, spans: np.ndarray) -> np.ndarray:
-        return take_features.readings(self, samples, spans, self.points)
+        return readings(self, samples, spans, self.points)
 
     def spans(self, n_samples: int) -> np.ndarray:
         return np.array([[0, n_samples]])
@@ -42,14 +46,6 @@ class Takes(Frontend):
         """The events if the sensor then keeps its last reading. One may end after the samples."""
         assert self.trigger
         return self.predicted(held(samples, len(samples) + self.trigger.settling))
-
-    @property
-    def noun(self) -> str:
-        return "take"
-
-    @property
-    def background(self) -> str | None:
-        return self.trigger.background if self.trigger else None
 
     @property
     def n_readings(self) -> int:

@@ -44,9 +44,7 @@ class Trigger:
 
     def activity(self, levels: np.ndarray) -> np.ndarray:
         """At each sample of a stream, from its reset on."""
-        watched, bits = levels[:, self.channels], self.smoothing
-        steps = np.zeros(len(levels), np.int64)
-        steps[self.lag :] = np.abs(watched[self.lag :] - watched[: -self.lag]).sum(axis=1)
+        steps, bits = changes(levels[:, self.channels], self.lag).sum(axis=1), self.smoothing
         averages = accumulate(steps.tolist(), lambda last, step: last - (last >> bits) + step)
         return np.fromiter(averages, np.int64, len(steps))
 
@@ -81,3 +79,10 @@ class Trigger:
             and 1 <= self.shortest <= self.longest <= MAX_EVENT
             and self.history < self.longest
         )
+
+
+def changes(levels: np.ndarray, lag: int) -> np.ndarray:
+    """How far each channel has moved in the last `lag` samples. The first few have not moved."""
+    moved = np.zeros_like(levels)
+    moved[lag:] = np.abs(levels[lag:] - levels[:-lag])
+    return moved

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from protoc.windows import features
-from protoc.windows.frontend import Channel, Feature, Frontend, possible_features
+from protoc.windows.channel import Channel
+from protoc.windows.features import readings
+from protoc.windows.frontend import Feature, Frontend, possible_features
 
 MIN_LENGTH, MAX_LENGTH = 2, 4096
 MAX_HOP = 10_000
@@ -21,6 +22,9 @@ class Window(Frontend):
     after sample.
     """
 
+    noun = "window"
+    slides = True
+
     length: int
     hop: int
     channels: tuple[Channel, ...]
@@ -28,17 +32,13 @@ class Window(Frontend):
     rate_hz: float | None = None
 
     def rows(self, samples: np.ndarray, spans: np.ndarray) -> np.ndarray:
-        return features.readings(self, samples, spans[:, 0], self.length)
+        return readings(self, samples, spans[:, 0], self.length)
 
     def spans(self, n_samples: int) -> np.ndarray:
         return np.add.outer(np.arange(0, n_samples - self.length + 1, self.hop), (0, self.length))
 
     def predicted(self, samples: np.ndarray) -> np.ndarray:
         return self.spans(len(samples))
-
-    @property
-    def noun(self) -> str:
-        return "window"
 
     @property
     def n_readings(self) -> int:

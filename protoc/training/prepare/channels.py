@@ -15,7 +15,8 @@ from protoc.training.prepare.scaling.fidelity import MOST_ROWS, blur
 from protoc.training.prepare.scaling.islands import inhabited, islands
 from protoc.training.prepare.scaling.plain import SHORE
 from protoc.windows import Channel, Frontend
-from protoc.windows import frontend as bounds
+from protoc.windows.channel import MAX_EXPONENT, MAX_OFFSET, MAX_VOIDS
+from protoc.windows.frontend import MAX_CHANNELS
 
 # A channel's levels cover all but this share of its readings at each end, and then as much of
 # the rest as lies within this many times that range. Eight bits leave less to spare than twelve.
@@ -61,7 +62,7 @@ def _inhabited_spans(column: np.ndarray) -> list[tuple[float, float]]:
     wide = inhabited(found) if len(found) > 1 else []
     shore = SHORE * sum(one.width for one in wide)
     spans = [(one.low - shore, one.high + shore) for one in wide]
-    return spans if len(spans) <= bounds.MAX_VOIDS + 1 else []
+    return spans if len(spans) <= MAX_VOIDS + 1 else []
 
 
 def _channel(
@@ -71,12 +72,12 @@ def _channel(
     size, width = max(abs(low), abs(high)), sum(last - first for first, last in spans)
     exponent = math.floor(math.log2((top + 1) / (headroom * (width or size or 1))))
     # Levels may be a little finer than a float32's steps, or else as fine as an int32's.
-    exponent = min(exponent, int(finest_exponents(np.array(size / 4))), bounds.MAX_EXPONENT)
-    while math.ldexp(size, exponent) > bounds.MAX_OFFSET - top:
+    exponent = min(exponent, int(finest_exponents(np.array(size / 4))), MAX_EXPONENT)
+    while math.ldexp(size, exponent) > MAX_OFFSET - top:
         exponent -= 1
-    exponent = max(exponent, -bounds.MAX_EXPONENT)
+    exponent = max(exponent, -MAX_EXPONENT)
     offset = round(math.ldexp(low + width / 2, exponent) - top / 2)
-    offset = max(-bounds.MAX_OFFSET, min(offset, bounds.MAX_OFFSET))
+    offset = max(-MAX_OFFSET, min(offset, MAX_OFFSET))
     voids: list[tuple[int, int]] = []
     for (_, first), (last, _) in pairwise(spans):
         start = round(math.ldexp(first, exponent)) - offset - sum(count for _, count in voids)
@@ -97,10 +98,9 @@ def window_scaling(x: np.ndarray, window: Frontend) -> Scaling:
 
 
 def check_width(data: Dataset, name: str, cure: str) -> None:
-    if data.x.shape[1] > bounds.MAX_CHANNELS:
+    if data.x.shape[1] > MAX_CHANNELS:
         raise InputError(
-            f"{name} has {data.x.shape[1]:,} channels, and a stream can have "
-            f"{bounds.MAX_CHANNELS}. {cure}"
+            f"{name} has {data.x.shape[1]:,} channels, and a stream can have {MAX_CHANNELS}. {cure}"
         )
 
 

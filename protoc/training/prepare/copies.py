@@ -16,7 +16,6 @@ class Variation:
     Each end is trimmed by up to `trim`, or lengthened by up to `rest` with the sensor at rest.
     """
 
-    name: str
     trim: float = 0
     rest: float = 0
     stretch: float = 0
@@ -26,10 +25,10 @@ class Variation:
 
 # The boldest comes first. Where strength or speed is what tells the classes apart, it would harm.
 VARIATIONS = (
-    Variation("shifted, stretched, scaled and held another way", 0.1, 0.1, 0.2, 0.25, 20),
-    Variation("shifted, stretched, scaled and slightly turned", 0.1, 0.1, 0.2, 0.25, 6),
-    Variation("shifted and stretched", 0.1, 0.1, 0.2),
-    Variation("trimmed", 0.15),
+    Variation(trim=0.1, rest=0.1, stretch=0.2, scale=0.25, degrees=20),
+    Variation(trim=0.1, rest=0.1, stretch=0.2, scale=0.25, degrees=6),
+    Variation(trim=0.1, rest=0.1, stretch=0.2),
+    Variation(trim=0.15),
 )
 
 

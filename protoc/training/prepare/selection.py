@@ -16,7 +16,7 @@ from protoc.data import Dataset
 from protoc.training.parts.devices import one_thread
 from protoc.training.prepare.allowance import is_within_shares
 from protoc.training.target import Target
-from protoc.windows import Feature, Takes, Window
+from protoc.windows import AnyFrontend, Feature
 from protoc.windows.frontend import MAX_FEATURES, moments
 
 MAX_FOLDS = 8
@@ -40,7 +40,7 @@ FAINT, FLUKE = 0.05, 5
 BASICS = ("mean", "deviation", "difference")
 
 
-W = TypeVar("W", bound=Window | Takes)
+W = TypeVar("W", bound=AnyFrontend)
 
 
 def with_useful_features(

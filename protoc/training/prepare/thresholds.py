@@ -11,7 +11,7 @@ from scipy.signal import lfilter
 
 from protoc.training.prepare.examples import Example
 from protoc.windows import Takes, Trigger
-from protoc.windows.trigger import MAX_EVENT, MAX_HISTORY, MAX_SMOOTHING_BITS
+from protoc.windows.trigger import MAX_EVENT, MAX_HISTORY, MAX_SMOOTHING_BITS, changes
 
 # With no rate, the usual take is supposed to last this long.
 USUAL_SECONDS = 2
@@ -77,7 +77,7 @@ def _lively_channels(
 
     def steps(takes: list[np.ndarray]) -> np.ndarray:
         joined = np.concatenate(
-            [_steps(levels, lag)[lag:] for levels in takes] + [takes[0][:1] * 0]
+            [changes(levels, lag)[lag:] for levels in takes] + [takes[0][:1] * 0]
         )
         return uniform_filter1d(joined.astype(float), width, axis=0)
 
@@ -106,7 +106,7 @@ class _Stream:
         rest = trigger.history + trigger.pause + (12 << trigger.smoothing)
         activities, shares, spans, overs, at = [np.empty(0)], [np.empty(0)], [], [], 0
         for levels in takes:
-            steps = np.pad(_steps(levels[:, trigger.channels], trigger.lag).sum(axis=1), rest)
+            steps = np.pad(changes(levels[:, trigger.channels], trigger.lag).sum(axis=1), rest)
             activities.append(lfilter([1], [1, 2.0**-trigger.smoothing - 1], steps))
             # What lies under the quietest tenth is noise.
             floor = np.quantile(activities[-1][rest:-rest], 0.1)
@@ -142,12 +142,6 @@ class _Stream:
         covered = self.spent[spans[:, 1] - trigger.pause] - self.spent[spans[:, 0]]
         order = np.argsort(-covered, kind="stable")
         return spans, owners, covered, order[np.unique(owners[order], return_index=True)[1]]
-
-
-def _steps(levels: np.ndarray, lag: int) -> np.ndarray:
-    steps = np.zeros_like(levels)
-    steps[lag:] = np.abs(levels[lag:] - levels[:-lag])
-    return steps
 
 
 def _some(takes: Sequence[Example]) -> list[Example]:
