@@ -64,7 +64,7 @@ class Frontend(ABC):
 
     @abstractmethod
     def spans(self, n_samples: int) -> np.ndarray:
-        """Those of one unbroken recording."""
+        """The spans into which one unbroken recording is cut."""
 
     @abstractmethod
     def predicted(self, samples: np.ndarray) -> np.ndarray:

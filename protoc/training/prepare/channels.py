@@ -47,7 +47,7 @@ def fit_channels(data: Dataset, top: int, headroom: float = 1) -> tuple[Channel,
 
 
 def level_warnings(data: Dataset, frontend: Frontend) -> list[str]:
-    """About the channels that the chip will not see well enough."""
+    """Warnings about the channels that the chip will not see well enough."""
     some = np.random.default_rng(0).permutation(len(data))[:MOST_ROWS]
     x, classes = data.x[some], data.classes(data.labels())[some]
     names = np.array(frontend.names)
@@ -57,7 +57,7 @@ def level_warnings(data: Dataset, frontend: Frontend) -> list[str]:
 
 
 def _inhabited_spans(column: np.ndarray) -> list[tuple[float, float]]:
-    """Each with a shore, on which the readings beyond it come to lie."""
+    """The ranges that hold readings, each with a margin in which outliers will saturate."""
     found = islands(column)
     wide = inhabited(found) if len(found) > 1 else []
     shore = SHORE * sum(one.width for one in wide)
@@ -119,7 +119,7 @@ def sample_rate(
 
 
 def suspects(data: Dataset, runs: np.ndarray) -> list[str]:
-    """Channels that look like something else."""
+    """Warnings about channels that look like a clock, a counter or an id."""
     warnings = []
     within = np.ones(len(data) - 1, bool)
     within[runs[1:, 0] - 1] = within[runs[:-1, 1] - 1] = False

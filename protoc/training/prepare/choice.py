@@ -20,7 +20,7 @@ MARGIN, LEAST_GAIN = 1.0, 0.01
 
 
 def best_of(candidates: Sequence[Dataset]) -> int:
-    """All have the same originals, and the one that is preferred comes first."""
+    """The index of the best. All are made from the same takes, and earlier ones are preferred."""
     if len(candidates) == 1:
         return 0
     losses = [_losses(rows) for rows in candidates]

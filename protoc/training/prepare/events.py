@@ -97,7 +97,7 @@ class EventExamples(Examples):
     def _background_copies(
         self, count: int, how: Variation, rng: np.random.Generator
     ) -> Iterator[Example]:
-        """Its few events are varied. Pieces from anywhere in it stand for those it never had."""
+        """Varies the background's few events, and adds random pieces of it in place of more."""
         label = self.frontend.background
         stretches = [take for take in self.takes if take.label == label]
         if not stretches:

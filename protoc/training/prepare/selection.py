@@ -1,7 +1,7 @@
 """Drops the features of a stream that do not earn their RAM and their cycles.
 
-The judge is a Gaussian for each class, scored on held-out groups. It takes no training to speak
-of, and what it would lose without each feature follows from the inverses of its covariances.
+Features are judged by a classifier with one Gaussian for each class, on held-out groups. It needs
+almost no training, and what it would lose without each feature follows from the inverses of its covariances.
 """
 
 from collections.abc import Callable, Collection
@@ -15,12 +15,13 @@ from protoc.backends.portable.streams import stream_of
 from protoc.data import Dataset
 from protoc.training.parts.devices import one_thread
 from protoc.training.prepare.allowance import is_within_shares
+from protoc.training.prepare.folds import folds_of
 from protoc.training.target import Target
 from protoc.windows import AnyFrontend, Feature
 from protoc.windows.frontend import MAX_FEATURES, moments
 
 MAX_FOLDS = 8
-# Rows × classes × features that are scored at each step, and the most features that enter.
+# The most rows × classes × features that are scored at each step, and the most features tried.
 MAX_SCORED, MAX_CANDIDATES = 1_000_000, 150
 # Each covariance is drawn this far toward the identity, in units of the features' deviations.
 SHRINKAGE = 0.2
@@ -31,10 +32,10 @@ TEMPERATURE = 8
 WEIGHT_BYTES, CYCLES_PER_BYTE = 16, 40
 # A feature must cut the Brier score by this much for each of its bytes.
 PRICE = 1e-5
-# A gain this small may be chance, so of features that gain nothing the dearest goes first.
+# A gain this small may be chance, so among useless features the costliest goes first.
 CHANCE = 5e-4
-# A channel whose basics all owe less of their variance to the class than this is of no use.
-# Among few rows noise gets a share too, but seldom this many times what it gets on average.
+# A channel is useless if the class explains less than this share of the variance of all its BASICS.
+# With few rows it explains some of pure noise too, but seldom this many times the usual amount.
 FAINT, FLUKE = 0.05, 5
 # Where a signal lies, how strong it is, and how quick.
 BASICS = ("mean", "deviation", "difference")
@@ -71,7 +72,7 @@ def select(
 ) -> W:
     """`x` has a column for each of the window's features. The result `fits`, if any choice does.
 
-    The rows overlap, and say no more than `n_apart` that did not.
+    The rows overlap, so they count as only `n_apart` independent ones.
 
     A channel that tells the classes apart at all keeps its BASICS while there is room, so that a
     class which is learned later, or an unknown one, can differ in them.
@@ -107,9 +108,7 @@ class _Gaussians:
 
     def __init__(self, z: np.ndarray, classes: np.ndarray, groups: np.ndarray) -> None:
         n_classes, identity = classes.max() + 1, np.eye(z.shape[1])
-        # Groups are dealt in the order of their classes, which spreads each class over the folds.
-        _, firsts, groups = np.unique(groups, return_index=True, return_inverse=True)
-        folds = (np.argsort(np.argsort(classes[firsts], kind="stable")) % MAX_FOLDS)[groups]
+        folds = folds_of(classes, groups, MAX_FOLDS)
         step = -(-z.size * n_classes // MAX_SCORED)
         self._folds = []
         for fold in range(folds.max() + 1):
@@ -150,7 +149,7 @@ def _share_between(z: np.ndarray, classes: np.ndarray) -> np.ndarray:
 
 
 def _candidates(window: W, telling: dict[Feature, float], needed: Collection[int]) -> W:
-    """Of very many features, those that tell most by themselves."""
+    """If there are very many features, keeps those that tell the most by themselves."""
     kept = {feature for channel in needed for feature in moments(channel)}
     for feature in sorted(window.features, key=lambda feature: -telling[feature]):
         if len(kept) < min(MAX_CANDIDATES, MAX_FEATURES - 5):
@@ -159,7 +158,7 @@ def _candidates(window: W, telling: dict[Feature, float], needed: Collection[int
 
 
 def _removable(window: W, needed: Collection[int]) -> list[tuple[Feature, ...]]:
-    """Each further feature, and the mean and deviation of a channel that has no other."""
+    """What can go in one step: a feature, or the mean and deviation of a channel with no other."""
     listed = stream_of(window).listed
     busy = {*needed, *(channel for feature in listed for channel in feature.channels)}
     idle = [moments(channel) for channel in window.used if channel not in busy]

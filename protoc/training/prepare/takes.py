@@ -103,7 +103,7 @@ def _check_classes(data: Dataset, runs: np.ndarray, background: str | None, name
 
 
 def _takes(data: Dataset, runs: np.ndarray) -> tuple[list[Example], str]:
-    """With what their groups are. A take that was saved twice must not be its own test."""
+    """The takes, and the kind of their groups. A take that was saved twice is one group."""
     assert data.y is not None
     pieces, labels = [data.x[start:end] for start, end in runs], data.y[runs[:, 0]].tolist()
     if data.groups is not None and np.ptp(data.groups):
@@ -148,10 +148,10 @@ def _event_warnings(examples: EventExamples) -> list[str]:
 
 
 def _forms(frontend: Takes, cutting: Cutting, target: Target, is_raw: bool) -> list[Takes]:
-    """The readings that are open to choice, with the preferred ones first."""
+    """The ways of describing a take that training may choose among, the preferred ones first."""
 
     def shaped(takes: Takes, counts: Sequence[int]) -> list[Takes]:
-        """With the most points that leave room for the basic features, if any do."""
+        """The form with the most points that leave room for the basic features, if there is one."""
         basics = tuple(feature for feature in takes.features if feature.statistic in BASICS)
         return [
             replace(takes, points=points)
@@ -185,7 +185,7 @@ def _best_rows(examples: Examples, forms: Sequence[Takes]) -> Dataset:
 def _rows(
     originals: Sequence[Example], copies: Sequence[Example], forms: Sequence[Takes]
 ) -> list[Dataset]:
-    """In each of the forms. They differ in their points and in whether they have features."""
+    """The examples as rows, once for each form. Parts that forms share are computed only once."""
     every = [*originals, *copies]
     samples, spans = joined([example.samples for example in every])
     y = np.array([example.label for example in every])

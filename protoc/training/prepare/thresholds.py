@@ -21,8 +21,8 @@ STARTS, STOPS = (0.12, 0.17, 0.24, 0.32, 0.42, 0.55, 0.7), (0.5, 0.7, 1)
 SMOOTHING_SECONDS, HISTORY_SECONDS = 0.04, 0.15
 # A trigger is also judged on movements that are weaker and stronger than those recorded.
 STRENGTHS = (0.65, 1, 1.5)
-# Against 1 for a take that is cut whole: a second event in it, its ending only after the
-# recording, an event in as much background as a take is long, and a second of delay.
+# A take that is cut whole scores 1. These are taken off for a second event in it, for an event that
+# outlasts its recording, for an event in a take's length of background, and for a second of delay.
 SPLIT_COST, OPEN_COST, BACKGROUND_COST, DELAY_COST = 0.3, 0.3, 0.1, 0.5
 # A movement is over once this share of its energy is spent.
 SPENT = 0.98
@@ -73,7 +73,7 @@ def _candidates(rough: Trigger, peak: float, pauses: set[int]) -> Iterator[Trigg
 def _lively_channels(
     moving: list[np.ndarray], still: list[np.ndarray], lag: int, width: int
 ) -> tuple[int, ...]:
-    """Those whose steps grow in a gesture. One that only holds noise would drown the others."""
+    """The channels that change faster in a gesture. One of pure noise would drown the others."""
 
     def steps(takes: list[np.ndarray]) -> np.ndarray:
         joined = np.concatenate(
@@ -131,7 +131,7 @@ class _Stream:
         return float(covered[mains].sum() - costs) / len(self.spans)
 
     def lengths(self, trigger: Trigger) -> np.ndarray:
-        """Of each take's main event, or of the takes themselves if none has one."""
+        """The length of each take's main event, or of the takes themselves if none has one."""
         spans, _, _, mains = self._events(trigger, 1)
         return np.diff(spans[mains] if len(mains) else self.spans)
 

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
+from protoc.training.prepare.folds import folds_of
+
 MOST_ROWS = 3000
 PAIRS = 4000
 FOLDS, TREES = 3, 25
@@ -33,9 +35,7 @@ class Witness:
     def __init__(self, x: np.ndarray, classes: np.ndarray, groups: np.ndarray) -> None:
         some = np.random.default_rng(0).permutation(len(x))[:MOST_ROWS]
         self.x, self.classes = x[some], np.unique(classes[some], return_inverse=True)[1]
-        # Groups are dealt in the order of their classes, which spreads each class over the folds.
-        _, firsts, groups = np.unique(groups[some], return_index=True, return_inverse=True)
-        self._folds = (np.argsort(np.argsort(self.classes[firsts], kind="stable")) % FOLDS)[groups]
+        self._folds = folds_of(self.classes, groups[some], FOLDS)
 
     def misses(self, cells: np.ndarray, features: list[int]) -> bool:
         """Whether the forests do worse with these features' readings shuffled within each cell."""
