@@ -1,7 +1,8 @@
 """Drops the features of a stream that do not earn their RAM and their cycles.
 
 Features are judged by a classifier with one Gaussian for each class, on held-out groups. It needs
-almost no training, and what it would lose without each feature follows from the inverses of its covariances.
+almost no training, and what it would lose without each feature follows from the inverses of its
+covariances.
 """
 
 from collections.abc import Callable, Collection
