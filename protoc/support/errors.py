@@ -1,5 +1,10 @@
-"""The failures that users see. Each message names the cause and the cure."""
+"""The errors and warnings that users see. Each message names the cause and the cure."""
 
+import inspect
+import traceback
+import warnings
+from collections.abc import Iterable
+from itertools import takewhile
 from typing import Any
 
 
@@ -29,3 +34,16 @@ class ToolError(ProtocError):
     """An outside tool or a serial port failed."""
 
     exit_status = 3
+
+
+class ProtocWarning(UserWarning):
+    """The work was done, but the data or the result may not be what the user meant."""
+
+
+def warn(messages: Iterable[str]) -> None:
+    """Issue each message as a Python warning that points at the line which called protoc."""
+    for message in messages:
+        frames = traceback.walk_stack(inspect.currentframe())
+        modules = (frame.f_globals.get("__name__", "") for frame, _ in frames)
+        inner = takewhile(lambda module: module.startswith(("protoc.", "contextlib")), modules)
+        warnings.warn(message, ProtocWarning, stacklevel=len(list(inner)) + 1)
