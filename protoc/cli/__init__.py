@@ -9,6 +9,7 @@ import os
 import re
 import signal
 import sys
+import warnings
 from contextlib import nullcontext, redirect_stdout, suppress
 from pathlib import Path
 
@@ -31,7 +32,7 @@ from protoc.cli.teach import teach
 from protoc.cli.train import train
 from protoc.cli.tune import tune
 from protoc.cli.verify import verify
-from protoc.support.errors import InputError, ProtocError, ToolError
+from protoc.support.errors import InputError, ProtocError, ProtocWarning, ToolError
 from protoc.support.files import descriptor_of
 
 # The last two are what a shell reports for SIGINT and for SIGPIPE.
@@ -129,7 +130,11 @@ def run(arguments: list[str]) -> int:
     """
     values = (re.sub(r"^(-o|--[\w-]+=)", "", argument) for argument in arguments)
     is_taken = any(descriptor_of(Path(value)) == 1 for value in values)
-    with redirect_stdout(sys.stderr) if is_taken else nullcontext():
+    with (
+        redirect_stdout(sys.stderr) if is_taken else nullcontext(),
+        # Each command prints the `warnings` of its result, so Python need not.
+        warnings.catch_warnings(action="ignore", category=ProtocWarning),
+    ):
         return _run(arguments)
 
 

@@ -43,16 +43,17 @@ def enroll(
     Example: protoc enroll model.pt new_gestures.csv -o new.pt
     """
     import protoc
-    from protoc.cli.text.enrollment import describe_enrollment, enrollment_fields
+    from protoc.cli.text.enrollment import describe_enrollment
+    from protoc.cli.text.inspection import model_fields
     from protoc.data import files_of, read_for_model
     from protoc.model.enroll import enroll
 
     check_output(output, files_of(data))
     before = protoc.load(model)
     rows = read_for_model(data, before.schema, label, to_learn=True, **reading)
-    after = enroll(before, rows, only=only, per_class=per_class, retrieval=retrieval)
-    fields = {"output": str(output), **enrollment_fields(before, after, rows)}
-    after.save(output)
-    for warning in fields["warnings"]:
-        warn(warning)
+    result = enroll(before, rows, only=only, per_class=per_class, retrieval=retrieval)
+    fields = {"output": str(output), "model_bytes": model_fields(result.model)["model_bytes"]}
+    fields |= result.fields()
+    result.model.save(output)
+    warn(*result.warnings)
     show(as_json, fields, *describe_enrollment(fields))

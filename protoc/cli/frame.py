@@ -45,8 +45,9 @@ def show(as_json: bool, fields: dict[str, Any], *text: "RenderableType") -> None
             _console().print(inert(part), soft_wrap=isinstance(part, str))
 
 
-def warn(message: str) -> None:
-    _console(stderr=True).print(f"Warning: {visible(message)}", style="yellow", soft_wrap=True)
+def warn(*messages: str) -> None:
+    for message in messages:
+        _console(stderr=True).print(f"Warning: {visible(message)}", style="yellow", soft_wrap=True)
 
 
 @contextmanager

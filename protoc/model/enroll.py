@@ -2,35 +2,45 @@
 
 import warnings
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.cluster.vq import kmeans2
 
 from protoc.data import Dataset
-from protoc.model.model import Model
+from protoc.data.read import for_model, takes_to_learn
+from protoc.data.schema import Schema
+from protoc.model.enrollment import Enrollment
+from protoc.model.float_model import FloatModel, M
 from protoc.model.parts import Prototypes, Vote
 from protoc.model.sample import Sample
-from protoc.support.errors import InputError
+from protoc.support.errors import InputError, warn
 from protoc.windows import Window
 
 # The one class of a model whose rows came without labels.
 UNLABELLED = "row"
 MAX_STORED_ROWS = 65_000
-# More than a class adds to the tables, beside its prototypes and its metric.
+# An upper bound on what a class adds to the tables, beside its prototypes and its metric.
 CLASS_BYTES = 8
-# An old class that keeps less of the rows that it had right is as good as lost.
-LEAST_SHARE_KEPT = 0.5
-_LABELS_NAMED = 8
+
+
+def examples_to_learn(x: Any, y: Any, schema: Schema) -> Dataset:
+    """A caller's rows or takes with their labels, checked as those of a file would be."""
+    if schema.holds_takes(x):
+        return takes_to_learn(x, y, schema)
+    rows = replace(schema, examples=None).rows(x)  # `for_model` warns of odd readings.
+    data = Dataset.from_arrays(rows, None if y is None else np.asarray(y))
+    return for_model(data, schema, "the rows", to_learn=True)
 
 
 def enroll(
-    model: Model,
+    model: M,
     data: Dataset,
     *,
     only: bool = False,
     per_class: int | None = None,
     retrieval: bool = False,
-) -> Model:
+) -> Enrollment[M]:
     """See `Model.enroll`."""
     if per_class is not None and (per_class < 1 or retrieval or data.y is None):
         raise InputError(
@@ -55,43 +65,12 @@ def enroll(
     limits = replace(model.limits, budget=model.limits.budget + growth)
     notes = {key: value for key, value in model.notes.items() if key != "validation_accuracy"}
     notes["enrolled_rows"] = len(data)
-    return replace(enrolled, limits=limits, notes=notes)
+    result = Enrollment(model, replace(enrolled, limits=limits, notes=notes), data)
+    warn(result.warnings)
+    return result
 
 
-def losses(before: Model, after: Model, data: Dataset) -> list[str]:
-    """Warnings about the old classes that are gone, or that now lose most of their rows."""
-    doubts = []
-    if dropped := [label for label in before.labels if label not in after.labels]:
-        doubts.append(
-            f"The new model no longer has {_named(dropped)}, since --only and --retrieval keep "
-            "just the classes of the new rows. To keep the others, give rows of them too."
-        )
-    sample, left_alone = before.sample, set(after.labels) - set(data.labels())
-    old, new = (
-        np.array(model.labels)[model.scores(sample.x).argmax(axis=1)] for model in (before, after)
-    )
-    is_right = (old == np.array(before.labels)[sample.classes]) & (sample.classes >= 0)
-    crowded = [
-        label
-        for label in before.labels
-        if label in left_alone and (own := is_right & (old == label)).any()
-        if np.mean(new[own] == label) < LEAST_SHARE_KEPT
-    ]
-    if crowded:
-        doubts.append(
-            f"The new model gives another answer for most rows of {_named(crowded)}. Check that "
-            "no new class is an old one by another name, or train again on all the rows."
-        )
-    return doubts
-
-
-def _named(labels: list[str]) -> str:
-    rest = len(labels) - _LABELS_NAMED
-    named = ", ".join(f'"{label}"' for label in labels[:_LABELS_NAMED])
-    return named + (f" and {rest:,} more" if rest > 0 else "")
-
-
-def _with_every_row(model: Model, data: Dataset) -> Model:
+def _with_every_row(model: M, data: Dataset) -> M:
     if len(data) > MAX_STORED_ROWS:
         raise InputError(
             f"There are {len(data):,} rows, and a model can store {MAX_STORED_ROWS:,}. Give fewer."
@@ -105,12 +84,12 @@ def _with_every_row(model: Model, data: Dataset) -> Model:
     return _afresh(model, data, prototypes, data.classes(data.labels()))
 
 
-def _with_only(model: Model, data: Dataset, per_class: int) -> Model:
+def _with_only(model: M, data: Dataset, per_class: int) -> M:
     points, ballots = _summarised(model.transform(data.x), data.classes(data.labels()), per_class)
     return _afresh(model, data, Prototypes(points), ballots)
 
 
-def _afresh(model: Model, data: Dataset, prototypes: Prototypes, ballots: np.ndarray) -> Model:
+def _afresh(model: M, data: Dataset, prototypes: Prototypes, ballots: np.ndarray) -> M:
     """Nothing is known of these classes, so the nearest prototype decides, in the shared metric."""
     labels = data.labels()
     return replace(
@@ -124,7 +103,7 @@ def _afresh(model: Model, data: Dataset, prototypes: Prototypes, ballots: np.nda
     )
 
 
-def _with_more(model: Model, data: Dataset, per_class: int) -> Model:
+def _with_more(model: M, data: Dataset, per_class: int) -> M:
     """Classes keep their indices, and new ones follow them. The old ones' calibration stands."""
     labels = tuple(dict.fromkeys((*model.labels, *data.labels())))
     classes = data.classes(labels)
@@ -148,8 +127,8 @@ def _with_more(model: Model, data: Dataset, per_class: int) -> Model:
     )
 
 
-def _with_class_ballots(model: Model) -> Model:
-    """Rows of scores only make sense together. The model's sample rows stand in for them."""
+def _with_class_ballots(model: M) -> M:
+    """A ProtoNN's prototypes only work as a set, so its sample rows are clustered instead."""
     if model.vote.ballots.ndim == 1:
         return model
     x = model.sample.x
@@ -198,7 +177,9 @@ def _extended(metrics: np.ndarray, n_classes: int) -> np.ndarray:
     return np.concatenate([metrics, np.broadcast_to(mean, (n_classes - known, rank, width))])
 
 
-def _sample(model: Model, classes: np.ndarray, data: Dataset, labels: tuple[str, ...]) -> Sample:
+def _sample(
+    model: FloatModel, classes: np.ndarray, data: Dataset, labels: tuple[str, ...]
+) -> Sample:
     """The new rows, and those of the old sample whose `classes` still hold."""
     old, kept = model.sample, classes >= 0
     held_out = np.append(old.held_out[kept], np.zeros(len(data), bool))
@@ -206,7 +187,7 @@ def _sample(model: Model, classes: np.ndarray, data: Dataset, labels: tuple[str,
     return Sample.draw(x, np.append(classes[kept], data.classes(labels)), held_out)
 
 
-def _prototype_bytes(model: Model) -> int:
+def _prototype_bytes(model: FloatModel) -> int:
     prototypes = model.prototypes
     rows, width = prototypes.points.shape
     row_bytes = -(-width * (prototypes.bits if prototypes.bits in (2, 4) else 8) // 8)

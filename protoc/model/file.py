@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from protoc.boards.load import check_reference
-from protoc.model.model import Model
+from protoc.model.float_model import FloatModel, M
 from protoc.model.validate import validate
 from protoc.support import records
 from protoc.support.errors import InputError
@@ -18,10 +18,10 @@ FORMAT = "protoc model"
 VERSION = 1
 
 
-def save(model: Model, path: Path) -> None:
+def write(model: FloatModel, path: Path) -> None:
     description, arrays = records.flatten(model)
     try:  # What could not be loaded again must not replace a sound file.
-        _checked(description, arrays)
+        _checked(type(model), description, arrays)
     except (records.Invalid, records.Unknown) as error:
         raise InputError(
             f"The model is not sound ({error}), so {path} was not written. "
@@ -35,23 +35,22 @@ def save(model: Model, path: Path) -> None:
     write_atomically(path, buffer.getvalue())
 
 
-def load(path: str | Path) -> Model:
-    """Read a model that `protoc train`, `protoc import` or `Model.save` wrote."""
-    content = read_bytes(Path(path))
+def read(kind: type[M], path: Path) -> M:
+    content = read_bytes(path)
     stored = _unpacked(content) if is_whole_archive(content) else None
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:
         raise InputError(
             f"{path} is not a protoc model, or it was damaged or cut short. Copy it again, or "
             "make one with: protoc train DATA -o model.pt"
         )
-    with records.loading(Path(path), "Train the model again."):
+    with records.loading(path, "Train the model again."):
         records.check_version(stored.get("version"), VERSION)
         arrays = {name: _array(tensor) for name, tensor in stored["tensors"].items()}
-        return _checked(stored["model"], arrays)
+        return _checked(kind, stored["model"], arrays)
 
 
-def _checked(description: object, arrays: dict[str, np.ndarray]) -> Model:
-    model = records.rebuild(Model, description, arrays)
+def _checked(kind: type[M], description: object, arrays: dict[str, np.ndarray]) -> M:
+    model = records.rebuild(kind, description, arrays)
     validate(model)
     if model.limits.board:
         check_reference(model.limits.board)
@@ -70,3 +69,9 @@ def _array(tensor: torch.Tensor) -> np.ndarray:
     if tensor.nbytes > tensor.untyped_storage().nbytes():
         raise records.Invalid("a table is larger than what the file holds of it")
     return tensor.numpy()
+
+
+def __getattr__(name: str):  # type: ignore[no-untyped-def]  # Until its callers have moved.
+    if name != "load":
+        raise AttributeError(name)
+    return __import__("protoc.model.model", fromlist=[name]).load

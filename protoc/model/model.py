@@ -1,59 +1,22 @@
-"""The float model: what every trainer and importer produces."""
+"""The model that every trainer and importer produces, and that users call."""
 
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from protoc.data.arrays import TEXT, typed, warn
-from protoc.data.dataset import Dataset
-from protoc.data.read import for_model, takes_to_learn
-from protoc.data.schema import LabelColumn, Schema
-from protoc.model.calibration import Calibration
-from protoc.model.layers import Layer
+from protoc.data.arrays import typed
+from protoc.data.schema import Schema
+from protoc.model.float_model import FloatModel
 from protoc.model.neighbors import Neighbors, checked_count
-from protoc.model.parts import Prototypes, Vote, distances_by_class, nearest_first
-from protoc.model.sample import Sample
-from protoc.model.scaling import Scaling
-from protoc.support import records
+from protoc.model.parts import nearest_first
+from protoc.model.sample import Sample as Sample
 from protoc.support.batches import in_batches
-from protoc.support.limits import Limits
-from protoc.windows import Takes, Window
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
-    """A classifier in floating point: scale, embed, search the prototypes, vote.
-
-    `metrics` may hold a matrix for each class. The distance to a prototype is then the length of
-    its class's matrix times the difference.
-
-    With a `window`, the model is for a stream of samples, and its readings are computed from those:
-    from each window that slides over them, or from each take.
-
-    `notes` holds plain values that say how the model was made. No answer depends on them.
-    """
-
-    scaling: Scaling
-    layers: tuple[Layer, ...]
-    prototypes: Prototypes
-    vote: Vote
-    labels: tuple[str, ...]
-    feature_names: tuple[str, ...] | None
-    sample: Sample
-    limits: Limits = field(default_factory=Limits)
-    _: KW_ONLY
-    notes: dict[str, Any] = field(default_factory=dict)
-    label_column: LabelColumn | None = None
-    metrics: np.ndarray | None = None
-    window: Window | Takes | None = None
-    calibration: Calibration | None = None
-    label_type: str = TEXT
-
-    @property
-    def n_features(self) -> int:
-        return len(self.scaling.exponents)
+class Model(FloatModel):
+    """A float model that checks a user's arrays, DataFrames and takes, and answers in labels."""
 
     @property
     def schema(self) -> Schema:
@@ -61,28 +24,14 @@ class Model:
         names, rows = self.feature_names, self.sample.x
         return Schema(self.n_features, names, self.label_column, self.labels, rows, self.window)
 
-    @property
-    def digest(self) -> str:
-        """Tells this model's answers from another's, whatever its notes and limits."""
-        return f"{records.checksum((self.scaling, self.layers, self.prototypes, self.vote)):08X}"
-
     def windows(self, samples: np.ndarray) -> np.ndarray:
         """A row of readings for each window of one recording, which has a row for each sample."""
         return self.schema.windows(samples)
 
     def transform(self, x: np.ndarray) -> np.ndarray:
         """The embedding of each row of raw readings."""
-        return in_batches(self._embed, self._rows(x))
-
-    def scores(self, x: np.ndarray) -> np.ndarray:
-        """A score for each row and class."""
-        return in_batches(
-            lambda points: self.vote(self.distances(points), len(self.labels)), self.transform(x)
-        )
-
-    def distances(self, points: np.ndarray) -> np.ndarray:
-        """Squared distances from each point of the embedding to each prototype."""
-        return distances_by_class(points, self.prototypes, self.vote.ballots, self.metrics)
+        columns = Schema(self.n_features, self.feature_names, window=self.window)
+        return super().transform(columns.rows(x))
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         """The label of each row, or of each take in a list."""
@@ -117,29 +66,20 @@ class Model:
         `only` drops all other classes. `retrieval` does too, and stores every row with its number,
         for `nearest`; then `y` is optional.
         """
-        from protoc.model.enroll import enroll, losses
+        from protoc.model.enroll import enroll, examples_to_learn
 
-        if self.schema.holds_takes(x):
-            data = takes_to_learn(x, y, self.schema)
-        else:
-            data = Dataset.from_arrays(self._rows(x), None if y is None else np.asarray(y))
-            data = for_model(data, self.schema, "the rows", to_learn=True)
-        warn(data.warnings)
-        enrolled = enroll(self, data, only=only, per_class=per_class, retrieval=retrieval)
-        warn(losses(self, enrolled, data))
-        return enrolled
+        data = examples_to_learn(x, y, self.schema)
+        return enroll(self, data, only=only, per_class=per_class, retrieval=retrieval).model
 
     def save(self, path: str | Path) -> None:
         """Write model.pt, replacing any earlier file in one step."""
-        from protoc.model.file import save
+        from protoc.model import file  # which loads torch
 
-        save(self, Path(path))
+        file.write(self, Path(path))
 
-    def _rows(self, x: np.ndarray) -> np.ndarray:
-        return Schema(self.n_features, self.feature_names, window=self.window).rows(x)
 
-    def _embed(self, x: np.ndarray) -> np.ndarray:
-        x = self.scaling(x)
-        for layer in self.layers:
-            x = layer(x)
-        return x
+def load(path: str | Path) -> Model:
+    """Read a model that `protoc train`, `protoc import` or `Model.save` wrote."""
+    from protoc.model import file
+
+    return file.read(Model, Path(path))

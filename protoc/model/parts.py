@@ -50,6 +50,11 @@ class Vote:
     inverse: bool = False
     interpolated: bool = False
 
+    @property
+    def owners(self) -> np.ndarray:
+        """The class that each prototype favours."""
+        return self.ballots if self.ballots.ndim == 1 else self.ballots.argmax(axis=1)
+
     def __call__(self, distances: np.ndarray, n_classes: int) -> np.ndarray:
         """Scores, in units of the nearest prototype's weight."""
         voters = nearest_first(distances, self.neighbors) if self.neighbors else None

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from protoc.data.schema import LabelColumn
+from protoc.model.float_model import FloatModel
 from protoc.model.layers import Conv, Layer, Linear, Pool, UnitLength
-from protoc.model.model import Model
 from protoc.model.patches import Patches
 from protoc.model.sample import Sample
 from protoc.model.scaling import MAX_EXPONENT, MAX_OFFSET, TOP_LEVEL
@@ -16,7 +16,7 @@ from protoc.support.records import Invalid
 _LARGEST = float(np.finfo(np.float32).max)
 
 
-def validate(model: Model) -> None:
+def validate(model: FloatModel) -> None:
     """Raises Invalid, naming the part at fault."""
     scaling, prototypes, vote = model.scaling, model.prototypes, model.vote
     size = model.n_features

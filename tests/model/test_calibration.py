@@ -10,7 +10,7 @@ from models import clustered_model
 from protoc.backends.portable.size import model_bytes
 from protoc.boards import load_board
 from protoc.cli.text.teaching import calibration_warnings, learning_warnings
-from protoc.model.calibration import calibrate_on_folds, calibrate_on_rows
+from protoc.model.calibrate import calibrate_on_folds, calibrate_on_rows
 from protoc.model.layers import Linear
 from protoc.model.parts import Prototypes, Vote
 from protoc.model.sample import Sample

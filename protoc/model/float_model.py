@@ -1,0 +1,81 @@
+"""What a float model consists of, and the arithmetic that it does on arrays."""
+
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+
+from protoc.data.arrays import TEXT
+from protoc.data.schema import LabelColumn
+from protoc.model.calibration import Calibration
+from protoc.model.layers import Layer
+from protoc.model.parts import Prototypes, Vote, distances_by_class
+from protoc.model.sample import Sample
+from protoc.model.scaling import Scaling
+from protoc.support import records
+from protoc.support.batches import in_batches
+from protoc.support.limits import Limits
+from protoc.windows import Takes, Window
+
+
+@dataclass(frozen=True, eq=False)
+class FloatModel:
+    """A classifier in floating point: scale, embed, search the prototypes, vote.
+
+    `metrics` may hold a matrix for each class. The distance to a prototype is then the length of
+    its class's matrix times the difference.
+
+    With a `window`, the model is for a stream of samples, and its readings are computed from those:
+    from each window that slides over them, or from each take.
+
+    `notes` holds plain values that say how the model was made. No answer depends on them.
+    """
+
+    scaling: Scaling
+    layers: tuple[Layer, ...]
+    prototypes: Prototypes
+    vote: Vote
+    labels: tuple[str, ...]
+    feature_names: tuple[str, ...] | None
+    sample: Sample
+    limits: Limits = field(default_factory=Limits)
+    _: KW_ONLY
+    notes: dict[str, Any] = field(default_factory=dict)
+    label_column: LabelColumn | None = None
+    metrics: np.ndarray | None = None
+    window: Window | Takes | None = None
+    calibration: Calibration | None = None
+    label_type: str = TEXT
+
+    @property
+    def n_features(self) -> int:
+        return len(self.scaling.exponents)
+
+    @property
+    def digest(self) -> str:
+        """Tells this model's answers from another's, whatever its notes and limits."""
+        return f"{records.checksum((self.scaling, self.layers, self.prototypes, self.vote)):08X}"
+
+    def transform(self, x: np.ndarray) -> np.ndarray:
+        """The embedding of each row of raw readings."""
+        return in_batches(self._embed, x)
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        """A score for each row and class."""
+        return in_batches(
+            lambda points: self.vote(self.distances(points), len(self.labels)), self.transform(x)
+        )
+
+    def distances(self, points: np.ndarray) -> np.ndarray:
+        """Squared distances from each point of the embedding to each prototype."""
+        return distances_by_class(points, self.prototypes, self.vote.ballots, self.metrics)
+
+    def _embed(self, x: np.ndarray) -> np.ndarray:
+        x = self.scaling(x)
+        for layer in self.layers:
+            x = layer(x)
+        return x
+
+
+# For functions that return a model of the same class as they were given.
+M = TypeVar("M", bound=FloatModel)
