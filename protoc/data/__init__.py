@@ -1,9 +1,14 @@
-"""Data files in; arrays and labels out."""
+"""Data files in; arrays and labels out. The readers are imported when they are first used."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from protoc.data.dataset import Dataset
-from protoc.data.read import for_model, read_for_model, read_for_training, read_predictions
 from protoc.data.schema import Roles, Schema
-from protoc.data.sources import Sources, files_of, name_of
+
+if TYPE_CHECKING:
+    from protoc.data.read import for_model, read_for_model, read_for_training, read_predictions
+    from protoc.data.sources import Sources, files_of, name_of
 
 __all__ = [
     "Dataset",
@@ -17,3 +22,10 @@ __all__ = [
     "read_for_training",
     "read_predictions",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'protoc.data' has no attribute '{name}'")
+    module = "sources" if name in ("Sources", "files_of", "name_of") else "read"
+    return getattr(import_module(f"protoc.data.{module}"), name)

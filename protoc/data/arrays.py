@@ -1,16 +1,15 @@
 """Rows and labels as the Python API takes and gives them."""
 
-import inspect
-import traceback
-import warnings
 from collections.abc import Callable, Iterable, Sequence
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
 from protoc.data.text import places_of
-from protoc.support.errors import InputError
+from protoc.support.errors import (
+    InputError,
+    warn,  # noqa: F401
+)
 from protoc.support.precision import narrowed
 
 # What labels were before they became text, by NumPy's letter for the kind.
@@ -79,15 +78,6 @@ def first_gap(x: np.ndarray, name: str) -> str | None:
         return None
     row, column = np.argwhere(~np.isfinite(x))[0]
     return f"{name}[{row}, {column}] is {x[row, column]}"
-
-
-def warn(doubts: Iterable[str]) -> None:
-    """As Python's warnings, from the line that called protoc."""
-    for doubt in doubts:
-        frames = traceback.walk_stack(inspect.currentframe())
-        modules = (frame.f_globals.get("__name__", "") for frame, _ in frames)
-        own = takewhile(lambda module: module.startswith("protoc."), modules)
-        warnings.warn(doubt, stacklevel=len(list(own)) + 1)
 
 
 def label_type(labels: np.ndarray) -> str:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from protoc.data import bounds
-from protoc.data.columns import Wanted
 from protoc.data.dataset import Dataset
 from protoc.data.formats import arff
 from protoc.data.formats.archives import ZIP, is_workbook
@@ -14,9 +13,9 @@ from protoc.data.formats.delimited import split_rows
 from protoc.data.formats.libsvm import is_libsvm, read_libsvm
 from protoc.data.formats.npz import read_edgeml_npy, read_npz
 from protoc.data.formats.xlsx import sheet_rows
-from protoc.data.header import Row
-from protoc.data.options import Options
-from protoc.data.table import read_table
+from protoc.data.options import Options, Wanted
+from protoc.data.tables.body import read_table
+from protoc.data.tables.header import Row
 from protoc.data.text import encoding_warnings, open_text
 from protoc.support.errors import InputError
 from protoc.support.files import is_whole_archive

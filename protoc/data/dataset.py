@@ -12,7 +12,7 @@ from protoc.data.schema import LabelColumn, Schema
 from protoc.data.text import open_text
 from protoc.support.errors import InputError
 from protoc.support.precision import narrowed
-from protoc.windows import Takes, Window
+from protoc.windows import AnyFrontend
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +91,7 @@ class Dataset:
     clock: Clock | None = None
     origin: Origin | None = None
     # For the rows that were computed from those.
-    window: Window | Takes | None = None
+    window: AnyFrontend | None = None
     cuts: Cuts | None = None
     events: Events | None = None
     # The last rows may be varied copies of takes. They are learned from, but never scored.

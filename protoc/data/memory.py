@@ -11,8 +11,9 @@ import numpy as np
 from protoc.data.arrays import as_rows, joined
 from protoc.data.dataset import Dataset
 from protoc.data.schema import NO_ROLES, Schema
-from protoc.data.text import places_of, some
+from protoc.data.text import places_of
 from protoc.support.errors import InputError
+from protoc.support.words import some
 
 # A path or a list of paths; or else an array, a DataFrame or a list of takes.
 Data = Any

@@ -4,26 +4,23 @@ from pathlib import Path
 from typing import Any
 
 from protoc.data import bounds, memory
-from protoc.data.codes import label_codes, without
-from protoc.data.columns import Wanted
 from protoc.data.content import explained, warned
 from protoc.data.dataset import Dataset
 from protoc.data.formats.archives import is_workbook
 from protoc.data.formats.delimited import separator_beside, split_rows
 from protoc.data.formats.xlsx import sheet_rows
-from protoc.data.labels import (
+from protoc.data.labels.checks import (
     check_classes,
     check_new_classes,
     lookalikes,
     respelled,
     unseen_labels,
 )
-from protoc.data.log import windows_of
-from protoc.data.options import CLASSIFY, Options
-from protoc.data.pushed import as_pushed
+from protoc.data.labels.codes import label_codes, without
+from protoc.data.log.cutting import as_pushed, takes_of, windows_of
+from protoc.data.options import CLASSIFY, Options, Wanted
 from protoc.data.schema import NO_ROLES, Roles, Schema
 from protoc.data.sources import Sources, gather, name_of
-from protoc.data.takes import takes_of
 from protoc.data.text import BLANKS, folded, open_text, unguarded
 from protoc.support.errors import InputError
 from protoc.windows import Takes

@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from protoc.data.arrays import are_takes, as_rows, as_takes, first_gap, joined, warn
+from protoc.data.arrays import are_takes, as_rows, as_takes, first_gap, joined
 from protoc.data.ranges import range_warnings, sample_warnings
-from protoc.support.errors import InputError
-from protoc.windows import Takes, Window
+from protoc.support.errors import InputError, warn
+from protoc.windows import AnyFrontend, Takes
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Schema:
     label_column: LabelColumn | None = None
     labels: tuple[str, ...] = ()
     examples: np.ndarray | None = None
-    window: Window | Takes | None = None
+    window: AnyFrontend | None = None
     is_untaught: bool = False
 
     @property

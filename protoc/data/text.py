@@ -11,6 +11,7 @@ from typing import TextIO
 import charset_normalizer
 
 from protoc.support.errors import InputError
+from protoc.support.words import some  # noqa: F401
 
 FLOAT32_MAX = 3.4028234e38
 BLANKS = " \t\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH SPACE}\ufeff"
@@ -109,11 +110,6 @@ def places_of(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
 
 def words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
-
-
-def some(names: Sequence[str], most: int = 8) -> str:
-    """The first few, for a message."""
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
 
 
 def folded_warnings(warnings: Sequence[str]) -> list[str]:

@@ -17,7 +17,7 @@ from protoc.support.errors import InputError
 _READ_UNDER_A_CAP = """
 import resource, sys
 from protoc.data import read_for_training
-from protoc.errors import InputError
+from protoc.support.errors import InputError
 cap = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize() + 200 * 2**20
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 for path in sys.argv[1:]:

@@ -13,7 +13,7 @@ from protoc.data import bounds
 from protoc.data.formats.lines import Line, opening, split_header
 from protoc.data.formats.readings import checked_label, samples_of_text, shown
 from protoc.data.formats.series import Series
-from protoc.data.header import Row
+from protoc.data.tables.header import Row
 from protoc.data.text import open_text
 from protoc.support.errors import InputError
 

@@ -8,8 +8,8 @@ from typing import TextIO
 
 from protoc.data import bounds
 from protoc.data.formats.monitors import Printed, plotter_rows
-from protoc.data.header import TOP_ROWS, Row, count_numbers
 from protoc.data.options import Options
+from protoc.data.tables.header import TOP_ROWS, Row, count_numbers
 from protoc.data.text import BLANKS
 from protoc.support.errors import InputError
 

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from protoc.data.header import Row
 from protoc.data.numbers import is_numeric
-from protoc.data.text import some
+from protoc.data.tables.header import Row
 from protoc.support.errors import InputError
+from protoc.support.words import some
 
 _TIME = r"(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[ T])?\d\d?:\d\d:\d\d(?:[.,:]\d{1,9})?"
 # The Arduino IDE writes "12:00:00.023 -> ", PlatformIO "12:00:00.023 > ", and others use brackets.
@@ -22,11 +22,11 @@ _DIGIT = re.compile(r"\d")
 _BANNERS = ("=~=~=~", "--- ", "---- ")
 _PAIR = re.compile(r"([^\W\d][^:=]{0,60}?) *[:=] *(.*)")
 _SEPARATOR = re.compile(r"(?<![:=])[,;\t|]")
-_SPACED_PAIR = re.compile(r"[^\s:=][^:=]{0,60}[:=]\s*\S*|\S+")
+_SPACED_PAIR = re.compile(r"[^\W\d][^:=]{0,60}[:=]\s*\S*|\S+")
 _UNIT = re.compile(r"(?<=\d)(?: +[^\d\s]\S*|[%°]\S*)$")
 
 
-class _Pairs(NamedTuple):
+class NamedValues(NamedTuple):
     """A value with no name has "" for one."""
 
     keys: tuple[str, ...]
@@ -70,7 +70,7 @@ def plotter_rows(
 ) -> Iterator[Row] | None:
     """A header and the rows, if most of the `top` lines are such as ax:903,ay:497."""
     filled = [line for line in top if _DIGIT.search(line)]
-    likely = [_pairs(line) for line in filled if ":" in line or "=" in line]
+    likely = [named_values(line) for line in filled if ":" in line or "=" in line]
     readings = list(filter(_are_readings, likely))
     if len(readings) <= len(filled) / 2:
         return None
@@ -79,14 +79,14 @@ def plotter_rows(
     return _rows(enumerate(lines, first), usual, name)
 
 
-def _rows(lines: Iterator[tuple[int, str]], usual: _Pairs, name: str) -> Iterator[Row]:
+def _rows(lines: Iterator[tuple[int, str]], usual: NamedValues, name: str) -> Iterator[Row]:
     """What the sketch says before its first reading, or in words alone, counts as blank."""
     keys, units = usual.keys, list(map(_unit, usual.values))
     has_begun = False
     for number, line in lines:
         if not _DIGIT.search(line):
             continue
-        found, values = pairs = _pairs(line)
+        found, values = pairs = named_values(line)
         if found != keys and len(set(found)) == len(found) and sorted(found) == sorted(keys):
             found, values = keys, [values[found.index(key)] for key in keys]
         if found == keys:
@@ -101,15 +101,16 @@ def _rows(lines: Iterator[tuple[int, str]], usual: _Pairs, name: str) -> Iterato
             )
 
 
-def _pairs(line: str) -> _Pairs:
+def named_values(line: str) -> NamedValues:
+    """Splits a line such as ax:903,ay:497."""
     cells = [cell for cell in map(str.strip, _SEPARATOR.split(line.strip())) if cell]
     if len(cells) == 1:
         cells = _SPACED_PAIR.findall(cells[0])
     found = [_PAIR.fullmatch(cell) or ("", "", cell) for cell in cells]
-    return _Pairs(tuple(one[1] for one in found), [one[2].strip() for one in found])
+    return NamedValues(tuple(one[1] for one in found), [one[2].strip() for one in found])
 
 
-def _are_readings(pairs: _Pairs) -> bool:
+def _are_readings(pairs: NamedValues) -> bool:
     named = sum(
         bool(key) and is_numeric(value.removesuffix(_unit(value)))
         for key, value in zip(*pairs, strict=True)

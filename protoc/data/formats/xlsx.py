@@ -7,8 +7,8 @@ from itertools import islice
 from typing import Any
 
 from protoc.data import bounds
-from protoc.data.header import TOP_ROWS, Row, count_numbers
 from protoc.data.options import Options
+from protoc.data.tables.header import TOP_ROWS, Row, count_numbers
 from protoc.data.text import BLANKS, folded
 from protoc.support.errors import InputError
 

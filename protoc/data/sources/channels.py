@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from protoc.data.text import places_of, some
+from protoc.data.text import places_of
 from protoc.support.errors import InputError
+from protoc.support.words import some
 
 
 class Channels(NamedTuple):

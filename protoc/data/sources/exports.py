@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from protoc.data.formats.edge_impulse import Listed, label_of, read_info_labels
 from protoc.data.sources.listing import File
 from protoc.data.sources.sifting import is_labels_list
-from protoc.data.text import composed, some
+from protoc.data.text import composed
+from protoc.support.words import some
 
 
 def listed_files(

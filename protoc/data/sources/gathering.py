@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from protoc.data.columns import Wanted
 from protoc.data.content import explained, has_own_form, read_alone, warned
 from protoc.data.dataset import Dataset
 from protoc.data.formats.archives import ZIP
 from protoc.data.formats.npz import read_npz
+from protoc.data.options import Wanted
 from protoc.data.schema import Gathering, LabelColumn
 from protoc.data.sources.exports import listed_files
 from protoc.data.sources.joining import Entry, common_channels, copy_warnings, join

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from protoc.data import bounds
-from protoc.data.columns import Wanted
 from protoc.data.dataset import Dataset, Origin
+from protoc.data.options import Wanted
 from protoc.data.sources.channels import Channels
 from protoc.data.sources.parts import Place
 from protoc.data.sources.piece import Piece

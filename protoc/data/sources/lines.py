@@ -7,16 +7,17 @@ from itertools import chain, islice
 import numpy as np
 
 from protoc.data import bounds
-from protoc.data.bookkeeping import are_fractions
-from protoc.data.columns import Columns, Wanted, choose_columns, is_label_name
 from protoc.data.formats.series import Series
-from protoc.data.header import TOP_ROWS, Row, trimmed
-from protoc.data.measurements import ends_in_a_reading
+from protoc.data.labels.measurements import ends_in_a_reading
 from protoc.data.numbers import Numbers, is_numeric, plain_number
+from protoc.data.options import Wanted
 from protoc.data.schema import LabelColumn, Roles
 from protoc.data.sources.piece import Piece, piece_of
-from protoc.data.table import find_table, read_body
-from protoc.data.unnamed import holds_labels
+from protoc.data.tables.body import find_table, read_body
+from protoc.data.tables.bookkeeping import are_fractions
+from protoc.data.tables.columns import Columns, choose_columns, is_label_name
+from protoc.data.tables.header import TOP_ROWS, Row, trimmed
+from protoc.data.tables.unnamed import holds_labels
 from protoc.support.errors import InputError
 
 

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from protoc.data import bounds
 from protoc.data.formats.archives import is_folder_archive, open_archive, read_member
-from protoc.data.text import BLANKS, composed, encoding_among, some
+from protoc.data.text import BLANKS, composed, encoding_among
 from protoc.support.errors import InputError
 from protoc.support.files import explained
+from protoc.support.words import some
 
 Sources = str | Path | Sequence[str | Path]
 

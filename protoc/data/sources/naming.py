@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import compress
 from pathlib import PurePath
 
-from protoc.data.columns import Wanted
+from protoc.data.options import Wanted
 from protoc.data.schema import Gathering, LabelColumn, Schema
 from protoc.data.sources.guessing import MANY_FILES, guess, names_a_class
 from protoc.data.sources.parts import Place

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from protoc.data import bounds
-from protoc.data.columns import Wanted, columns_named
 from protoc.data.formats.series import Series
+from protoc.data.options import Wanted
 from protoc.data.schema import LabelColumn
 from protoc.data.sources.channels import Channels
+from protoc.data.tables.columns import columns_named
 from protoc.support.errors import InputError
 
 # What the clock is called in a format that only states a rate.

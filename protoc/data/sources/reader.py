@@ -8,19 +8,19 @@ from itertools import chain
 import numpy as np
 
 from protoc.data import bounds
-from protoc.data.columns import Columns, Wanted, choose_columns, columns_named
 from protoc.data.content import NPY, Rows, explained, is_binary, rows_of
 from protoc.data.formats.npz import read_npy_takes
 from protoc.data.formats.series import NotData, Series
 from protoc.data.formats.takes import read_takes
-from protoc.data.header import Row
 from protoc.data.numbers import Numbers, is_numeric
-from protoc.data.options import Options
-from protoc.data.restarts import Restarts
+from protoc.data.options import Options, Wanted
 from protoc.data.sources.lines import read_lines
 from protoc.data.sources.listing import File
 from protoc.data.sources.piece import Piece, Times, chosen, piece_of
-from protoc.data.table import find_table, read_body
+from protoc.data.tables.body import find_table, read_body
+from protoc.data.tables.columns import Columns, choose_columns, columns_named
+from protoc.data.tables.header import Row
+from protoc.data.tables.restarts import Restarts
 from protoc.data.text import BLANKS, folded, folded_warnings
 from protoc.support.errors import InputError
 

@@ -8,8 +8,9 @@ from typing import Literal
 
 from protoc.data.sources.parts import Place, is_part, shared_depth
 from protoc.data.sources.patterns import GROUP, LABEL, Pattern
-from protoc.data.text import BLANKS, some
+from protoc.data.text import BLANKS
 from protoc.support.errors import InputError
+from protoc.support.words import some
 
 Rule = Literal["content", "names", "folder", "file", "prefix"]
 # Such as _12, " (2)" or -2025-01-31T12-00, backwards, as a match from the start is never slow.

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from protoc.data import bounds
 from protoc.data.sources.listing import File, Listing, Sources, paths_of
-from protoc.data.text import some
 from protoc.support.errors import InputError
+from protoc.support.words import some
 
 _DATA = {".csv", ".tsv", ".xlsx", ".ts", ".arff"}
 # These may as well be notes or settings.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from protoc.data.columns import Wanted
+from protoc.data.options import Wanted
 from protoc.data.sources.piece import Piece
 
 # Blank lines part takes if they make this many blocks in most files, or SURE_BLOCKS in a class's

@@ -6,15 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from protoc.data.columns import Wanted, is_label_name
-from protoc.data.conflicts import conflict_warnings
 from protoc.data.dataset import Dataset
-from protoc.data.header import LABEL_WORDS
-from protoc.data.measurements import LONE_SHARE, MOST_LEVELS, ends_in_a_reading, is_measured
+from protoc.data.labels.conflicts import conflict_warnings
+from protoc.data.labels.measurements import LONE_SHARE, MOST_LEVELS, ends_in_a_reading, is_measured
 from protoc.data.numbers import is_numeric, plain_number
-from protoc.data.options import CLASSIFY
-from protoc.data.text import folded, is_number, meaning, some
+from protoc.data.options import CLASSIFY, Wanted
+from protoc.data.tables.columns import is_label_name
+from protoc.data.tables.header import LABEL_WORDS
+from protoc.data.text import folded, is_number, meaning
 from protoc.support.errors import InputError
+from protoc.support.words import some
 
 # Fractions are classes, as 0.5 kg and 1.5 kg may be, while they are few and each is repeated.
 FEW_FRACTIONS = 10

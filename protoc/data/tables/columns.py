@@ -4,60 +4,24 @@ import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from protoc.data.bookkeeping import DATE, are_fractions, bookkeeping
 from protoc.data.clock import HOST_TIME, is_clock
 from protoc.data.numbers import is_numeric
-from protoc.data.options import Options
-from protoc.data.schema import Gathering, LabelColumn, Roles, Schema
-from protoc.data.text import folded, places_of, some
-from protoc.data.unnamed import (
+from protoc.data.options import Wanted
+from protoc.data.schema import LabelColumn, Roles, Schema
+from protoc.data.tables.bookkeeping import DATE, are_fractions, bookkeeping
+from protoc.data.tables.unnamed import (
     cells_of,
     holds_labels,
     leading_bookkeeping,
     shift_warnings,
     spare_is_label,
 )
+from protoc.data.text import folded, places_of
 from protoc.support.errors import InputError
+from protoc.support.words import some
 
 _LABEL_NAME = re.compile(r"(label|class|target)(\d*$|_)", re.IGNORECASE)
 _OPTIONS = {"group": "--group", "recording": "--recording", "time": "--time-column"}
-
-
-@dataclass(frozen=True)
-class Wanted:
-    """What the user has said about a file, and what the model that it is for expects of it.
-
-    Times are read only if it `is_log`, and labels may be empty unless it is `to_learn` from.
-    A model of takes `needs_takes`. If a file's `path_may_label` it, only a column that is named as
-    such holds labels. A file that `has_siblings` may lack a column that is to be ignored.
-    """
-
-    label: str | None
-    roles: Roles
-    schema: Schema | None
-    options: Options
-    is_log: bool
-    to_learn: bool
-    needs_takes: bool = False
-    path_may_label: bool = False
-    has_siblings: bool = False
-
-    @property
-    def remembered(self) -> Gathering:
-        """How the model's training data was gathered."""
-        column = self.schema and self.schema.label_column
-        return (column and column.gathering) or Gathering()
-
-    @property
-    def channels(self) -> int | None:
-        return self.options.channels or self.remembered.channels
-
-    @property
-    def names(self) -> set[str]:
-        """Those that would show a row to be the header, folded."""
-        features = (self.schema and self.schema.feature_names) or ()
-        names = ("label", self.label or "label", *features)
-        return {folded(name) for name in names if name and not is_numeric(name)}
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Tells an index from the labels by their cells, where no header names them."""
 
-from protoc.data.bookkeeping import are_fractions, unnamed_bookkeeping
 from protoc.data.schema import Schema
+from protoc.data.tables.bookkeeping import are_fractions, unnamed_bookkeeping
 from protoc.data.text import meaning
 from protoc.support.errors import InputError
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from protoc.data.header import TOP_ROWS, Row, count_numbers, trimmed
+from protoc.data.tables.header import TOP_ROWS, Row, count_numbers, trimmed
 
 
 class Restarts(NamedTuple):

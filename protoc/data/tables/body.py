@@ -9,9 +9,11 @@ import numpy as np
 
 from protoc.data import bounds
 from protoc.data.clock import HOST_TIME, Clock, parse_time
-from protoc.data.columns import Columns, Wanted, choose_columns
 from protoc.data.dataset import Dataset
-from protoc.data.header import (
+from protoc.data.numbers import Numbers, is_numeric
+from protoc.data.options import Wanted
+from protoc.data.tables.columns import Columns, choose_columns
+from protoc.data.tables.header import (
     TOP_ROWS,
     Row,
     count_numbers,
@@ -21,8 +23,7 @@ from protoc.data.header import (
     table_width,
     trimmed,
 )
-from protoc.data.numbers import Numbers, is_numeric
-from protoc.data.restarts import Restarts
+from protoc.data.tables.restarts import Restarts
 from protoc.data.text import BLANKS, composed, folded, unguarded
 from protoc.support.errors import InputError
 from protoc.support.precision import narrowed

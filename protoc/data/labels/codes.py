@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from protoc.data.columns import Wanted, is_label_name, may_hold_labels, multi_label
 from protoc.data.dataset import Dataset
+from protoc.data.options import Wanted
+from protoc.data.tables.columns import is_label_name, may_hold_labels, multi_label
 from protoc.data.text import folded, words
 
 _CODE_WORDS = ("label", "class", "target", "category", "code", "encoded")

@@ -1,0 +1,122 @@
+"""Cuts a log into the rows that a trained model reads: one for each window or take."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from protoc.data.clock import Timing, is_near
+from protoc.data.dataset import Cuts, Dataset
+from protoc.data.events import Events
+from protoc.data.log.runs import labelled_runs, restarts_of, timing_of, unbroken_runs, window_spans
+from protoc.data.ranges import sample_warnings
+from protoc.windows import AnyFrontend, Frontend, Takes, Window
+
+
+def cut(
+    log: Dataset,
+    window: AnyFrontend,
+    runs: np.ndarray,
+    spans: np.ndarray,
+    restarts: tuple[int, ...] = (),
+) -> Dataset:
+    """A row for each of the spans, which lie within the runs."""
+    return replace(
+        log.take(spans[:, 0]),
+        x=window.rows(log.x, spans),
+        feature_names=window.reading_names,
+        window=window,
+        cuts=Cuts(log.x, runs, spans, restarts, log.y),
+    )
+
+
+def windows_of(log: Dataset, window: Window, name: str) -> Dataset:
+    """The rows that a trained model's window makes of a log."""
+    timing = timing_of(log, name)
+    runs, warnings = unbroken_runs(log, timing, window.length, name)
+    warnings += _unlike_training(log, timing, window, name)
+    restarts = tuple(np.flatnonzero(restarts_of(log, timing, window.length)).tolist())
+    log = replace(log, warnings=(*log.warnings, *warnings))
+    return cut(log, window, runs, window_spans(runs, window.length, window.hop), restarts)
+
+
+def takes_of(log: Dataset, takes: Takes, name: str, to_learn: bool) -> Dataset:
+    """A row for each whole take, as between `model_event_begin` and `model_event_end`.
+
+    Rows `to_learn` from are what the trigger cuts, if there is one, since that is what the chip
+    will compare with them.
+    """
+    runs, timing = labelled_runs(log), timing_of(log, name)
+    warnings = [*timing.warnings, *_unlike_training(log, timing, takes, name)]
+    spans = runs
+    if to_learn and takes.trigger:
+        spans, unnoticed = _as_triggered(log, takes, runs)
+        warnings += [
+            f"{unnoticed:,} of the {len(runs):,} takes in {name} would not set off the trigger, "
+            "so they are learned whole. Make those movements more strongly, or train again with "
+            "them included."
+        ] * bool(unnoticed)
+    return cut(
+        replace(log, warnings=(*log.warnings, *warnings)), takes, runs, spans, _file_starts(log)
+    )
+
+
+def _as_triggered(log: Dataset, takes: Takes, runs: np.ndarray) -> tuple[np.ndarray, int]:
+    """The longest event of each take, and every one of the background. And how many had none."""
+    spans, unnoticed = [], 0
+    for start, end in runs:
+        events = start + takes.events_at_rest(log.x[start:end]).clip(max=end - start)
+        is_background = log.y is not None and log.y[start] == takes.background
+        if not len(events):
+            events, unnoticed = np.array([[start, end]]), unnoticed + (not is_background)
+        spans.append(events if is_background else events[[np.diff(events).argmax()]])
+    return np.concatenate(spans), unnoticed
+
+
+def as_pushed(log: Dataset, window: AnyFrontend, name: str) -> Dataset:
+    """A row for each prediction that `model_push` makes. Its label is that of its middle sample."""
+    timing, restarts = timing_of(log, name), _file_starts(log)
+    files = np.array(list(pairwise([0, *restarts, len(log)])))
+    spans = np.concatenate([first + window.predicted(log.x[first:end]) for first, end in files])
+    middles = spans.sum(axis=1) // 2
+    faults = timing.window_warnings if window.slides else timing.warnings
+    warnings = (*log.warnings, *faults, *_unlike_training(log, timing, window, name))
+    rows = cut(replace(log, warnings=warnings), window, files, spans, restarts)
+    rows = replace(rows, y=None if log.y is None else log.y[middles])
+    if not isinstance(window, Takes):
+        return rows
+
+    cut_short = sum(
+        bool((window.events_at_rest(log.x[first:end]) > end - first).any())
+        for first, end in files
+        if log.y is None or log.y[end - 1] != window.background
+    )
+    if cut_short:
+        warning = (
+            f"{cut_short:,} of the {len(files):,} files end before the trigger has seen a pause, "
+            "so their last movement gets no answer. Leave a second of stillness after a movement."
+        )
+        rows = replace(rows, warnings=(*warnings, warning))
+    if log.y is None:
+        return rows
+    runs = labelled_runs(log)
+    takes = np.searchsorted(runs[:, 0], middles, "right") - 1
+    labels, lengths = log.y[runs[:, 0]], np.diff(runs).ravel()
+    rate = timing.rate_hz or window.rate_hz
+    return replace(rows, events=Events(labels, lengths, takes, len(spans), window.background, rate))
+
+
+def _unlike_training(log: Dataset, timing: Timing, window: Frontend, name: str) -> list[str]:
+    """Warnings about another rate, or another range of readings."""
+    warnings = []
+    if timing.rate_hz and window.rate_hz and not is_near(timing.rate_hz, window.rate_hz):
+        warnings.append(
+            f"{name} is sampled at {timing.rate_hz:g} Hz, and the model was trained at "
+            f"{window.rate_hz:g} Hz. Its answers will be poor."
+        )
+    return warnings + sample_warnings(log.x, window, name)
+
+
+def _file_starts(log: Dataset) -> tuple[int, ...]:
+    """The first sample of each file but the first."""
+    return tuple(log.origin.starts[1:].tolist()) if log.origin else ()

@@ -1,0 +1,66 @@
+"""Says which rows of a log must stay together when some are held out for validation."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from protoc.data.dataset import Dataset
+from protoc.data.log.runs import labelled_runs
+
+# A class that was recorded only once is cut into about this many stretches.
+STRETCHES = 5
+
+
+def grouped(log: Dataset, runs: np.ndarray, length: int, hop: int) -> tuple[Dataset, np.ndarray]:
+    """The log with the groups that validation holds out, and runs that each lie in one group.
+
+    They are the user's groups, else whole recordings, else stretches. Since a window lies within
+    a run, two windows that share a sample are always in one group.
+    """
+    assert log.y is not None
+    firsts = runs[:, 0]
+    if log.groups is not None and np.ptp(log.groups[firsts]):
+        return log, runs
+    takes = np.zeros(len(runs), int) if log.recordings is None else log.recordings[firsts]
+    classes = np.unique(log.y[firsts], return_inverse=True)[1]
+    # Holding out a class's only recording would leave nothing to learn it from.
+    only_take = np.bincount(np.unique(np.c_[classes, takes], axis=0)[:, 0]) == 1
+    is_cut = np.isin(takes, takes[only_take[classes]])
+    totals = np.bincount(classes, np.diff(runs).ravel())
+
+    groups, following = np.zeros(len(log), np.int32), takes.max() + 1
+    pieces: list[tuple[int, int]] = []
+    for (start, end), take, index, cuts in zip(runs, takes, classes, is_cut, strict=True):
+        wanted = round(STRETCHES * (end - start) / totals[index]) if cuts else 1
+        for piece in _stretches(start, end, wanted, length, hop):
+            groups[slice(*piece)] = following + len(pieces) if cuts else take
+            pieces.append(piece)
+    kind = "stretches" if is_cut.all() else "recordings" + " and stretches" * bool(is_cut.any())
+    warning = f"All the rows are of one group, so validation holds out {kind}."
+    warnings = log.warnings + (warning,) * (log.groups is not None)
+    return replace(log, groups=groups, group_kind=kind, warnings=warnings), np.array(pieces)
+
+
+def grouped_table(table: Dataset) -> Dataset:
+    """As `grouped`, for rows that are learned one by one. Those of one recording are much alike."""
+    if table.y is None or (table.groups is None and table.recordings is None):
+        return table
+    if table.recordings is None and table.groups is not None and not np.ptp(table.groups):
+        warning = "All the rows are of one group, so validation holds out single rows."
+        return replace(table, groups=None, warnings=(*table.warnings, warning))
+    return renumbered(grouped(table, labelled_runs(table), 1, 1)[0])
+
+
+def renumbered(data: Dataset) -> Dataset:
+    """With no number left out among the groups."""
+    assert data.groups is not None
+    return replace(data, groups=np.unique(data.groups, return_inverse=True)[1])
+
+
+def _stretches(start: int, end: int, wanted: int, length: int, hop: int) -> list[tuple[int, int]]:
+    """Up to that many parts of a run. Each starts on a hop and holds a window."""
+    least = -(-length // hop)
+    hops = (end - start) // hop
+    count = max(min(wanted, hops // least), 1)
+    starts = [start + part * hops // count * hop for part in range(count)]
+    return list(zip(starts, [*starts[1:], end], strict=True))
