@@ -8,15 +8,24 @@ from protoc.support.errors import InputError
 
 KB = 1024
 DEFAULT_BUDGET = 32 * KB
+# Twice what an Arduino sketch needs to use Serial.
+RESERVED_FLASH, RESERVED_RAM = 4 * KB, 400
 
 
 @dataclass(frozen=True)
 class Limits:
-    """The limits that a model was trained for. `compile` inherits them."""
+    """The limits that a model is trained for. It stores the first three, and `compile` keeps them.
+
+    The reserves are what the board must have left for a sketch. `smallest` says that no budget was
+    given, so training looks for the smallest model that is as good as the best.
+    """
 
     budget: int = DEFAULT_BUDGET
     board: str | None = None
     max_ms: float | None = None
+    reserve_flash: int = RESERVED_FLASH
+    reserve_ram: int = RESERVED_RAM
+    smallest: bool = False
 
 
 def parse_size(size: str | int) -> int:

@@ -1,0 +1,41 @@
+"""Splits rows into the parts that validation holds out."""
+
+import math
+
+import numpy as np
+
+from protoc.support.batches import in_batches
+
+# From this many rows and groups up, one held-out part is as good a judge as cross-validation.
+HOLD_OUT_FROM, HOLD_OUT_GROUPS_FROM = 5000, 200
+MAX_HELD_OUT = 10_000
+
+
+def duplicate_groups(x: np.ndarray) -> np.ndarray:
+    """A number for each row, which its exact copies share.
+
+    Where the features allow so few combinations that rows cannot help repeating, as with a few
+    switches, a repeat is a new observation and has a number of its own.
+    """
+    if x.shape[1] <= 64 and math.prod(len(np.unique(c)) for c in x.T) <= min(len(x) / 2, 1024):
+        return np.arange(len(x))
+    words = x.shape[1] * x.itemsize // 4
+    keys = np.random.default_rng(0).integers(2**63, size=words, dtype=np.uint64) * 2 + 1
+    hashes = in_batches(lambda rows: np.add(rows, 0, order="C").view(np.uint32) @ keys, x)
+    return np.unique(hashes, return_inverse=True)[1]
+
+
+def held_out_parts(
+    classes: np.ndarray, groups: np.ndarray, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """The rows that each fold holds out. Classes are spread evenly, and groups stay whole."""
+    n_rows = len(classes)
+    if groups.max() == 0:
+        groups = np.arange(n_rows)
+    firsts = np.unique(groups, return_index=True)[1]
+    one_will_do = n_rows >= HOLD_OUT_FROM and len(firsts) >= HOLD_OUT_GROUPS_FROM
+    count = max(n_rows // MAX_HELD_OUT, 5) if one_will_do else 3 if n_rows >= 1000 else 5
+    count = min(count, len(firsts))
+    dealt = np.lexsort((rng.random(len(firsts)), classes[firsts]))
+    folds = (np.argsort(dealt) % count)[groups]
+    return [np.flatnonzero(folds == fold) for fold in range(1 if one_will_do else count)]
