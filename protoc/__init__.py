@@ -10,10 +10,9 @@ if TYPE_CHECKING:
     from protoc.build import Build, compile
     from protoc.estimators import KNN, LMNN, NCA, NCM, ProtoNN
     from protoc.importers.convert import convert
-    from protoc.model.file import load
-    from protoc.model.model import Model
+    from protoc.model.model import Model, load
     from protoc.recorder import record
-    from protoc.support.errors import ProtocError
+    from protoc.support.errors import ProtocError, ProtocWarning
 
 __all__ = [
     "KNN",
@@ -24,6 +23,7 @@ __all__ = [
     "Model",
     "ProtoNN",
     "ProtocError",
+    "ProtocWarning",
     "compile",
     "convert",
     "load",
@@ -39,9 +39,10 @@ _MODULES = {
     "NCM": "estimators",
     "ProtoNN": "estimators",
     "ProtocError": "support.errors",
+    "ProtocWarning": "support.errors",
     "compile": "build",
     "convert": "importers.convert",
-    "load": "model.file",
+    "load": "model.model",
     "record": "recorder",
 }
 

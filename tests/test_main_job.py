@@ -34,7 +34,7 @@ def test_train_compile_simulate_verify(tmp_path):
     simulated = succeed("simulate", build, test)
     verified = succeed("verify", build, test, "--virtual")
     assert verified["matches"] == len(X_TEST)
-    assert verified["accuracy"] == simulated["accuracy"] > 0.88
+    assert verified["accuracy"] == simulated["accuracy"] > 0.93
     assert verified["cycles_mean"] == pytest.approx(manifest["cycles_mean"], rel=0.05)
 
     program = Build.open(build).program
@@ -57,7 +57,7 @@ def test_a_model_of_over_64_kb_verifies_on_the_mega(tmp_path):
     manifest = succeed("compile", tmp_path / "model.pt", "--board", "mega", "-o", build)
     assert manifest["model_bytes"] > 70_000
     verified = succeed("verify", build, "--virtual")
-    assert verified["matches"] == 20 and verified["accuracy"] > 0.8
+    assert verified["matches"] == 20 and verified["accuracy"] >= 0.95
 
 
 def test_packing_down_says_what_it_cost(tmp_path):

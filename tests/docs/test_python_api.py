@@ -24,7 +24,7 @@ def quick():
 def test_the_page_runs(tmp_path):
     names = {}
     run_page("docs/python.md", tmp_path, names=names)
-    assert np.mean(names["build"].predict(names["x"]) == names["y"]) > 0.95
+    assert np.mean(names["build"].predict(names["x"]) == names["y"]) > 0.97
 
 
 def test_the_columns_of_a_data_frame_are_matched_by_name(tmp_path):
@@ -45,7 +45,7 @@ def test_labels_come_back_in_the_type_that_they_went_in(y, tmp_path):
     model = protoc.load(tmp_path / "model.pt")
     protoc.compile(model, "generic", tmp_path / "build")
     for answers in (model.predict(IRIS), protoc.Build.open(tmp_path / "build").predict(IRIS)):
-        assert answers.dtype.kind == y.dtype.kind and np.mean(answers == y) > 0.8
+        assert answers.dtype.kind == y.dtype.kind and np.mean(answers == y) > 0.93
 
 
 def test_a_search_compiles_and_a_scaler_that_the_chip_would_skip_is_refused(tmp_path):

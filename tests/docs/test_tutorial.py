@@ -148,7 +148,7 @@ def test_the_example_of_windows(tmp_path, first_guess_only):
     assert "Simulated 21 windows" in simulated
     assert "21 of 21 rows match" in verified and "600 samples" in verified
     waving = names["samples"][names["log"]["label"] == "wave"]
-    assert np.mean(names["build"].predict_stream(waving) == "wave") > 0.8
+    assert np.mean(names["build"].predict_stream(waving) == "wave") > 0.95
     assert "#define MODEL_RATE_HZ 100\n" in (library / "src/model.h").read_text()
 
     with monitor(build_sketch(example.read_text(), [library], tmp_path / "classifying"), UNO) as m:

@@ -11,10 +11,10 @@ from protoc.cli import app
 from protoc.device.avr.flash import Flashed
 from protoc.device.verify import Verification
 from protoc.model.neighbors import Neighbors
+from protoc.outputs.classification import Validation
 from protoc.recorder.recorded import Recorded
 from protoc.report import Report
 from protoc.teaching.teacher import TaughtClass, Teacher
-from protoc.training.search.validation import Validation
 
 ESTIMATORS = protoc.ProtoNN, protoc.KNN, protoc.LMNN, protoc.NCA, protoc.NCM
 # As docs/python.md lists them.

@@ -63,7 +63,7 @@ def test_a_convolution_takes_the_raw_window(logs, tmp_path):
     options = ["--method", "ncm", "--embedding", "conv", "--budget", "1500", "--steps", 40]
     trained = succeed("train", logs[0], *WINDOWS, *options, "--test", logs[1], "-o", model)
     assert (trained["n_features"], trained["test_rows"]) == (120, 27)
-    assert trained["test_accuracy"] > 0.9
+    assert trained["test_accuracy"] > 0.97
     build = api.compile(api.load(model), output=folder, build=False)
     assert input_bytes(build.program) == 120 + 21
     test = read_for_model(logs[1], api.load(model).schema).take(slice(4))

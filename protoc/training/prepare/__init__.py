@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from protoc.data import Dataset, log
-from protoc.data.bookkeeping import counter_warnings
+from protoc.data.tables.bookkeeping import counter_warnings
 from protoc.training.prepare.cutting import Cutting
 from protoc.training.prepare.takes import take_rows
 from protoc.training.prepare.windows import window_rows

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from protoc.data.text import some
 from protoc.model.scaling import TOP_LEVEL, Scaling
 from protoc.program.ops import Encode
 from protoc.support.precision import as_given
+from protoc.support.words import some
 from protoc.training.parts.images import image_side
 from protoc.training.prepare.scaling.fidelity import Witness, blur
 from protoc.training.prepare.scaling.islands import inhabited, islands
