@@ -1,6 +1,5 @@
 """A compiled model, in the folder that `compile` wrote."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -11,17 +10,19 @@ import numpy as np
 
 from protoc.boards import load_board
 from protoc.build import folder as folders
-from protoc.build import simulating, stored
-from protoc.build.simulation import Classification, Simulation
-from protoc.data import Dataset, Schema, read_for_model
+from protoc.build import stored
+from protoc.build.warnings import build_warnings
+from protoc.data import Dataset, files_of, read_for_model
 from protoc.data.arrays import typed
-from protoc.data.memory import Data, short_name
+from protoc.data.memory import Data, is_in_memory, short_name
 from protoc.data.options import Options
 from protoc.model.neighbors import Neighbors, checked_count
 from protoc.program import answers, simulator
-from protoc.support.errors import InputError
+from protoc.simulation.result import Classification, Simulation
+from protoc.simulation.run import check_use, simulate
+from protoc.support.errors import InputError, warn
 from protoc.teaching.lessons import Lessons, kept_lessons
-from protoc.windows import Takes, smoothing
+from protoc.windows import smoothing
 
 if TYPE_CHECKING:
     from protoc.device.avr.flash import Flashed
@@ -29,6 +30,10 @@ if TYPE_CHECKING:
     from protoc.model.model import Model
     from protoc.report import Report
     from protoc.teaching.teacher import TaughtClass, Teacher
+
+
+def _warn_of(message: str) -> None:
+    warn([message])
 
 
 class Build:
@@ -56,6 +61,13 @@ class Build:
         names = [*self.manifest.get("files", ()), stored.FILE_NAME, folders.MANIFEST]
         return [self.folder / name for name in dict.fromkeys(names)]
 
+    @property
+    def warnings(self) -> list[str]:
+        """What `compile` warned of. A build that has lost its manifest has none."""
+        if "files" not in self.manifest:
+            return []
+        return list(build_warnings(self.folder, self._content, self.board, self.manifest))
+
     def predict(self, x: np.ndarray) -> np.ndarray:
         """The label that the chip gives for each row of raw readings or take, or "" for unknown."""
         rows = self._content.schema.rows(x)
@@ -70,7 +82,7 @@ class Build:
 
         For a model with a trigger, there is one for each event that is announced.
         """
-        simulating.check_use(self.program, smooth, as_stream=True)
+        check_use(self.program, smooth, as_stream=True)
         window, samples = self.program.window, self._content.schema.samples(samples)
         assert window
         rows = window.rows(samples, window.predicted(samples))
@@ -81,7 +93,10 @@ class Build:
         """What `model_classify` gives for each row: its class, confidence, distance and doubt."""
         rows = self._content.schema.rows(x)
         found = answers.classify(self.program, rows, self._lessons.means())
-        return Classification.of(found, self._labelled(found.classes))
+        measures = found.confidences, found.distances, found.doubts
+        return Classification(
+            self._labelled(found.classes), found.classes, found.guesses, *measures
+        )
 
     def nearest(self, x: np.ndarray, count: int = 1) -> Neighbors:
         """What `model_nearest` gives for each row of raw readings."""
@@ -104,9 +119,11 @@ class Build:
         With `stream`, each file is pushed as a chip would get it, and each answer is a row.
         Here and wherever a file is read, `reading` holds options such as `decimal="comma"`.
         """
-        simulating.check_use(self.program, smooth, stream)
-        rows = read_for_model(data, self._schema, label, as_stream=stream, **reading)
-        return simulating.simulate(rows, self._lessons, self.sample, smooth, stream)
+        check_use(self.program, smooth, stream)
+        rows = self._read(data, label, as_stream=stream, **reading)
+        result = simulate(rows, self._lessons, self.sample, smooth, stream)
+        warn(result.warnings)
+        return replace(result, inputs=self._inputs(data))
 
     def report(
         self,
@@ -122,30 +139,47 @@ class Build:
         """
         from protoc.report import Report
 
-        sample = self.sample
-        Options(**reading)  # A misspelt keyword is an error even with no file to read.
-        if data is None:
-            rows = Dataset(sample.x, np.array([*self.labels, ""])[sample.classes])
-        else:
-            rows = read_for_model(data, self._schema, label, **reading)
-        result, announced = simulating.simulate(rows, self._lessons, sample), None
-        if data is None:
-            return Report(
-                self, None, rows.x, replace(result, held_out=bool(sample.held_out.all())), model
+        if model and model.digest != self.manifest.get("source_hash"):
+            raise InputError(
+                f"{self.folder} was compiled from another model. Give --model the one that was."
             )
-        if isinstance(rows.window, Takes) and rows.window.trigger:
-            announced = self.simulate(data, label=label, stream=True, **reading)
-        return Report(self, short_name(data), rows.x, result, model, announced)
+        rows, lessons, events = self._read(data, label, **reading), self._lessons, None
+        result = replace(simulate(rows, lessons, self.sample), inputs=self._inputs(data))
+        if data is None:
+            result = replace(result, held_out=bool(self.sample.held_out.all()))
+        elif rows.window and rows.window.trigger:
+            pushed = self._read(data, label, as_stream=True, **reading)
+            events = simulate(pushed, lessons, self.sample, as_stream=True).events
+        warn(result.warnings)
+        return Report(
+            name=self.name,
+            board=self.board,
+            program=self.program,
+            manifest=self.manifest,
+            x=rows.x,
+            result=result,
+            data_name=None if data is None else short_name(data),
+            model=model,
+            events=events,
+        )
 
     def flash(
-        self, *, port: str | None = None, on_warning: Callable[[str], None] = warnings.warn
+        self, *, port: str | None = None, on_warning: Callable[[str], None] = _warn_of
     ) -> "Flashed":
         """Upload the verification firmware, by default to the one board that is attached."""
         from protoc.device.avr.reflash import flash_with_care
 
         for warning in folders.ignored_edits(self.folder, self.manifest):
             on_warning(warning)
-        return flash_with_care(self.folder, self.board, self.name, self.program, port, on_warning)
+        flashed = flash_with_care(
+            self.folder, self.board, self.name, self.program, port, on_warning
+        )
+        if flashed.board != self.board:
+            on_warning(
+                f"This board has the other Nano's bootloader. With --board {flashed.board.name}, "
+                "flashing is quicker and `pio run -t upload` works too."
+            )
+        return flashed
 
     def teach(
         self,
@@ -159,8 +193,6 @@ class Build:
         """Teach a board a data file, or rows and their labels `y`. Returns all its classes."""
         with self.teacher(port=port, offline=offline) as teacher:
             teacher.teach(data, y, **reading)
-        for warning in teacher.warnings:
-            warnings.warn(warning, stacklevel=2)
         return teacher.classes
 
     def teacher(
@@ -169,7 +201,8 @@ class Build:
         """A connection that teaches, lists, forgets, backs up and restores."""
         from protoc.teaching.teacher import connect
 
-        return connect(self.folder, self.program, self._content.schema, self.board, port, offline)
+        schema = self._content.schema
+        return connect(self.folder, self.program, schema, self.board, port, offline, self.files)
 
     def verify(
         self,
@@ -185,46 +218,47 @@ class Build:
         """Compare a board with the simulator, on a data file or on the rows kept with the model."""
         from protoc.device.verify import verify
 
-        Options(**reading)  # A misspelt keyword is an error even with no file to read.
         if rows is not None and rows < 1:
             raise InputError(f"--rows cannot be {rows}. Give 1 or more.")
-        sample = self.sample
-        x, held_out = sample.x, bool(sample.held_out[:rows].all())
-        truth: np.ndarray | None = sample.classes
-        cuts = None
-        doubts: tuple[str, ...] = ()
-        if data is not None:
-            given = read_for_model(data, self._schema, label, **reading)
-            x, cuts = given.x, given.take(slice(rows)).cuts
-            truth = None if given.y is None else given.classes(self.labels)
-            held_out = not self.sample.was_trained_on(x)
-            doubts = given.warnings
-        if virtual:
-            doubts += tuple(folders.ignored_edits(self.folder, self.manifest))
+        given = self._read(data, label, **reading)
+        checked = given.take(slice(rows))
+        if data is None:
+            held_out = bool(self.sample.held_out[:rows].all())
+        else:
+            held_out = not self.sample.was_trained_on(given.x)
+        edits = folders.ignored_edits(self.folder, self.manifest) if virtual else []
         result = verify(
             self.folder,
             self.board,
             self.name,
             self.program,
-            x[:rows],
-            None if truth is None else truth[:rows],
+            checked.x,
+            None if checked.y is None else checked.classes(self.labels),
             port=port,
             virtual=virtual,
             held_out=held_out,
             lessons=self._lessons.examples(),
-            cuts=cuts,
+            cuts=checked.cuts,
             on_progress=on_progress,
         )
-        return replace(result, warnings=(*doubts, *result.warnings))
+        result = replace(result, warnings=(*given.warnings, *edits, *result.warnings))
+        warn(result.warnings)
+        return result
 
     @property
     def _lessons(self) -> Lessons:
         return kept_lessons(self.folder, self.program)
 
-    @property
-    def _schema(self) -> Schema:
-        """Data may also name the classes that were taught."""
-        return replace(self._content.schema, labels=self.labels)
+    def _read(self, data: Data | None, label: str | None, **reading: Any) -> Dataset:
+        """The data, which may name taught classes too, or else the rows kept with the model."""
+        if data is None:
+            Options(**reading)  # A misspelt keyword is an error even with no file to read.
+            return Dataset(self.sample.x, np.array([*self.labels, ""])[self.sample.classes])
+        schema = replace(self._content.schema, labels=self.labels)
+        return read_for_model(data, schema, label, **reading)
+
+    def _inputs(self, data: Data | None) -> tuple[Path, ...]:
+        return (*self.files, *(() if is_in_memory(data) else files_of(data)))
 
     def _labelled(self, classes: np.ndarray) -> np.ndarray:
         unknown = [""] if self.program.decision.unknown else []

@@ -25,7 +25,7 @@ from protoc.support.records import check_version, loading
 MANIFEST = "manifest.json"
 FORMAT = 1
 _DRAFT, _COMMITTED = ".protoc-draft", ".protoc-committed"
-_CURE = "Compile the model again, with --force."
+CURE = "Compile the model again, with --force."
 
 
 def read_manifest(folder: Path) -> dict[str, Any] | None:
@@ -38,7 +38,7 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
         return None
     if type(version := manifest.get("format")) is not int or version < 1:
         return None
-    with loading(folder / MANIFEST, _CURE):
+    with loading(folder / MANIFEST, CURE):
         check_version(version, FORMAT)
     files = manifest.get("files")
     is_sound = isinstance(files, dict) and all(isinstance(one, str) for one in files.values())
@@ -51,7 +51,7 @@ def intact_manifest(folder: Path) -> dict[str, Any]:
         return {}
     manifest = read_manifest(folder)
     if manifest is None or manifest.get("checksum") != _checksum(manifest):
-        raise InputError(f"{folder / MANIFEST} is damaged, or was edited. {_CURE}")
+        raise InputError(f"{folder / MANIFEST} is damaged, or was edited. {CURE}")
     return manifest
 
 
@@ -156,7 +156,7 @@ def _check_leftovers(folder: Path) -> None:
     if committed.is_dir() and not all(_is_within(folder, place) for place in places):
         raise InputError(
             f"{committed} is an unfinished build, with files that lead out of {folder}. "
-            f"Delete it. {_CURE}"
+            f"Delete it. {CURE}"
         )
 
 

@@ -66,7 +66,7 @@ def to_bytes(stored: Stored) -> bytes:
 
 def load(path: Path) -> Stored:
     content = read_bytes(path)
-    with records.loading(path, "Compile the model again, with --force."):
+    with records.loading(path, folders.CURE):
         if not is_whole_archive(content):
             raise ValueError("no archive")
         with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
@@ -96,7 +96,7 @@ def read_folder(folder: Path) -> tuple[Stored, dict[str, Any]]:
     if manifest and any(manifest.get(key) != value for key, value in own.items()):
         raise InputError(
             f"{folder / FILE_NAME} is from another build than the {folders.MANIFEST} beside it. "
-            "Compile the model again, with --force."
+            f"{folders.CURE}"
         )
     return stored, manifest
 

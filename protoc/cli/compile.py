@@ -66,7 +66,7 @@ def compile(
     """
     import protoc
     from protoc.boards import load_board
-    from protoc.cli.text.build import build_warnings, describe_build
+    from protoc.cli.text.build import describe_build
 
     if board:
         load_board(board)  # A misspelt board should not have to wait for torch to load.
@@ -90,8 +90,6 @@ def compile(
         fields = {"passed": True, "output": str(build.folder), "changed_files": []}
         show(as_json, fields, f"The sources in {build.folder} match {model}.")
         return
-    warnings = build_warnings(build)
-    fields = {**build.manifest, "output": str(build.folder), "warnings": warnings}
+    fields = {**build.manifest, "output": str(build.folder), "warnings": build.warnings}
     show(as_json, fields, *describe_build(build))
-    for warning in warnings:
-        warn(warning)
+    warn(*build.warnings)

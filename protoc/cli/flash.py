@@ -39,11 +39,6 @@ def flash(
 
     with progress("Flashing"):
         flashed = opened.flash(port=port, on_warning=on_warning)
-    if flashed.board != opened.board:
-        on_warning(
-            f"This board has the other Nano's bootloader. With --board {flashed.board.name}, "
-            "flashing is quicker and `pio run -t upload` works too."
-        )
     show(
         as_json,
         {"board": flashed.board.name, "port": flashed.port, "warnings": warnings},

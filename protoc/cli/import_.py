@@ -33,14 +33,7 @@ def import_(
     rows, _ = read_for_training(data, label, **reading)
     imported = import_edgeml(source, rows)
     imported.model.save(output)
-    warnings = list(rows.warnings)
-    if imported.accuracy < 2 / (len(imported.model.labels) + 1):
-        warnings.append(
-            "That is little better than chance. Check that the data is what the model was "
-            "trained on, with the same scaling and its labels in the same order."
-        )
-    for warning in warnings:
-        warn(warning)
+    warn(*imported.warnings)
     show(
         as_json,
         {
@@ -49,7 +42,7 @@ def import_(
             "accuracy": imported.accuracy,
             "agreement": imported.agreement,
             "scaling": imported.normalisation,
-            "warnings": warnings,
+            "warnings": imported.warnings,
         },
         f"Normalisation: {imported.normalisation}.",
         f"On the {len(rows):,} rows of {data}: accuracy {imported.accuracy:.2%}, "

@@ -73,8 +73,7 @@ def record(
             on_progress=status.count,
             on_prompt=status.prompt,
         )
-    for warning in result.warnings:
-        warn(warning)
+    warn(*result.warnings)
     show(as_json, asdict(result), *_summary(result))
 
 

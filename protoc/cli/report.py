@@ -33,15 +33,13 @@ def report(
     Example: protoc report build test.csv -o report.html
     """
     import protoc
-    from protoc.data import files_of
 
     opened = protoc.Build.open(build)
-    check_output(output, [*(files_of(data) if data else ()), model, *opened.files])
+    check_output(output, [model])
     with progress("Reporting"):
         page = opened.report(
             data or None, model=protoc.load(model) if model else None, label=label, **reading
         )
         page.save(output)
-    for warning in page.result.warnings:
-        warn(warning)
+    warn(*page.warnings)
     show(as_json, page.fields() | {"output": str(output)}, f"Wrote {output}. Open it in a browser.")

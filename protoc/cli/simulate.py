@@ -45,25 +45,22 @@ def simulate(
     Example: protoc simulate build test.csv -o predictions.csv
     """
     from protoc.build import Build
-    from protoc.build.checks import check_predictions
     from protoc.cli.text.predictions import describe_checks, describe_simulation
-    from protoc.data import files_of
     from protoc.teaching.lessons import FILE_NAME
 
     opened = Build.open(build)
     if output:
-        check_output(output, [*files_of(data), expect, *opened.files])
+        check_output(output, [expect])
     simulation = opened.simulate(data, label=label, smooth=smooth, stream=stream, **reading)
     if output:
         simulation.save(output)
-    for warning in simulation.warnings:
-        warn(warning)
+    warn(*simulation.warnings)
     fields = simulation.fields()
     fields["output"] = output and str(output)
     lines = describe_simulation(simulation, output)
     if taught := simulation.learned_classes:
         lines.insert(1, f"Classes that were first learned from {build / FILE_NAME}: {taught}.")
     if expect or min_accuracy is not None:
-        fields |= check_predictions(simulation, expect, min_accuracy)
+        fields |= simulation.check(expect=expect, min_accuracy=min_accuracy)
         lines += describe_checks(expect, fields["min_accuracy"])
     show(as_json, fields, *lines)

@@ -9,7 +9,6 @@ from protoc.cli.flash import Port
 from protoc.cli.frame import Json, Label, progress, show, sources, warn
 from protoc.cli.reading import Reading, reads_data
 from protoc.support.errors import InputError
-from protoc.support.files import check_output
 
 
 @reads_data
@@ -52,16 +51,13 @@ def teach(
     Example: protoc teach build new.csv --port /dev/ttyUSB0
     """
     from protoc.build import Build
-    from protoc.cli.text.teaching import describe_teaching, teaching_fields
-    from protoc.teaching import lessons
+    from protoc.cli.text.teaching import describe_teaching
 
     if sum(map(bool, (data, list_, forget is not None, forget_all, again, backup, restore))) > 1:
         raise InputError(
             "Give just one of DATA, --list, --forget, --forget-all, --again, --backup or --restore."
         )
     opened = Build.open(build)
-    if backup:
-        check_output(backup, [*opened.files, build / lessons.FILE_NAME])
     with progress("Teaching") as on_progress, opened.teacher(port=port, offline=offline) as teacher:
         teacher.on_progress = on_progress
         if data:
@@ -76,7 +72,5 @@ def teach(
             teacher.backup(backup)
         elif restore:
             teacher.restore(restore)
-    fields = teaching_fields(teacher)
-    show(as_json, fields, *describe_teaching(teacher, backup))
-    for warning in fields["warnings"]:
-        warn(warning)
+    show(as_json, teacher.fields(), *describe_teaching(teacher, backup))
+    warn(*teacher.warnings)

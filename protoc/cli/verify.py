@@ -48,7 +48,6 @@ def verify(
             **reading,
         )
     show(as_json, result.fields(), *describe_verification(result))
-    for warning in result.warnings:
-        warn(warning)
+    warn(*result.warnings)
     if not result.passed:
         raise typer.Exit(CheckFailed.exit_status)

@@ -14,7 +14,7 @@ from protoc.model.model import Model
 from protoc.model.parts import Prototypes, Vote
 from protoc.model.sample import Sample
 from protoc.support.batches import in_batches
-from protoc.support.errors import InputError
+from protoc.support.errors import InputError, warn
 from protoc.support.files import read_bytes
 
 
@@ -26,6 +26,7 @@ class Imported:
     normalisation: str
     accuracy: float
     agreement: float
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -70,10 +71,15 @@ def import_edgeml(folder: Path, data: Dataset) -> Imported:
         label_column=data.label_column,
     )
     answers = model.scores(data.x).argmax(axis=1)
-    agreement = np.mean(answers == in_batches(export.classes, data.x))
-    return Imported(
-        model, export.normalisation, float(np.mean(answers == classes)), float(agreement)
-    )
+    agreement = float(np.mean(answers == in_batches(export.classes, data.x)))
+    accuracy, messages = float(np.mean(answers == classes)), list(data.warnings)
+    if accuracy < 2 / (len(labels) + 1):
+        messages.append(
+            f"An accuracy of {accuracy:.1%} is little better than chance. Check that the data is "
+            "what the model was trained on, with the same scaling and its labels in the same order."
+        )
+    warn(messages)
+    return Imported(model, export.normalisation, accuracy, agreement, messages)
 
 
 def _read(folder: Path, x: np.ndarray) -> _Export:

@@ -20,7 +20,7 @@ from protoc.recorder.listening import Listener, listening
 from protoc.recorder.movement import ByMovement
 from protoc.recorder.printed import AGREEING_LINES, Sieve, check_names
 from protoc.recorder.recorded import Recorded
-from protoc.support.errors import InputError, ToolError
+from protoc.support.errors import InputError, ToolError, warn
 from protoc.support.files import is_stream
 
 SUSPECT_SHARE = 0.1
@@ -86,6 +86,7 @@ def record(
             f"such as 512,-3.5 for each sample, and that its Serial.begin matches --baud {baud}.",
             asdict(keeper.result),
         )
+    warn(keeper.result.warnings)
     return keeper.result
 
 

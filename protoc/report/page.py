@@ -1,56 +1,48 @@
 """Gathers a report's figures and writes the page."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from protoc.backends.portable.streams import stream_of
-from protoc.build.simulation import Simulation
+from protoc.boards import Board
+from protoc.data.events import EventScore
 from protoc.model.model import Model
+from protoc.program import Program
 from protoc.report import costs
 from protoc.report import map as maps
 from protoc.report.accuracy import Confusion, Rounding
-from protoc.support.errors import InputError
-from protoc.support.files import write_atomically
-
-if TYPE_CHECKING:
-    from protoc.build.build import Build
+from protoc.simulation.result import Simulation
+from protoc.support.files import check_output, write_atomically
 
 # Hues this far apart stay distinct for as long as any can.
 _GOLDEN_ANGLE = 137.508
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Report:
-    """`result` holds the chip's answers for the raw rows `x`. `model` is the float model.
+    """`result` holds the chip's answers for the raw rows `x`."""
 
-    For a model with a trigger, `announced` holds its answers when the same data is pushed.
-    """
+    name: str
+    board: Board
+    program: Program
+    manifest: dict[str, Any]
+    x: np.ndarray
+    result: Simulation
+    # None for the rows that are kept with the model.
+    data_name: str | None
+    # The float model, if it was given.
+    model: Model | None
+    # For a model with a trigger: how it fares when the same data is pushed as a stream.
+    events: EventScore | None
 
-    def __init__(
-        self,
-        build: "Build",
-        data_name: str | None,
-        x: np.ndarray,
-        result: Simulation,
-        model: Model | None = None,
-        announced: Simulation | None = None,
-    ) -> None:
-        program, board, manifest = build.program, build.board, build.manifest
-        if model and model.digest != manifest.get("source_hash"):
-            raise InputError(
-                f"{build.folder} was compiled from another model. Give --model the one that was."
-            )
-        self.result, self._events = result, announced and announced.events
-        self._build, self._data_name, self._x = build, data_name, x
-        self._confusion = self._rounding = None
-        if result.truth is not None:
-            self._confusion = Confusion(result.truth, result.classes, len(program.labels))
-            self._rounding = model and Rounding.of(model, program, x, result.truth)
-        self._flash = costs.flash(program, board, manifest)
-        self._ram = costs.ram(program, board, manifest)
-        self._time = costs.time(program, board, manifest, x)
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.result.warnings
 
     def fields(self) -> dict[str, Any]:
         """The figures that `--json` prints."""
@@ -62,34 +54,23 @@ class Report:
         return self.result.fields() | {
             "classes": classes,
             "float_accuracy": self._rounding and self._rounding.float_accuracy,
-            "flash": self._flash.parts,
-            "ram": self._ram.parts,
-            "cycles": self._time and self._time.parts,
-            **({"events": self._events.fields()} if self._events else {}),
+            **{name: cost and cost.parts for name, cost in self._costs.items()},
+            **({"events": self.events.fields()} if self.events else {}),
         }
 
     def html(self) -> str:
         """The page. It has no scripts, and loads nothing."""
-        build, result = self._build, self.result
-        chart = maps.Map.of(build.program, self._x)
+        result, chart = self.result, maps.Map.of(self.program, self.x)
         # Rows with no labels take the colour of their answers.
         shown = (result.classes if result.truth is None else result.truth)[chart.rows]
         page = _environment().get_template("page.html")
         return page.render(
-            name=build.name,
-            board=build.board,
-            program=build.program,
+            vars(self),
             labels=result.labels,
-            facts=build.manifest,
-            data_name=self._data_name,
-            result=result,
-            events=self._events,
-            stream=build.program.window and stream_of(build.program.window),
+            stream=self.program.window and stream_of(self.program.window),
             confusion=self._confusion,
             rounding=self._rounding,
-            flash=self._flash,
-            ram=self._ram,
-            time=self._time,
+            **self._costs,
             maps=maps,
             map=chart,
             map_classes=shown,
@@ -97,7 +78,25 @@ class Report:
         )
 
     def save(self, path: str | Path) -> None:
+        check_output(Path(path), self.result.inputs)
         write_atomically(Path(path), self.html().encode(errors="replace"))
+
+    @cached_property
+    def _confusion(self) -> Confusion | None:
+        truth, n_classes = self.result.truth, len(self.program.labels)
+        return None if truth is None else Confusion(truth, self.result.classes, n_classes)
+
+    @cached_property
+    def _rounding(self) -> Rounding | None:
+        if self.model is None or self.result.truth is None:
+            return None
+        return Rounding.of(self.model, self.program, self.x, self.result.truth)
+
+    @cached_property
+    def _costs(self) -> dict[str, costs.Breakdown | None]:
+        build = self.program, self.board, self.manifest
+        cycles = costs.time(*build, self.x)
+        return {"flash": costs.flash(*build), "ram": costs.ram(*build), "cycles": cycles}
 
 
 def _environment() -> Environment:

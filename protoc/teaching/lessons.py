@@ -1,10 +1,5 @@
-"""The names and raw rows of the classes that were taught, and the file that keeps them.
+"""The names and raw rows of the classes that were taught, as they apply to a program."""
 
-The file is not in the manifest, so `compile` leaves it alone. A backup is the same file with the
-board's records added.
-"""
-
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,25 +10,12 @@ import numpy as np
 from protoc.data.arrays import joined
 from protoc.device.eeprom import Record
 from protoc.program import Program, means
-from protoc.support.files import read_bytes, write_atomically
 from protoc.support.precision import narrowed
-from protoc.support.records import Invalid, Unknown, check_version, loading
+from protoc.teaching import file
+from protoc.teaching.file import Lesson
 from protoc.windows import Window
 
 FILE_NAME = "taught.json"
-FORMAT = "protoc lessons"
-VERSION = 1
-
-
-@dataclass
-class Lesson:
-    """`slot` is a new class's index less MODEL_N_CLASSES, and None for a built-in one.
-
-    Each of the `rows` is a table of raw samples by columns: one sample, a window or a take.
-    """
-
-    slot: int | None
-    rows: list[list[list[float]]] = field(default_factory=list)
 
 
 @dataclass
@@ -60,13 +42,14 @@ class Lessons:
         by_label = {label: Lesson(one.slot, [*one.rows]) for label, one in self.by_label.items()}
         return Lessons(self.program, by_label, self.columns)
 
-    def add(self, label: str, slot: int | None, rows: Sequence[np.ndarray]) -> None:
-        lesson = self.by_label.setdefault(label, Lesson(slot))
-        lesson.slot = slot
+    def add(self, label: str, index: int | None, rows: Sequence[np.ndarray]) -> None:
+        """Keep more rows for a class, which has this index in the program, or none yet."""
+        lesson, n_built_in = self.by_label.setdefault(label, Lesson(None)), len(self.program.labels)
+        lesson.slot = None if index is None or index < n_built_in else index - n_built_in
         lesson.rows += [row.tolist() for row in rows]
 
     def rows(self, label: str) -> list[np.ndarray]:
-        """Those kept for a class, cut to what the program takes. None at all if they lack that."""
+        """Those kept for a class, cut to what the program takes. Empty if they lack any of that."""
         kept, wanted, (length, _) = self.columns, _columns(self.program), row_shape(self.program)
         lesson = self.by_label.get(label, Lesson(None))
         rows = [narrowed(np.array(row))[-(length or 0) :] for row in lesson.rows]
@@ -89,14 +72,14 @@ class Lessons:
         """About the classes that the program cannot use as they are."""
         labels, kept = self.labels, self.by_label
         unfit = [label for label in kept if kept[label].rows and not len(self.rows(label))]
-        homeless = [label for label in kept if label not in labels]
+        without_slot = [label for label in kept if label not in labels]
         if unfit:
             count, cure = len(unfit), "Their rows lack inputs that it takes: teach them anew."
         elif len(kept) > self.program.decision.slots:
-            count = len(kept) - min(len(kept) - len(homeless), self.program.decision.slots)
+            count = len(kept) - min(len(kept) - len(without_slot), self.program.decision.slots)
             cure = f"Compile with --learn {len(kept)}, and run `protoc teach --again`."
         else:
-            count, cure = len(homeless), "`protoc teach --again` gives them slots."
+            count, cure = len(without_slot), "`protoc teach --again` gives them slots."
         return [f"{FILE_NAME} has {count} classes that this build cannot use. {cure}"] * bool(count)
 
     def examples(self) -> Iterator[tuple[np.ndarray, int]]:
@@ -113,14 +96,7 @@ class Lessons:
         return learned
 
     def save(self, path: Path, records: Sequence[Record] = ()) -> None:
-        content = {
-            "format": FORMAT,
-            "version": VERSION,
-            "columns": self.columns,
-            "classes": [{"label": label, **vars(new)} for label, new in self.by_label.items()],
-            "records": [record.to_bytes().hex() for record in records],
-        }
-        write_atomically(path, (json.dumps(content) + "\n").encode())
+        file.write(path, self.by_label, self.columns, records)
 
 
 def row_shape(program: Program) -> tuple[int | None, int]:
@@ -146,20 +122,8 @@ def kept_lessons(folder: Path, program: Program) -> Lessons:
 
 
 def load(path: Path, program: Program) -> tuple[Lessons, list[Record]]:
-    text = read_bytes(path)
-    with loading(path, "Move it away, or put a backup in its place."):
-        content = json.loads(text)
-        if content["format"] != FORMAT:
-            raise ValueError("another format")
-        check_version(content.get("version"), VERSION)
-        _check_fields(content, "format", "version", "columns", "classes", "records")
-        names = None if content["columns"] is None else tuple(_list(content["columns"], str))
-        classes = _list(content["classes"], dict)
-        by_label = dict(_lesson(entry, names) for entry in classes)
-        if len(by_label) < len(classes):
-            raise Invalid("a label is there twice")
-        records = [Record.from_bytes(bytes.fromhex(one)) for one in _list(content["records"], str)]
-    return Lessons(program, by_label, names), records
+    by_label, columns, records = file.read(path)
+    return Lessons(program, by_label, columns), records
 
 
 def _suits(program: Program, row: Any) -> bool:
@@ -169,32 +133,3 @@ def _suits(program: Program, row: Any) -> bool:
 
 def _columns(program: Program) -> tuple[str, ...] | None:
     return program.window.channel_names if program.window else program.feature_names
-
-
-def _lesson(entry: dict[str, Any], columns: tuple[str, ...] | None) -> tuple[str, Lesson]:
-    _check_fields(entry, "label", "slot", "rows")
-    label, slot, rows = entry["label"], entry["slot"], _list(entry["rows"], list)
-    if not isinstance(label, str) or not (slot is None or (type(slot) is int and slot >= 0)):
-        raise Invalid("invalid label or slot")
-    tables = [np.array(row) for row in rows]
-    widths = {table.shape[-1] for table in tables} | ({len(columns)} if columns else set())
-    if len(widths) > 1 or not all(map(_is_table, tables)):
-        raise Invalid(f'the rows of "{label}" are not tables of finite numbers, one for a column')
-    return label, Lesson(slot, [narrowed(table).tolist() for table in tables])
-
-
-def _is_table(table: np.ndarray) -> bool:
-    is_numbers = table.ndim == 2 and table.size > 0 and table.dtype.kind in "if"
-    return is_numbers and bool(np.abs(table).max() <= np.finfo(np.float32).max)
-
-
-def _check_fields(entry: dict[str, Any], *known: str) -> None:
-    """The file is written back, which would lose a field that is not known."""
-    if others := entry.keys() - known:
-        raise Unknown(f'the field "{min(others)}"')
-
-
-def _list(value: Any, kind: type) -> list[Any]:
-    if not isinstance(value, list) or not all(isinstance(item, kind) for item in value):
-        raise ValueError("no such list")
-    return value

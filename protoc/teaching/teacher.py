@@ -1,18 +1,16 @@
 """Teaches a board, and keeps the build folder's lessons in step with it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from protoc.boards import Board
-from protoc.data import Dataset, Schema, for_model, read_for_model
-from protoc.data.arrays import as_rows
-from protoc.data.memory import Data, is_in_memory
-from protoc.data.read import takes_to_learn
+from protoc.data import Schema
+from protoc.data.memory import Data
 from protoc.device import ports
 from protoc.device.avr.project import require_avr
 from protoc.device.eeprom import Record, to_record
@@ -22,13 +20,15 @@ from protoc.device.memory import BoardMemory, SimulatedMemory
 from protoc.device.remote import RemoteModel
 from protoc.program import Program
 from protoc.program.means import MAX_COUNT, Status
-from protoc.support.errors import CheckFailed, InputError
-from protoc.teaching import lessons as files
-from protoc.teaching.lessons import Lessons
+from protoc.support.errors import InputError, warn
+from protoc.support.files import check_output
+from protoc.support.words import quoted
+from protoc.teaching import slots
+from protoc.teaching.examples import read_examples
+from protoc.teaching.lessons import FILE_NAME, Lessons, kept_lessons, load, readings
 
 # A backup of the state before the last call that erased anything.
 UNDO_FILE = "taught-before.json"
-_LABELS_NAMED = 8
 
 
 @dataclass(frozen=True)
@@ -45,22 +45,31 @@ class TaughtClass:
 
 @contextmanager
 def connect(
-    folder: Path, program: Program, schema: Schema, board: Board, port: str | None, offline: bool
+    folder: Path,
+    program: Program,
+    schema: Schema,
+    board: Board,
+    port: str | None,
+    offline: bool,
+    build_files: Sequence[Path] = (),
 ) -> Iterator["Teacher"]:
+    """A teacher for a board, or `offline` for the simulator. Its warnings are issued at the end."""
     if not program.decision.learning:
         raise InputError(f"{folder} cannot learn. Compile the model with --learn SLOTS.")
     if port and offline:
         raise InputError("--offline uses no board. Leave out that or --port.")
-    lessons = files.kept_lessons(folder, program)
-    if offline:
-        memory = SimulatedMemory(program)
-        memory.replace_all(lessons.means())
-        yield Teacher(folder, schema, lessons, memory)
-        return
-    require_avr(board)
-    with Link(port or ports.find_port(board), board.baud) as link:
-        model = RemoteModel(link, program.hash)
-        yield Teacher(folder, schema, lessons, BoardMemory(model, program))
+    lessons = kept_lessons(folder, program)
+    with ExitStack() as stack:
+        if offline:
+            memory = SimulatedMemory(program)
+            memory.replace_all(lessons.means())
+        else:
+            require_avr(board)
+            link = stack.enter_context(Link(port or ports.find_port(board), board.baud))
+            memory = BoardMemory(RemoteModel(link, program.hash), program)
+        teacher = Teacher(folder, schema, lessons, memory, build_files)
+        yield teacher
+    warn(teacher.warnings)
 
 
 class Teacher:
@@ -70,10 +79,16 @@ class Teacher:
     """
 
     def __init__(
-        self, folder: Path, schema: Schema, lessons: Lessons, memory: SimulatedMemory
+        self,
+        folder: Path,
+        schema: Schema,
+        lessons: Lessons,
+        memory: SimulatedMemory,
+        build_files: Sequence[Path],
     ) -> None:
         self._folder, self._schema, self._lessons, self._memory = folder, schema, lessons, memory
         self._program, self._saved = lessons.program, lessons.copy()
+        self._build_files = build_files
         self._notes: list[str] = []
         self.on_progress: Callable[[float], None] = lambda done: None
 
@@ -112,6 +127,15 @@ class Teacher:
             )
         return warnings
 
+    def fields(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return {
+            "classes": [asdict(taught) for taught in self.classes],
+            "free_slots": self.free_slots,
+            "mismatch": self.is_mismatched,
+            "warnings": self.warnings,
+        }
+
     def teach(
         self,
         data: Data,
@@ -126,19 +150,18 @@ class Teacher:
         A built-in class's label adapts that class, and any other label is a new class. For a
         stream, the file is a log, and each raw row a window or a take, of samples by channels.
         """
-        given, raw = self._read(data, y, label, reading)
-        if given.y is None:
-            raise InputError("The rows have no labels to learn. Name their column with --label.")
-        places = {name: np.flatnonzero(given.y == name)[:per_class] for name in given.labels()}
+        rows, warnings = read_examples(self._program, self._schema, data, y, label, reading)
+        if per_class is not None and per_class < 1:
+            raise InputError(f"--per-class cannot be {per_class}. Give 1 or more.")
         with self._turn():
             if self._lessons.are_stale:
                 raise InputError(
                     f"The rows in {self._path} were taught to a model with other inputs. First "
                     "carry them over with --again, or drop them with --forget-all."
                 )
-            self._notes += given.warnings
+            self._notes += warnings
             self._lessons = replace(Lessons.none(self._program), by_label=self._lessons.by_label)
-            self._teach({name: [raw[at] for at in places[name]] for name in places})
+            self._teach({name: rows[name][:per_class] for name in rows})
 
     def forget(self, label: str) -> None:
         """Take one class from the board and from the lessons."""
@@ -147,7 +170,7 @@ class Teacher:
             if label not in taught:
                 raise InputError(
                     f'No class "{label}" has been taught. '
-                    + (f"Those taught are {_some(list(taught))}." if taught else "None has.")
+                    + (f"Those taught are {quoted(list(taught))}." if taught else "None has.")
                 )
             self._prepare_to_erase()
             if (index := taught[label].index) is not None:
@@ -170,121 +193,66 @@ class Teacher:
 
     def backup(self, path: str | Path) -> None:
         """Save the lessons, and the board's records, which hold what it learned by itself too."""
+        check_output(Path(path), [*self._build_files, self._path])
         records = [to_record(self._program, *each) for each in self._memory.means.items()]
         self._lessons.save(Path(path), records + self._memory.strangers)
 
     def restore(self, path: str | Path) -> None:
         """Put a backup in place of everything. Another embedding's classes are taught from rows."""
         with self._turn():
-            self._start_over(*files.load(Path(path), self._program))
+            self._start_over(*load(Path(path), self._program))
 
     @property
     def _path(self) -> Path:
-        return self._folder / files.FILE_NAME
+        return self._folder / FILE_NAME
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
         """Waits for any other teacher of this build, and takes over what that has saved."""
         with alone_with(self._path):
-            found = files.kept_lessons(self._folder, self._program)
+            found = kept_lessons(self._folder, self._program)
             if found.by_label != self._saved.by_label:
                 self._lessons, self._saved = found, found.copy()
                 if not isinstance(self._memory, BoardMemory):
                     self._memory.replace_all(found.means())
             yield
 
-    def _read(
-        self,
-        data: Data,
-        y: np.ndarray | Sequence[str] | None,
-        label: str | None,
-        reading: dict[str, Any],
-    ) -> tuple[Dataset, Sequence[np.ndarray]]:
-        """The data, and for each of its rows the raw samples by columns."""
-        schema, (length, columns) = self._schema, files.row_shape(self._program)
-        if not is_in_memory(data) or (y is None and hasattr(data, "columns")):
-            given = read_for_model(data, schema, label, to_learn=True, **reading)
-        elif length is None:
-            given = takes_to_learn(data, y, schema)
-        else:
-            x = as_rows(data, schema.of_file.feature_names, "x")
-            given = Dataset.from_arrays(x, None if y is None else np.asarray(y))
-            Schema(length * columns).check(given.x, "x")
-            given = for_model(given, schema, "the rows", to_learn=True)
-        return given, given.cuts.pieces if given.cuts else list(
-            given.x.reshape(len(given), -1, columns)
-        )
-
     def _start_over(self, old: Lessons, records: list[Record]) -> None:
-        program = self._program
-        suitable = [record for record in records if record.suits(program) and record.count]
-        means = {record.index(program): record.to_mean(program) for record in suitable}
-        restored = {old.labels[index] for index in means if index is not None}
-        rows = {label: old.rows(label) for label in old.by_label}
-        if unfit := [label for label in rows if len(rows[label]) < len(old.by_label[label].rows)]:
-            raise InputError(
-                f"The rows kept for {_some(unfit)} lack columns or samples that this model "
-                "takes. Drop them with --forget-all, and teach new rows."
-            )
-        if None in means or len(restored | set(rows)) > program.decision.slots:
-            needed = max([len(restored | set(rows)), *(-record.tag for record in suitable)])
-            raise CheckFailed(
-                f"These classes need {needed} slots, and the build has {program.decision.slots}. "
-                f"Compile with --learn {needed}."
-            )
-        if len(records) > len(suitable):
+        new, means, to_teach = slots.carry_over(old, records)
+        if not all(record.suits(self._program) and record.count for record in records):
             self._notes.append(
                 "The backup's records are from another model, so only the classes with rows "
                 "were taught again."
             )
-
-        new = Lessons.none(program)
-        for label in rows:  # A class keeps its index wherever it can.
-            slot = old.by_label[label].slot if label in old.labels[len(program.labels) :] else None
-            new.add(label, slot, rows[label])
         self._prepare_to_erase()
         self._save(new)
         self._lessons = new
-        self._memory.replace_all({i: mean for i, mean in means.items() if i is not None})
-        self._teach({label: rows[label] for label in rows if label not in restored}, keep=False)
+        self._memory.replace_all(means)
+        self._teach(to_teach, keep=False)
 
     def _teach(self, rows: dict[str, list[np.ndarray]], keep: bool = True) -> None:
-        indices, done, total = self._place(list(rows)), 0, sum(map(len, rows.values()))
-        n_classes, planned = len(self._program.labels), self._lessons.copy()
-        slots = {
-            label: at - n_classes if at >= n_classes else None for label, at in indices.items()
-        }
-        for label, slot in slots.items():
-            planned.add(label, slot, rows[label][:MAX_COUNT] if keep else [])
+        """Teach each label its rows. Unless they are new, to `keep`, the lessons have them."""
+        in_use = {each.label for each in self.classes if each.index is not None}
+        indices, planned = slots.assign(self._lessons, in_use, list(rows)), self._lessons.copy()
+        for label, index in indices.items():
+            planned.add(label, index, rows[label][:MAX_COUNT] if keep else [])
+        done, total = 0, sum(map(len, rows.values()))
         self._save(planned)
         try:
             for label, index in indices.items():
-                for number, row in enumerate(files.readings(self._program, rows[label])):
+                for number, row in enumerate(readings(self._program, rows[label])):
                     if self._memory.learn(row, index) == Status.SATURATED:
                         self._notes.append(
                             f'"{label}" has the most examples that a class can have, {MAX_COUNT}, '
                             f"so {len(rows[label]) - number:,} of its rows were left out."
                         )
                         break
-                    self._lessons.add(label, slots[label], [rows[label][number]] * keep)
+                    self._lessons.add(label, index, [rows[label][number]] * keep)
                     self.on_progress((done + number + 1) / total)
                 done += len(rows[label])
         finally:  # Just what the board has learned by then.
             self._save(self._lessons)
         self._memory.check()
-
-    def _place(self, labels: list[str]) -> dict[str, int]:
-        """An index for each label. Raises, before anything is taught, if the slots are too few."""
-        known, n_classes = self._lessons.labels, len(self._program.labels)
-        taken = {each.label for each in self.classes if each.index is not None} | set(labels)
-        if len(taken) > self._program.decision.slots:
-            raise CheckFailed(
-                f"Teaching {_some(labels)} would take {len(taken)} slots in all, and the build "
-                f"has {self._program.decision.slots}. Teach fewer classes, free a slot with "
-                f"--forget, or compile with --learn {len(taken)}."
-            )
-        free = (index for index in range(n_classes, len(known)) if known[index] not in taken)
-        return {label: known.index(label) if label in known else next(free) for label in labels}
 
     def _prepare_to_erase(self) -> None:
         """Keeps a backup, and proves that the lessons can be written."""
@@ -299,9 +267,3 @@ class Teacher:
     def _finish(self) -> None:
         self._save(self._lessons)
         self._memory.check()
-
-
-def _some(labels: list[str]) -> str:
-    rest = len(labels) - _LABELS_NAMED
-    named = ", ".join(f'"{label}"' for label in labels[:_LABELS_NAMED])
-    return named + (f" and {rest} more" if rest > 0 else "")

@@ -9,7 +9,7 @@ from commands import protoc, succeed
 from models import digits_model, write_csv
 
 from protoc import KNN, NCA, NCM, ProtoNN, compile
-from protoc.cli.text.teaching import learning_warnings
+from protoc.build.warnings import learning_warnings
 from protoc.support.errors import CheckFailed
 
 QUICK = {"steps": 5, "relevance": 0, "noise": 0.2}

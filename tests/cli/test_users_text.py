@@ -12,11 +12,11 @@ from commands import protoc, succeed
 from models import digits, digits_model
 
 from protoc import Build, compile
-from protoc.build.simulation import Simulation
 from protoc.cli import app
 from protoc.data import read_for_training, read_predictions
 from protoc.data.appending import LogFile
 from protoc.data.options import Options
+from protoc.simulation.result import Simulation
 
 LABELS = (
     *("-1", "+x", "=1+1", "@SUM(A1)", "-2+cmd|' /c x'!A0", "'=x"),

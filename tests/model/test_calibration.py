@@ -9,7 +9,7 @@ from models import clustered_model
 
 from protoc.backends.portable.size import model_bytes
 from protoc.boards import load_board
-from protoc.cli.text.teaching import calibration_warnings, learning_warnings
+from protoc.build.warnings import calibration_warnings, learning_warnings
 from protoc.model.calibrate import calibrate_on_folds, calibrate_on_rows
 from protoc.model.layers import Linear
 from protoc.model.parts import Prototypes, Vote
@@ -66,7 +66,7 @@ def test_unknown_rejects_the_share_asked_for_and_what_lies_far_away(kind):
     far = np.float32(np.random.default_rng(0).choice([-6, 6], (200, 8)))
     assert 0.04 < np.mean(answers.predict(decided.program, rows(6000, 3)[0]) == UNKNOWN) < 0.06
     assert (answers.predict(decided.program, far) == UNKNOWN).all()
-    assert calibration_warnings(decided.fields()) == []
+    assert not list(calibration_warnings(decided.fields()))
     assert (answers.predict(decide(calibrated(kind), UNO, unknown=0).program, far) >= 0).all()
 
 
@@ -98,7 +98,7 @@ def test_with_classes_far_apart_unknown_keeps_its_share_and_outlasts_learning():
 
 
 def test_a_model_whose_means_win_few_of_their_rows_is_said_to_learn_poorly():
-    assert learning_warnings(decide(calibrated(), UNO, learn=1).fields()) == []
+    assert not list(learning_warnings(decide(calibrated(), UNO, learn=1).fields()))
     model, (x, y) = fitted("tally", 0), rows(1000, 2)
     mixed = replace(
         model,

@@ -2,23 +2,14 @@
 
 from typing import Any
 
-import numpy as np
 from rich.console import RenderableType
 from rich.table import Table
 
-from protoc.backends.avr.footprint import SKETCH_FLASH, SKETCH_RAM
 from protoc.boards import Board
 from protoc.build import Build
-from protoc.build.costs import how_to_make_room
-from protoc.cli.text.stream import describe_pushes, rate_warnings
-from protoc.cli.text.teaching import calibration_warnings, describe_decision, learning_warnings
-from protoc.quantizer.quantize import TOLERATED_LOSS
-from protoc.support.errors import InputError
-from protoc.teaching.lessons import kept_lessons
-
-# What that sketch takes beside the library: the core, its own code and `model_classify`.
-EXAMPLE_FLASH = 3_500
-NOTABLE_PACKING_LOSS = 0.05
+from protoc.build.warnings import memory_left
+from protoc.cli.text.stream import describe_pushes
+from protoc.cli.text.teaching import describe_decision
 
 
 def describe_build(build: Build) -> list[RenderableType]:
@@ -52,47 +43,6 @@ def describe_build(build: Build) -> list[RenderableType]:
     return lines
 
 
-def build_warnings(build: Build) -> list[str]:
-    facts, board, warnings = build.manifest, build.board, calibration_warnings(build.manifest)
-    warnings += learning_warnings(facts) + _lesson_warnings(build) + _packing_warnings(build)
-    loss = facts["float_accuracy"] - facts["integer_accuracy"]
-    if loss > TOLERATED_LOSS + 1e-9:
-        warnings.append(
-            f"Integers lose {100 * loss:.2f} points of accuracy, and widening could not mend that "
-            "within the limits. Try a larger --budget."
-        )
-    if "library.json" in facts["files"] and (build.folder / "platformio.ini").is_file():
-        warnings.append(
-            f"{build.folder} is a PlatformIO project, so the library now lies among its sources. "
-            f"That builds, but --library {build.folder / 'lib' / build.name} would keep them apart."
-        )
-    if not board.is_avr:
-        return warnings
-    flash, ram = _left(facts, board)
-    cure = f"{how_to_make_room(build.program, board)}."
-    usb_flash = board.flash_bytes - board.spare_flash_bytes
-    if flash < SKETCH_FLASH + usb_flash or ram < SKETCH_RAM:
-        warnings.append(f"Too little is left for a sketch that uses Serial. {cure}")
-    elif flash < EXAMPLE_FLASH + usb_flash:
-        warnings.append(
-            f"The Serial Monitor example needs about {EXAMPLE_FLASH + usb_flash:,} B of flash "
-            f"beside the library, and may not fit. {cure}"
-        )
-    if facts["cycles_max"] is None:
-        return warnings
-    slowest = _ms(facts["cycles_max"] + facts["encode_cycles"], board)
-    if facts["max_ms"] and slowest > facts["max_ms"]:
-        cure = f"Train again with --board {board.option}."
-        if build.program.decision.overrules:
-            lower = 0.9 * facts["max_ms"] ** 2 / slowest
-            cure = f"--unknown and --learn make it search longer: train with --max-ms {lower:.2g}."
-        warnings.append(
-            f"The slowest row takes {slowest:.2f} ms on this board, and the model was trained for "
-            f"{facts['max_ms']:g}. {cure}"
-        )
-    return warnings + rate_warnings(facts, board)
-
-
 def _accuracy(facts: dict[str, Any]) -> list[str]:
     """What to expect on new rows comes first. The model's own rows show what rounding costs."""
     if len(facts["labels"]) == 1:  # Any answer would be right.
@@ -110,26 +60,6 @@ def _accuracy(facts: dict[str, Any]) -> list[str]:
     return [lead, f"Rounding: {figures} rows, which include training rows."]
 
 
-def _packing_warnings(build: Build) -> list[str]:
-    packed, accuracy = build.manifest["packed"], build.manifest["integer_accuracy"]
-    if not packed or packed["from_accuracy"] - accuracy <= NOTABLE_PACKING_LOSS:
-        return []
-    classes = build.sample.classes
-    is_idle = accuracy <= np.unique(classes, return_counts=True)[1].max() / len(classes) + 0.05
-    return [
-        f"Packing down cut the accuracy from {packed['from_accuracy']:.1%} to {accuracy:.1%}"
-        f"{', which is hardly better than always giving the commonest class' * bool(is_idle)}. "
-        "Give a larger --budget, or train with this one."
-    ]
-
-
-def _lesson_warnings(build: Build) -> list[str]:
-    try:
-        return kept_lessons(build.folder, build.program).warnings
-    except InputError as error:
-        return [str(error)]
-
-
 def _memory(facts: dict[str, Any], board: Board) -> Table:
     table = Table("", box=None, pad_edge=False)
     for heading in ("Bytes", "Limit", "Left for your sketch"):
@@ -140,7 +70,7 @@ def _memory(facts: dict[str, Any], board: Board) -> Table:
 
     add("Model: tables and working RAM", facts["model_bytes"], facts["budget"])
     if board.is_avr:
-        flash_left, ram_left = _left(facts, board)
+        flash_left, ram_left = memory_left(facts, board)
         flash = "Flash: tables and code" + " (a bound)" * (facts["flash_from"] != "elf")
         held = "stream" if facts["window"] else "input"
         ram = f"RAM: stack and {held}" + " (a bound)" * (facts["cycles_from"] != "simavr")
@@ -164,11 +94,6 @@ def _time(facts: dict[str, Any], board: Board) -> list[str]:
         f"{_ms(most, board):.2f} ms for the slowest row",
         *(describe_pushes(facts, board) if facts["window"] else encode),
     ]
-
-
-def _left(facts: dict[str, Any], board: Board) -> tuple[int, int]:
-    ram = facts["ram_bytes"] + facts["input_bytes"]
-    return board.flash_bytes - facts["flash_bytes"], board.ram_bytes - ram
 
 
 def _ms(cycles: int, board: Board) -> float:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from protoc.build.simulation import Simulation
 from protoc.cli.text.events import describe_events
+from protoc.simulation.result import Simulation
 
 
 def describe_simulation(result: Simulation, output: Path | None) -> list[str]:

@@ -53,17 +53,6 @@ def describe_pushes(facts: dict[str, Any], board: Board) -> list[str]:
     ]
 
 
-def rate_warnings(facts: dict[str, Any], board: Board) -> list[str]:
-    rate = facts["window"] and facts["window"]["rate_hz"]
-    if not rate or rate <= facts["max_rate_hz"]:
-        return []
-    cure = "a longer --hop" if facts["window"]["hop"] else "fewer --window-features"
-    return [
-        f"The model was trained at {rate:g} Hz, and the {board.title} keeps up with "
-        f"{facts['max_rate_hz']:,}. Train with {cure} or a smaller --budget."
-    ]
-
-
 def _describe_window(window: Window) -> str:
     rate = f" at {window.rate_hz:g} Hz" if window.rate_hz else ""
     features = _kinds(window)

@@ -1,19 +1,21 @@
 """A program's answers for rows of data, computed on the host."""
 
-import csv
-import io
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from protoc.build.checks import check_predictions
 from protoc.data.events import EventScore
-from protoc.data.text import guarded
-from protoc.program.answers import Answers
+from protoc.data.text import BLANKS
 from protoc.program.decision import UNKNOWN
-from protoc.support.files import write_atomically
+from protoc.simulation.predictions import read_labels, write_columns
+from protoc.support.errors import CheckFailed, InputError
+from protoc.support.files import check_output
+from protoc.support.limits import parse_share
+from protoc.support.words import some
+
+_ROWS_NAMED = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,11 +29,6 @@ class Classification:
     confidences: np.ndarray
     distances: np.ndarray
     doubts: np.ndarray
-
-    @classmethod
-    def of(cls, found: Answers, labels: np.ndarray) -> "Classification":
-        measures = found.confidences, found.distances, found.doubts
-        return cls(labels, found.classes, found.guesses, *measures)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +53,13 @@ class Simulation:
     noun: str = "row"
     # For events in labelled takes. Their accuracy is the share of those takes that are found.
     events: EventScore | None = None
+    # The files that were read, which saving must not overwrite.
+    inputs: tuple[Path, ...] = ()
+
+    @property
+    def answers(self) -> list[str]:
+        """The label given to each row, or "" for unknown."""
+        return ["" if index == UNKNOWN else self.labels[index] for index in self.classes.tolist()]
 
     @property
     def right(self) -> np.ndarray:
@@ -83,7 +87,7 @@ class Simulation:
 
     @property
     def by_kind(self) -> dict[str, float | None]:
-        """Shares among the rows whose label the model has, and among the strangers."""
+        """Shares among the rows whose label the model has, and among the others ("strangers")."""
 
         def share(hits: np.ndarray, among: np.ndarray) -> float | None:
             return float(hits[among].mean()) if among.any() else None
@@ -113,23 +117,46 @@ class Simulation:
         self, *, expect: str | Path | None = None, min_accuracy: str | float | None = None
     ) -> dict[str, Any]:
         """Raise if a label differs from the saved file `expect`, or the accuracy is too low."""
-        return check_predictions(self, expect, min_accuracy)
+        least = None if min_accuracy is None else parse_share(min_accuracy, "--min-accuracy", 95)
+        fields = self.fields() | {"min_accuracy": least, "changed_rows": None, "wrong_rows": None}
+        faults = []
+        if expect is not None:
+            fields["changed_rows"] = list(changes := self._changes(Path(expect)))
+            if changes:
+                faults.append(
+                    f"{len(changes):,} of {len(self.classes):,} labels differ from {expect}: "
+                    f"{some(list(changes.values()), _ROWS_NAMED, '; ')}. If that is intended, "
+                    "write the file again with -o."
+                )
+        if least is not None:
+            if self.accuracy is None:
+                raise InputError("--min-accuracy needs labels. Name their column with --label.")
+            fields["wrong_rows"] = (np.flatnonzero(~self.right) + 1).tolist()
+            if self.accuracy < least:
+                faults.append(
+                    f"The accuracy is {self.accuracy:.2%}, below {least:.2%}. "
+                    f"Wrong rows: {some(fields['wrong_rows'], _ROWS_NAMED)}."
+                )
+        fields["passed"] = not faults
+        if faults:
+            raise CheckFailed(" ".join(faults), fields)
+        return fields
 
     def save(self, path: str | Path) -> None:
         """Write predictions.csv."""
-        text = io.StringIO()
-        # In some countries a spreadsheet splits at these, and could find a formula behind one.
-        sources = [] if self.sources is None else self.sources.tolist()
-        may_split = any(mark in one for one in {*self.labels, *sources} for mark in ";\t")
-        writer = csv.writer(
-            text, quoting=csv.QUOTE_ALL if may_split else csv.QUOTE_MINIMAL, lineterminator="\n"
-        )
-        labels, classes = (*map(guarded, self.labels), ""), self.classes.tolist()  # UNKNOWN is −1
-        columns = {"label": [labels[index] for index in classes], "index": classes}
+        check_output(Path(path), self.inputs)
+        columns = {"label": self.answers, "index": self.classes.tolist()}
         if self.last_rows is not None:
             columns["last_row"] = self.last_rows.tolist()
         if self.sources is not None:
-            columns["source"] = list(map(guarded, sources))
-        writer.writerow(columns)
-        writer.writerows(zip(*columns.values(), strict=True))
-        write_atomically(Path(path), text.getvalue().encode(errors="replace"))
+            columns["source"] = self.sources.tolist()
+        write_columns(Path(path), columns)
+
+    def _changes(self, expect: Path) -> dict[int, str]:
+        """Describes each row, counted from 1, whose answer is not the one that was saved."""
+        pairs = zip(read_labels(expect, len(self.classes)), self.answers, strict=True)
+        return {
+            row: f'row {row} was "{saved}", now "{answer}"'
+            for row, (saved, answer) in enumerate(pairs, 1)
+            if answer.strip(BLANKS) != saved
+        }

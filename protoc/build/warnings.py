@@ -1,0 +1,133 @@
+"""What a user should know about a build. Each function reads the fields of its manifest."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from protoc.backends.avr.footprint import SKETCH_FLASH, SKETCH_RAM
+from protoc.boards import Board
+from protoc.build.costs import how_to_make_room
+from protoc.build.stored import Stored
+from protoc.program import Program
+from protoc.quantizer.quantize import TOLERATED_LOSS
+from protoc.support.errors import InputError
+from protoc.teaching.lessons import kept_lessons
+
+Facts = dict[str, Any]
+# With this many rows rejected, the share on new rows is within a fifth of the one asked for.
+ENOUGH_REJECTED = 100
+# Teaching will disappoint if a taught class wins less than this share of its own rows.
+USEFUL_TEACHING = 0.4
+NOTABLE_PACKING_LOSS = 0.05
+# What the Serial Monitor example adds to the library: the core, its code and `model_classify`.
+EXAMPLE_FLASH = 3_500
+
+
+def build_warnings(folder: Path, stored: Stored, board: Board, facts: Facts) -> Iterator[str]:
+    yield from calibration_warnings(facts)
+    yield from learning_warnings(facts)
+    try:
+        yield from kept_lessons(folder, stored.program).warnings
+    except InputError as error:
+        yield str(error)
+    yield from _accuracy_warnings(facts, stored.sample.classes)
+    if "library.json" in facts["files"] and (folder / "platformio.ini").is_file():
+        yield (
+            f"{folder} is a PlatformIO project, so the library now lies among its sources. "
+            f"That builds, but --library {folder / 'lib' / stored.name} would keep them apart."
+        )
+    if facts["flash_bytes"] is not None:
+        yield from _memory_warnings(facts, stored.program, board)
+    if facts["cycles_max"] is not None:
+        yield from _time_warnings(facts, stored.program, board)
+
+
+def calibration_warnings(facts: Facts) -> Iterator[str]:
+    """Says so if `--unknown` was set from too few rows."""
+    share, rows = facts["unknown"] and facts["unknown"]["share"], facts["calibration_rows"]
+    if share and not facts["calibration_held_out"]:
+        yield (
+            "The model has too few rows that it did not train on, so --unknown was set on training "
+            f"rows. Expect it to reject more than {100 * share:g}% of known inputs. Check that "
+            "with `protoc simulate` on other rows, and lower --unknown if it does."
+        )
+    elif share and share * rows < ENOUGH_REJECTED:
+        margin = 2 * math.sqrt(share * (1 - share) / rows)
+        least, most = max(share - margin, 0), min(max(share + margin, 3 / rows), 1)
+        yield (
+            f"{rows:,} independent held-out rows are too few to set --unknown well: expect it to "
+            f"reject {least:.1%} to {most:.1%} of known inputs. It takes about "
+            f"{ENOUGH_REJECTED / share:,.0f}."
+        )
+
+
+def learning_warnings(facts: Facts) -> Iterator[str]:
+    share = facts["learning"] and facts["learning"]["rehearsal_accuracy"]
+    if share is not None and share < USEFUL_TEACHING:
+        cure = "One trained with --method protonn usually does better."
+        if facts.get("method") == "protonn":
+            cure = (
+                "A taught class is one mean, which cannot stand for rows that are this scattered. "
+                "Add a new class's rows to the data and train again instead."
+            )
+        yield (
+            f"This model learns poorly: in a trial, a class taught from five rows won {share:.0%} "
+            f"of its own rows. {cure}"
+        )
+
+
+def memory_left(facts: Facts, board: Board) -> tuple[int, int]:
+    """The bytes of flash and of RAM that remain for a sketch."""
+    ram = facts["ram_bytes"] + facts["input_bytes"]
+    return board.flash_bytes - facts["flash_bytes"], board.ram_bytes - ram
+
+
+def _accuracy_warnings(facts: Facts, classes: np.ndarray) -> Iterator[str]:
+    packed, accuracy = facts["packed"], facts["integer_accuracy"]
+    if packed and packed["from_accuracy"] - accuracy > NOTABLE_PACKING_LOSS:
+        commonest = np.unique(classes, return_counts=True)[1].max() / len(classes)
+        remark = ", which is hardly better than always giving the commonest class"
+        yield (
+            f"Packing down cut the accuracy from {packed['from_accuracy']:.1%} to {accuracy:.1%}"
+            f"{remark if accuracy <= commonest + 0.05 else ''}. "
+            "Give a larger --budget, or train with this one."
+        )
+    if (loss := facts["float_accuracy"] - accuracy) > TOLERATED_LOSS + 1e-9:
+        yield (
+            f"Integers lose {100 * loss:.2f} points of accuracy, and widening could not mend that "
+            "within the limits. Try a larger --budget."
+        )
+
+
+def _memory_warnings(facts: Facts, program: Program, board: Board) -> Iterator[str]:
+    (flash, ram), cure = memory_left(facts, board), how_to_make_room(program, board)
+    usb_flash = board.flash_bytes - board.spare_flash_bytes
+    if flash < SKETCH_FLASH + usb_flash or ram < SKETCH_RAM:
+        yield f"Too little is left for a sketch that uses Serial. {cure}."
+    elif flash < EXAMPLE_FLASH + usb_flash:
+        yield (
+            f"The Serial Monitor example needs about {EXAMPLE_FLASH + usb_flash:,} B of flash "
+            f"beside the library, and may not fit. {cure}."
+        )
+
+
+def _time_warnings(facts: Facts, program: Program, board: Board) -> Iterator[str]:
+    slowest = 1000 * (facts["cycles_max"] + facts["encode_cycles"]) / board.clock_hz
+    if (allowed := facts["max_ms"]) and slowest > allowed:
+        cure = f"Train again with --board {board.option}."
+        if program.decision.overrules:
+            lower = 0.9 * allowed**2 / slowest
+            cure = f"--unknown and --learn make it search longer: train with --max-ms {lower:.2g}."
+        yield (
+            f"The slowest row takes {slowest:.2f} ms on this board, and the model was trained for "
+            f"{allowed:g}. {cure}"
+        )
+    if (window := program.window) and window.rate_hz and window.rate_hz > facts["max_rate_hz"]:
+        cure = "a longer --hop" if window.slides else "fewer --window-features"
+        yield (
+            f"The model was trained at {window.rate_hz:g} Hz, and the {board.title} keeps up with "
+            f"{facts['max_rate_hz']:,}. Train with {cure} or a smaller --budget."
+        )
