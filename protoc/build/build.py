@@ -257,7 +257,7 @@ class Build:
         schema = replace(self._content.schema, labels=self.labels)
         return read_for_model(data, schema, label, **reading)
 
-    def _inputs(self, data: Data | None) -> tuple[Path, ...]:
+    def _inputs(self, data: Data) -> tuple[Path, ...]:
         return (*self.files, *(() if is_in_memory(data) else files_of(data)))
 
     def _labelled(self, classes: np.ndarray) -> np.ndarray:

@@ -9,7 +9,6 @@ import torch
 from torch import nn
 
 from protoc.data import Dataset
-from protoc.data.arrays import warn
 from protoc.importers import logits
 from protoc.importers.ranges import fit_scaling, reading_of_level, tamed
 from protoc.importers.torch_layers import Translation
@@ -21,7 +20,7 @@ from protoc.model.sample import Sample
 from protoc.model.scaling import TOP_LEVEL, Scaling
 from protoc.program.validate import MAX_WIDTH
 from protoc.support.batches import in_batches
-from protoc.support.errors import InputError
+from protoc.support.errors import InputError, warn
 
 
 def import_network(

@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from protoc.data.appending import OWN_COLUMNS
 from protoc.data.clock import HOST_TIME
+from protoc.data.log.appending import OWN_COLUMNS
 from protoc.data.text import folded, is_number, open_text
 from protoc.recorder.cutter import Take
 from protoc.recorder.printed import MAX_LINE_BYTES, clock_columns

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
-from protoc.data.appending import LogFile
+from protoc.data.log.appending import LogFile
 from protoc.recorder.cutter import Cutter, Length, Take
 from protoc.recorder.folder import TakeFolder
 from protoc.recorder.printed import Row

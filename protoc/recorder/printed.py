@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from protoc.data.appending import OWN_COLUMNS
 from protoc.data.clock import is_clock, names_a_clock
-from protoc.data.header import TOP_ROWS
+from protoc.data.log.appending import OWN_COLUMNS
+from protoc.data.tables.header import TOP_ROWS
 from protoc.data.text import is_number
 from protoc.support.errors import InputError
 

@@ -18,8 +18,10 @@ def write_columns(path: Path, columns: Mapping[str, list[Any]]) -> None:
     safe = {text: guarded(text) for text in texts}
     # In some countries a spreadsheet splits at these, and could find a formula behind one.
     may_split = any(mark in text for text in texts for mark in ";\t")
-    content, quoting = io.StringIO(), csv.QUOTE_ALL if may_split else csv.QUOTE_MINIMAL
-    writer = csv.writer(content, quoting=quoting, lineterminator="\n")
+    content = io.StringIO()
+    writer = csv.writer(
+        content, quoting=csv.QUOTE_ALL if may_split else csv.QUOTE_MINIMAL, lineterminator="\n"
+    )
     writer.writerow(columns)
     writer.writerows(map(safe.get, row, row) for row in zip(*columns.values(), strict=True))
     write_atomically(path, content.getvalue().encode(errors="replace"))

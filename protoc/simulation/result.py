@@ -131,11 +131,11 @@ class Simulation:
         if least is not None:
             if self.accuracy is None:
                 raise InputError("--min-accuracy needs labels. Name their column with --label.")
-            fields["wrong_rows"] = (np.flatnonzero(~self.right) + 1).tolist()
+            fields["wrong_rows"] = wrong = (np.flatnonzero(~self.right) + 1).tolist()
             if self.accuracy < least:
                 faults.append(
                     f"The accuracy is {self.accuracy:.2%}, below {least:.2%}. "
-                    f"Wrong rows: {some(fields['wrong_rows'], _ROWS_NAMED)}."
+                    f"Wrong rows: {some(wrong, _ROWS_NAMED)}."
                 )
         fields["passed"] = not faults
         if faults:

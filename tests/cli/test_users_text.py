@@ -14,7 +14,7 @@ from models import digits, digits_model
 from protoc import Build, compile
 from protoc.cli import app
 from protoc.data import read_for_training, read_predictions
-from protoc.data.appending import LogFile
+from protoc.data.log.appending import LogFile
 from protoc.data.options import Options
 from protoc.simulation.result import Simulation
 

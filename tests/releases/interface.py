@@ -6,7 +6,6 @@ import re
 import typer
 
 import protoc
-from protoc.build.simulation import Classification, Simulation
 from protoc.cli import app
 from protoc.device.avr.flash import Flashed
 from protoc.device.verify import Verification
@@ -14,6 +13,7 @@ from protoc.model.neighbors import Neighbors
 from protoc.outputs.classification import Validation
 from protoc.recorder.recorded import Recorded
 from protoc.report import Report
+from protoc.simulation.result import Classification, Simulation
 from protoc.teaching.teacher import TaughtClass, Teacher
 
 ESTIMATORS = protoc.ProtoNN, protoc.KNN, protoc.LMNN, protoc.NCA, protoc.NCM

@@ -6,7 +6,7 @@ from typing import Any
 from protoc.boards import Board
 from protoc.data import Dataset
 from protoc.data.log import window_spans
-from protoc.data.text import some
+from protoc.support.words import some
 from protoc.windows import Frontend, Takes, Window
 
 

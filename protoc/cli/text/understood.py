@@ -7,7 +7,7 @@ import numpy as np
 
 from protoc.data import Dataset
 from protoc.data.log import labelled_runs, timing_of
-from protoc.data.text import some
+from protoc.support.words import some
 
 _NAMED = 12
 
