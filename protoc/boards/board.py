@@ -13,6 +13,7 @@ _BAUD_TOLERANCE = 0.022
 # Chips with no multiplier or no long jumps, and those of the newer family. They run the plain C.
 _PLAIN_CHIPS = re.compile(r"attiny.*|atxmega.*|at90s.*|at90usb(82|162)|atmega(\d+u2|\d+0[89]|103)")
 _SHORT_JUMPS_BYTES = 8 * 1024
+_USUAL_BACKEND = "avr"
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,13 @@ class Board:
     lookalike: str | None = None
     # The file that describes a user's own board.
     file_name: str | None = None
+    # Its folder in `protoc.backends`.
+    backend: str = _USUAL_BACKEND
+
+    @property
+    def is_generic(self) -> bool:
+        """Whether the chip is unknown, and with it every limit."""
+        return self.mcu is None
 
     @property
     def is_avr(self) -> bool:
@@ -85,4 +93,9 @@ class Board:
     @property
     def reference(self) -> str:
         """How stored files name the board. A user's own is spelled out, as its file may be gone."""
-        return json.dumps(asdict(self)) if self.file_name else self.name
+        if not self.file_name:
+            return self.name
+        fields = asdict(self)
+        if self.backend == _USUAL_BACKEND:  # Studies are named by this text, which 0.1.0 wrote too.
+            del fields["backend"]
+        return json.dumps(fields)

@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,11 @@ def load_board(name: str | Path) -> Board:
     return boards[name.lower()]
 
 
+def usual_board() -> Board:
+    """The board that a model is sized and timed for until one is named."""
+    return load_board("uno")
+
+
 def check_reference(reference: str) -> None:
     """Raises unless a stored file's board is a built-in one or a sound description."""
     if reference.startswith("{"):
@@ -49,8 +55,12 @@ def check_reference(reference: str) -> None:
 
 def all_boards() -> list[Board]:
     """Every built-in board by name, with the generic one last."""
-    boards = (_make(_read_toml(path) | {"name": path.stem}) for path in BOARDS.glob("*.toml"))
-    return sorted(boards, key=lambda board: (not board.is_avr, board.name))
+    return sorted(_built_in(), key=lambda board: (board.is_generic, board.name))
+
+
+@cache
+def _built_in() -> list[Board]:
+    return [_make(_read_toml(path) | {"name": path.stem}) for path in BOARDS.glob("*.toml")]
 
 
 def _make(fields: dict[str, Any]) -> Board:
@@ -73,7 +83,7 @@ def _read_own(path: Path) -> Board:
     name = re.sub(r"[^a-z0-9]+", "-", path.stem.lower()).strip("-") or "custom"
     fields: dict[str, Any] = {"title": name}
     if "base" in given:
-        bases = {board.name: board for board in all_boards() if board.is_avr}
+        bases = {board.name: board for board in all_boards() if not board.is_generic}
         base = bases.get(str(given.pop("base")).lower())
         if base is None:
             raise InputError(f"{path}: base must be one of {', '.join(bases)}.")

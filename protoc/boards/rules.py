@@ -30,6 +30,7 @@ _OPTIONAL: dict[str, Any] = {
     "bootloader.name": r"\w*",
     "bootloader.address": range(256 * 1024),
     "file_name": _LINE,
+    "backend": "avr",
 }
 _REQUIRED_FOR_USB = ("arduino_variant", "usb_ids")
 _RULES = _REQUIRED | _OPTIONAL

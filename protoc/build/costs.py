@@ -6,13 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
+from protoc.backends import backend_for
 from protoc.backends.avr import cycles, footprint
-from protoc.backends.portable.size import table_bytes, working_ram
+from protoc.backends.portable.size import table_bytes, variable_bytes, working_ram
 from protoc.backends.portable.streams import stream_of
 from protoc.boards import Board
 from protoc.device.avr.elf import read_sizes
 from protoc.device.avr.profile import Profile, profile
 from protoc.program import Program
+from protoc.program.decision import PLAIN
 from protoc.support.errors import CheckFailed, ToolError
 
 MODELLED_ROWS, TIMED_ROWS = 1000, 32
@@ -50,7 +52,12 @@ def how_to_make_room(program: Program, board: Board) -> str:
     decision, training = program.decision, f"with --board {board.option}"
     if not decision.overrules:
         return f"Train {training}"
-    flash, ram = decision.code_bound, decision.ram_bound(program.width)
+    backend = backend_for(board)
+    costs, plain = backend.costs(program), backend.costs(replace(program, decision=PLAIN))
+    flash, ram = (
+        costs.flash_bytes - plain.flash_bytes,
+        costs.predict_ram_bytes - plain.predict_ram_bytes,
+    )
     return (
         f"--unknown and --learn add up to {flash:,} B of flash and {ram} B of RAM. "
         f"Train {training} --reserve-flash {_USUAL_FLASH + flash} --reserve-ram {_USUAL_RAM + ram}"
@@ -121,7 +128,9 @@ def measure(program: Program, board: Board, name: str, raw: np.ndarray, elf: Pat
 def library_ram(program: Program, timed: Profile) -> int:
     """For any call. A plain firmware does not link `model_classify`, so that is allowed for."""
     extra = footprint.classifying_extra(program)
-    return max(timed.library_stack, timed.stacks["predict"] + extra) + program.decision.static_ram
+    return max(timed.library_stack, timed.stacks["predict"] + extra) + variable_bytes(
+        program.decision
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

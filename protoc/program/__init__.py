@@ -1,4 +1,4 @@
-"""The integer program: its ops, the simulator that defines them, and what they cost."""
+"""The integer program: its ops, and the simulator that defines them."""
 
 from protoc.program.program import Program
 

@@ -71,20 +71,6 @@ class Decision:
     def slots(self) -> int:
         return self.learning.slots if self.learning else 0
 
-    @property
-    def static_ram(self) -> int:
-        """The thresholds, at their widest, and the index of the records."""
-        return 5 * bool(self.unknown) + (self.slots + 10) * bool(self.learning)
-
-    @property
-    def code_bound(self) -> int:
-        """The most flash that this adds to a prediction's on an AVR."""
-        return 900 * self.overrules + 3600 * bool(self.learning)
-
-    def ram_bound(self, width: int) -> int:
-        """And the most RAM."""
-        return self.static_ram + 40 * self.overrules + record_bytes(width) * bool(self.learning)
-
     def is_valid(self, width: int, farthest: int) -> bool:
         ranges = [(level, 0, 255) for level in self.confidence]
         if limits := self.unknown:

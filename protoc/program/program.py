@@ -47,7 +47,7 @@ class Program:
 
     @property
     def is_network(self) -> bool:
-        """Whether the layers share one kernel. A lone projection has a kernel of its own."""
+        """Whether there is more than one matrix before the search. A lone one has more formats."""
         return len(self.layers) > 1 or self.search.metrics is not None
 
     @property

@@ -1,16 +1,15 @@
-"""Proves that a program is one for which every back end equals the simulator."""
+"""Checks that a program's integers stay in range. A back end adds the limits of its layouts."""
 
 import math
 
 import numpy as np
 
-from protoc.backends.portable.filters import SHIFTS, SUM_BYTES
-from protoc.backends.portable.layouts import possible_layouts
-from protoc.backends.portable.network import Network, filters_of
 from protoc.model.scaling import MAX_EXPONENT, MAX_OFFSET
 from protoc.program.ops import (
     BYTE_TOP,
     COORDINATE_TOP,
+    HIDDEN_SHIFTS,
+    NETWORK_SUM_BYTES,
     UINT16_TOP,
     WIDE_TOP,
     Blend,
@@ -34,8 +33,6 @@ MAX_FEATURES = 10_000
 MAX_CLASSES = 4_000
 MAX_PROTOTYPES = 65_000
 MAX_WIDTH = 252
-# The largest array that avr-gcc takes.
-MAX_ARENA = 32_767
 # A wide encoding has four more bits below the point.
 WIDE_BITS = 4
 
@@ -100,7 +97,6 @@ def _matrix(matrix: Matrix, columns: int, sum_bytes: int) -> None:
     edge = 1 << matrix.bits - 1
     _within(matrix.values, (matrix.rows, columns), -edge, edge - 1, "weights")
     _require(sum_bytes <= 4, "range of the sums")
-    _require(matrix.layout in possible_layouts(matrix, sum_bytes), "weight layout")
 
 
 def _linear(op: Linear, columns: int) -> None:
@@ -113,23 +109,21 @@ def _linear(op: Linear, columns: int) -> None:
 
 def _network(layers: tuple[Layer, ...], size: int) -> tuple[int, int]:
     """The range of the embedding."""
-    network = Network(layers)
-    _require(isinstance(layers[len(network.hidden)], Linear), "last layer")
-    for op in network.hidden:
+    ending = layers[-1] if isinstance(layers[-1], UnitLength) else None
+    *hidden, head = layers[:-1] if ending and len(layers) > 1 else layers
+    if not isinstance(head, Linear):
+        raise InvalidProgram("invalid last layer")
+    for op in hidden:
         _require(not isinstance(op, UnitLength), "order of the layers")
         if isinstance(op, Conv | Pool):
             _patches(op, size)
-        if isinstance(op, Conv | Linear):
-            _filters(filters_of(op), op.patches.values if isinstance(op, Conv) else size, BYTE_TOP)
+        if isinstance(op, Conv):
+            _filters(op.filters, op.patches.values, BYTE_TOP)
+        if isinstance(op, Linear):
+            _filters(op, size, BYTE_TOP)
         size = op.outputs
-
-    head = network.head
     _bank(head, size)
-    plan = network.schedule
-    largest = max(plan.arena_bytes, *(stage.pitch for stage in plan.stages))
-    _require(largest <= MAX_ARENA, "size of a layer")
-    _require(bool(plan.runs(0)), "convolution, which reads nothing but its padding")
-    return _unit_length(network.unit_length, head) if network.unit_length else (head.low, head.high)
+    return _unit_length(ending, head) if ending else (head.low, head.high)
 
 
 def _unit_length(op: UnitLength, head: Linear) -> tuple[int, int]:
@@ -152,16 +146,16 @@ def _patches(op: Conv | Pool, inputs: int) -> None:
 
 
 def _bank(op: Linear, columns: int) -> None:
-    """What the filter kernel can multiply."""
+    """What any layer of a network may multiply."""
     _linear(op, columns)
     _require(op.matrix.bits <= 8 and op.matrix.input_top == BYTE_TOP, "weight width")
-    _require(op.matrix.sum_bytes() == SUM_BYTES, "range of the sums")
+    _require(op.matrix.sum_bytes() == NETWORK_SUM_BYTES, "range of the sums")
 
 
 def _filters(op: Linear, columns: int, top: int) -> None:
-    """What the filter kernel can rescale too."""
+    """What a hidden layer, or a class's metric, may multiply and rescale."""
     _bank(op, columns)
-    _require(op.sum_bytes == SUM_BYTES and op.shift in SHIFTS, "scale of a layer")
+    _require(op.sum_bytes == NETWORK_SUM_BYTES and op.shift in HIDDEN_SHIFTS, "scale of a layer")
     _require(op.low == 0 and op.high <= top, "output range")
 
 
@@ -169,7 +163,7 @@ def _metrics(op: Metrics, program: Program) -> None:
     search, vote = program.search, program.vote
     _require(isinstance(vote, Tally) and np.array_equal(op.ends, vote.class_ends), "class ends")
     _require(op.ends.dtype == np.int64, "class ends")
-    _require(search.bits == 8 and search.has_kernel, "prototype format")
+    _require(search.bits == 8 and not search.sparse, "prototype format")
     _require(not search.tree and not search.guesses, "search under class metrics")
     _require(len(op.maps) == len(op.ends), "number of metrics")
     for metric in op.maps:
@@ -195,7 +189,9 @@ def _search(op: Search, width: int, low: int, high: int) -> None:
 
 def _tree(tree: Tree, search: Search) -> None:
     count = len(tree.sizes)
-    _require(search.has_kernel and 1 <= count <= Tree.MAX_BALLS, "number of balls")
+    _require(
+        not (search.is_wide or search.sparse) and 1 <= count <= Tree.MAX_BALLS, "number of balls"
+    )
     _within(tree.sizes, (count,), 1, count, "ball sizes")
     _within(tree.radii, (count,), 0, Tree.UNTESTED, "ball radii")
     edges = np.append(tree.first_rows, search.rows)

@@ -4,9 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from protoc.backends.portable.filters import SHIFTS, SUM_BYTES
 from protoc.model import layers
-from protoc.program.ops import BYTE_TOP, UINT16_TOP, Linear, Matrix
+from protoc.program.ops import (
+    BYTE_TOP,
+    HIDDEN_SHIFTS,
+    NETWORK_SUM_BYTES,
+    UINT16_TOP,
+    Linear,
+    Matrix,
+)
 from protoc.quantizer.frame import Frame
 
 # Sums stay below this, which leaves room for a bias of the same size.
@@ -45,9 +51,10 @@ def lower_filters(
             shift = _choose_shift(steps, bits, frame.high - frame.low)
         else:
             steps = steps.clip(LEAST_HIDDEN_STEP)
-            shift = int(np.clip(_finest_shift(steps, USUAL_MULTIPLIER), SHIFTS[0], SHIFTS[-1]))
+            shift = _finest_shift(steps, USUAL_MULTIPLIER)
+            shift = min(max(shift, HIDDEN_SHIFTS[0]), HIDDEN_SHIFTS[-1])
         op = _rounded(layer, frame, means, bits, steps, shift, BYTE_TOP)
-        if (op.matrix.sum_bytes() if is_head else op.sum_bytes) == SUM_BYTES:
+        if (op.matrix.sum_bytes() if is_head else op.sum_bytes) == NETWORK_SUM_BYTES:
             return op
     # What is left to overflow is a bias that holds its output at one end for every input.
     low, high = op.matrix.sum_range

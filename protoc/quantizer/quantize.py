@@ -1,16 +1,16 @@
 """Finds the narrowest integer program that keeps a model's accuracy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 
-from protoc.backends.portable.size import model_bytes
+from protoc.backends import backend_for
 from protoc.model.model import Model
 from protoc.program import Program, simulator
 from protoc.program.ops import UINT16_TOP
-from protoc.program.validate import InvalidProgram, validate
-from protoc.quantizer.arrange import arrange, overrun
+from protoc.program.validate import InvalidProgram
+from protoc.quantizer.arrange import arrange
 from protoc.quantizer.lower import PROBE_ROWS, lower, probe_rows, widenable
 from protoc.support.errors import CheckFailed, InputError
 from protoc.support.limits import Limits
@@ -39,6 +39,7 @@ class Quantized:
     program: Program
     float_accuracy: float
     integer_accuracy: float
+    model_bytes: int
     widened: tuple[str, ...] = ()
     changed: float = 0
     packed: Packed | None = None
@@ -57,13 +58,14 @@ class Quantized:
 def quantize(model: Model, limits: Limits | None = None) -> Quantized:
     """Keeps to `limits`, by default those of the model. Raises CheckFailed past the budget."""
     limits = limits or model.limits
-    sample = model.sample
+    sample, backend = model.sample, backend_for(limits.board)
     float_accuracy = float(np.mean(model.scores(sample.x).argmax(axis=1) == sample.classes))
 
     def measured(program: Program, widened: tuple[str, ...]) -> Quantized:
         right = simulator.predict(program, sample.x) == sample.classes
         changed = _changed_answers(model, program) if model.vote.interpolated else 0
-        return Quantized(model, program, float_accuracy, float(right.mean()), widened, changed)
+        accuracies, size = (float_accuracy, float(right.mean())), backend.model_bytes(program)
+        return Quantized(model, program, *accuracies, size, widened, changed)
 
     best = measured(_narrowest(model, limits), ())
     parts = widenable(model)
@@ -74,9 +76,20 @@ def quantize(model: Model, limits: Limits | None = None) -> Quantized:
         # Width is dear, so it must either close the gap or narrow it by as much as is tolerated.
         if candidate.is_faithful or best.harm - candidate.harm > TOLERATED_LOSS:
             program = arrange(candidate.program, sample.x, limits)
-            if overrun(program, sample.x, limits) <= 1:
+            if backend.fits(program, sample.x, limits):
                 best = measured(program, widened)
     return best
+
+
+def as_compiled(model: Model) -> Quantized:
+    """What `compile` makes of a model with no options, or with just the budget that it needs.
+
+    Whatever reports a model's size takes it from here.
+    """
+    try:
+        return quantize(model)
+    except CheckFailed as error:
+        return quantize(model, replace(model.limits, budget=error.details["model_bytes"]))
 
 
 def nearest_agreement(model: Model, program: Program) -> float | None:
@@ -100,16 +113,16 @@ def _narrowest(model: Model, limits: Limits) -> Program:
             f"The model keeps row number {numbers.max():,}, and the chip counts rows up to "
             f"{UINT16_TOP:,}. Enroll from a shorter file."
         )
-    program = lower(model)
+    program, backend = lower(model), backend_for(limits.board)
     try:
-        validate(program)
+        backend.validate(program)
     except InvalidProgram as error:
         raise InputError(
             f"The model is beyond what protoc can compile ({error}). "
             "Train one with fewer features, classes or prototypes, or smaller layers."
         ) from None
     program = arrange(program, model.sample.x, limits)
-    if (size := model_bytes(program)) > limits.budget:
+    if (size := backend.model_bytes(program)) > limits.budget:
         raise CheckFailed(
             f"The model takes {size:,} B and its budget is {limits.budget:,} B. Train with a "
             "smaller --budget, or give compile a --budget: it packs the model down if it has to.",

@@ -29,10 +29,10 @@ def place_learning(
         return None
     if not isinstance(slots, Integral) or not 1 <= slots < MAX_PAGES:
         raise InputError(f"--learn cannot be {slots}. Give 1 to {MAX_PAGES - 1} slots.")
-    size = min(board.eeprom_bytes, MAX_STORAGE) if board.is_avr else MAX_STORAGE
+    size = MAX_STORAGE if board.is_generic else min(board.eeprom_bytes, MAX_STORAGE)
     size -= size % STORAGE_BLOCK
     if region is None:
-        start, end = min(DEFAULT_START, size), size if board.is_avr else GENERIC_END
+        start, end = min(DEFAULT_START, size), GENERIC_END if board.is_generic else size
     else:
         start, end = _parse_region(region, size)
 
@@ -41,7 +41,7 @@ def place_learning(
         needed = -(-(slots + 1) * record_bytes(width) // STORAGE_BLOCK) * STORAGE_BLOCK
         cures = [f"--learn {most}"] * (most > 0)
         cures += [f"--eeprom 0:{needed}" if needed <= size else "a board with more EEPROM"]
-        memory = "EEPROM" if board.is_avr else "storage"
+        memory = "storage" if board.is_generic else "EEPROM"
         raise CheckFailed(
             f"--learn {slots} needs {needed:,} B of {memory} for a model of width {width}, and the "
             f"region {start}:{end} has {end - start:,}. Use {' or '.join(cures)}, or train a "

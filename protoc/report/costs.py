@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from protoc.backends.avr import cycles
-from protoc.backends.portable.size import working_ram
+from protoc.backends import backend_for
+from protoc.backends.portable.size import variable_bytes, working_ram
 from protoc.backends.portable.streams import stream_of
-from protoc.backends.portable.tables import tables
 from protoc.boards import Board
 from protoc.program import Program
 
@@ -28,7 +27,7 @@ class Breakdown:
 
 
 def flash(program: Program, board: Board, manifest: dict[str, Any]) -> Breakdown:
-    parts = {table.name: table.size for table in tables(program)}
+    parts = {table.name: table.size for table in backend_for(board).tables(program)}
     if manifest.get("flash_bytes"):
         parts["code"] = max(manifest["flash_bytes"] - sum(parts.values()), 0)
     return Breakdown(parts, board.flash_bytes or None)
@@ -39,8 +38,8 @@ def ram(program: Program, board: Board, manifest: dict[str, Any]) -> Breakdown:
         return Breakdown({"intermediate results": working_ram(program)})
     parts = {
         "stream" if program.window else "input": manifest["input_bytes"],
-        "stack": manifest["ram_bytes"] - program.decision.static_ram,
-        "variables": program.decision.static_ram,
+        "stack": manifest["ram_bytes"] - variable_bytes(program.decision),
+        "variables": variable_bytes(program.decision),
     }
     return Breakdown({part: size for part, size in parts.items() if size}, board.ram_bytes)
 
@@ -48,14 +47,15 @@ def ram(program: Program, board: Board, manifest: dict[str, Any]) -> Breakdown:
 def time(
     program: Program, board: Board, manifest: dict[str, Any], x: np.ndarray
 ) -> Breakdown | None:
-    """Mean cycles by the cycle model, which knows only the AVR's assembly."""
-    if not board.runs_assembly:
+    """Mean cycles by the back end's cycle model, if that holds for the board."""
+    backend = backend_for(board)
+    if not backend.counts_cycles:
         return None
-    rows = x[:: -(-len(x) // MODELLED_ROWS)]
-    stages = {"encode": cycles.encode_cycles(program, rows)}
+    by_row = backend.stage_cycles(program, x[:: -(-len(x) // MODELLED_ROWS)])
+    stages = {stage: round(counts.mean()) for stage, counts in by_row.items()}
     if program.window and manifest.get("push_cycles_mean"):
+        del stages["encode"]
         period = stream_of(program.window).period
         pushing = manifest["push_cycles_mean"] * period - manifest["cycles_mean"]
-        stages = {"features": np.array(pushing)}
-    stages |= cycles.stage_cycles(program, rows, board.has_far_flash)
-    return Breakdown({stage: round(counts.mean()) for stage, counts in stages.items()})
+        stages = {"features": pushing} | stages
+    return Breakdown(stages)

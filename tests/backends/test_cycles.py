@@ -6,6 +6,7 @@ from device.direct import compile_firmware
 from random_programs import ordinary_rows, random_program
 
 from protoc.backends.avr import cycles, footprint
+from protoc.backends.avr.kernels import has_kernel
 from protoc.backends.portable.size import table_bytes
 from protoc.boards import load_board
 from protoc.device.avr.elf import read_sizes
@@ -30,7 +31,7 @@ def test_predictions_and_bounds_hold_for_random_programs(seed, tmp_path):
     rows, measured, sizes = measure(program, tmp_path, board.name)
     stages = [program.encode, program.search, *([] if program.is_network else program.layers)]
     stages += [program.vote] * isinstance(program.vote, Blend)
-    is_assembly = all(stage.has_kernel for stage in stages)
+    is_assembly = all(has_kernel(stage) for stage in stages)
 
     predicted = cycles.predict_cycles(program, rows, board.has_far_flash)
     assert predicted == pytest.approx(measured.predict, rel=0.06 if is_assembly else 0.4)

@@ -9,6 +9,7 @@ from random_programs import random_program
 from backends import driver
 from backends.test_cycles import reference_network
 from backends.test_parity import assert_verifies, inputs
+from protoc.backends.avr.kernels import has_kernel
 from protoc.backends.emitter.text import identifiers
 from protoc.backends.portable.layouts import possible_layouts
 from protoc.backends.portable.size import table_bytes
@@ -68,7 +69,7 @@ def large_program(fits, **shape):
 def test_weights_that_cross_64_kb(tmp_path, layout):
     def fits(program):
         layer = program.projection
-        if not layer.has_kernel or np.count_nonzero(layer.matrix.values) < 66_000:
+        if not has_kernel(layer) or np.count_nonzero(layer.matrix.values) < 66_000:
             return False
         return layer.matrix.bits == 8
 
@@ -101,7 +102,7 @@ def test_filters_that_cross_64_kb(tmp_path):
 def test_prototypes_that_cross_64_kb(tmp_path, board, flags, has):
     def fits(program):
         search = program.search
-        is_kernel = isinstance(program.vote, Tally) and search.has_kernel and search.bits == 8
+        is_kernel = isinstance(program.vote, Tally) and has_kernel(search) and search.bits == 8
         return is_kernel and search.width == 16 and has(search)
 
     program = large_program(fits, n_features=7, width=16, rows=4500)

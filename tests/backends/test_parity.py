@@ -10,6 +10,7 @@ from soak import programs
 
 from backends import driver
 from protoc.backends.avr.footprint import ram_bound
+from protoc.backends.avr.kernels import has_kernel
 from protoc.backends.portable.network import Network, used_sweeps
 from protoc.backends.portable.size import table_bytes, working_ram
 from protoc.boards import load_board
@@ -79,7 +80,7 @@ def test_integer_readings_neighbours_and_labels_on_the_avr(seed, tmp_path):
 def test_bytes_are_their_own_encoding(tmp_path):
     zeros = np.zeros(24, np.int64)
     candidates = (random_program(seed, n_features=24, rows=30) for seed in range(99))
-    program = next(p for p in candidates if p.encode.has_kernel)
+    program = next(p for p in candidates if has_kernel(p.encode))
     program = replace(program, encode=Encode(zeros, zeros, zeros.astype(bool)))
     rows = inputs(program, 0)
     assert driver.on_avr(program, *rows, tmp_path, "uno") == driver.expected(program, *rows)

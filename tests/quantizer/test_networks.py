@@ -8,6 +8,7 @@ from models import digits
 from networks import conv, dense, network_model, pool
 from sklearn.neighbors import KNeighborsClassifier
 
+from protoc.backends.avr.routes.ball_tree import BallTree
 from protoc.backends.portable.network import filters_of
 from protoc.backends.portable.size import model_bytes
 from protoc.model.layers import UnitLength
@@ -21,7 +22,6 @@ from protoc.quantizer.frame import reorient
 from protoc.quantizer.hidden import weights_of
 from protoc.quantizer.lower import lower
 from protoc.quantizer.pack.cuts import CUTS
-from protoc.quantizer.tree import candidate_trees
 from protoc.support.errors import CheckFailed, InputError
 from protoc.support.limits import Limits
 
@@ -114,7 +114,7 @@ def test_stored_rows_retrieve_their_own_numbers_in_every_order_of_search():
     program = lower(numbered(network_model()), n_probes=50)
     stored = digits()[0][:300]
     points = simulator.trace(program, X[:50]).points
-    searches = [program.search, *candidate_trees(program.search, program.vote, points)]
+    searches = [program.search, *BallTree().candidates(program.search, program.vote, points)]
     assert len(searches) > 1
     for search in searches:
         rows, _ = simulator.retrieve(replace(program, search=search), stored, 1)

@@ -7,15 +7,18 @@ it at -Os, and are rough. tests/backends/test_cycles.py holds both against simav
 import numpy as np
 
 from protoc.backends.avr.decision_cycles import as_searched, judging_cycles
-from protoc.backends.avr.kernels import MatrixPlan, shifts_left
+from protoc.backends.avr.kernels import has_kernel, shifts_left
+from protoc.backends.avr.matrices import MatrixPlan
 from protoc.backends.avr.network_cycles import network_cycles
-from protoc.backends.avr.search_cycles import distances_cycles, search_cycles
+from protoc.backends.avr.search_cycles import search_cycles
+from protoc.backends.avr.search_run import distances_cycles
 from protoc.backends.portable.layouts import column_runs, row_entries
 from protoc.backends.portable.streams import stream_of
 from protoc.boards import Board
 from protoc.program import simulator
 from protoc.program.ops import Blend, Encode, Linear, Tally
 from protoc.program.program import Program
+from protoc.windows import Frontend
 
 # Saving 18 registers, restoring them, the call and the return.
 KERNEL_FRAME = 84
@@ -51,23 +54,27 @@ def stage_cycles(program: Program, raw: np.ndarray, far: bool = False) -> dict[s
     if isinstance(vote, Tally):
         rows, _ = simulator.voters(vote, search, distance)
         searching = search_cycles(program, as_searched(program, vote), values, far)
-        voting = _tally_cycles(vote, (rows != simulator.NO_VOTER).sum(axis=1), far)
+        voting = tally_cycles(vote, (rows != simulator.NO_VOTER).sum(axis=1), far)
     else:
         searching = np.full(len(raw), distances_cycles(search, far))
-        voting = _blend_cycles(program, vote, simulator.weigh(vote.falloff, distance), far)
+        voting = blend_cycles(program, vote, simulator.weigh(vote.falloff, distance), far)
     return {"embed": embed, "search": searching, "vote": voting + judging_cycles(program)}
 
 
-def encode_cycles(program: Program, raw: np.ndarray) -> np.ndarray:
+def encode_cycles(program: Program, raw: np.ndarray) -> np.ndarray:  # OLD
+    return encoding_cycles(program.encode, program.window, raw)
+
+
+def encoding_cycles(op: Encode, window: Frontend | None, raw: np.ndarray) -> np.ndarray:
     """The cycles of `model_encode` over all the features of each row.
 
     For a stream, those of the push that ends a window, less the prediction.
     """
-    op, n_ramps = program.encode, len(program.encode.ramps or ())
-    ramping = n_ramps and RAMPED_FEATURE_CYCLES * program.n_features + RAMP_CYCLES * n_ramps
-    if program.window:
+    n_ramps = len(op.ramps or ())
+    ramping = n_ramps and RAMPED_FEATURE_CYCLES * len(op.exponents) + RAMP_CYCLES * n_ramps
+    if window:
         ramping += SLOWEST_LEVEL * n_ramps
-        return np.full(len(raw), stream_of(program.window).slowest_cycles + ramping)
+        return np.full(len(raw), stream_of(window).slowest_cycles + ramping)
     return ramping + _level_cycles(op.entries, raw[:, op.sources])
 
 
@@ -76,7 +83,7 @@ def _level_cycles(op: Encode, raw: np.ndarray) -> np.ndarray:
     power = exponents - 1 + op.exponents
     is_zero = (raw == 0) | (power < -1)
     shift = np.maximum(23 - power, 0)
-    if op.has_kernel:
+    if has_kernel(op):
         shifting = 24 + 11 * (shift // 8) + 7 * (shift % 8) + 6 * (raw < 0)
         shifting += 9 * np.clip(power - 23, 0, 8)
         each = np.where(is_zero, 20, shifting) + (30 if op.is_shared else 48)
@@ -91,7 +98,7 @@ def matrix_cycles(
 ) -> np.ndarray:
     """A whole matrix product for each row of inputs, with what is done to each sum."""
     plan = MatrixPlan.of(op, program)
-    if not op.has_kernel:
+    if not has_kernel(op):
         return np.full(len(inputs), _portable_matrix_cycles(op, far))
     size, rows = plan.sum_bytes, plan.matrix.rows
     ending = 11
@@ -105,9 +112,7 @@ def matrix_cycles(
     return fixed + sums.get(plan.matrix.layout, _dense)(plan, inputs, far)
 
 
-def _blend_cycles(
-    program: Program, op: Blend, weights: np.ndarray, far: bool = False
-) -> np.ndarray:
+def blend_cycles(program: Program, op: Blend, weights: np.ndarray, far: bool = False) -> np.ndarray:
     looking_up = 8 + 3 * (op.falloff.shift % 8) + 14 * far
     looking_up += (22 + 10 * far) * op.falloff.interpolated
     weighing = 19 * op.matrix.columns + looking_up * (weights > 0).sum(axis=1)
@@ -156,7 +161,7 @@ def _portable_matrix_cycles(op: Linear | Blend, far: bool) -> float:
     return float(products * each_product + matrix.rows * (330 if isinstance(op, Linear) else 60))
 
 
-def _tally_cycles(op: Tally, voters: np.ndarray, far: bool) -> np.ndarray:
+def tally_cycles(op: Tally, voters: np.ndarray, far: bool) -> np.ndarray:
     class_of = (31 + 10 * far) * np.log2(op.n_classes)
     if op.neighbors == 1:
         return np.full(len(voters), 70 + class_of)

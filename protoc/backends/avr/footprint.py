@@ -1,11 +1,19 @@
 """Bounds on the flash and RAM that a program takes on an AVR, for use before it is built."""
 
-from protoc.backends.avr import kernels
-from protoc.backends.portable.network import Network, used_sweeps
-from protoc.backends.portable.size import stream_state, table_bytes, working_ram
+from protoc.backends.avr.kernels import has_kernel
+from protoc.backends.avr.matrices import optional_code_bytes
+from protoc.backends.portable.network import network_of, used_sweeps
+from protoc.backends.portable.size import (  # noqa: F401
+    input_bytes,
+    label_bytes,
+    table_bytes,
+    variable_bytes,
+    working_ram,
+)
 from protoc.backends.portable.streams import stream_of
 from protoc.model.calibration import RIVAL_ROWS
-from protoc.program.ops import BYTE_TOP, Blend, Encode, Linear, Search, Tally
+from protoc.program.decision import record_bytes
+from protoc.program.ops import Blend, Encode, Linear, Search, Tally
 from protoc.program.program import Program
 
 # The code of an assembly build, and what each stage that falls back on C may add to it.
@@ -18,34 +26,43 @@ STEPS_CODE_BYTES, CASE_CODE_BYTES = 110, 20
 # A loop of the filter kernel, each weight in it, and what takes packed sums apart.
 LOOP_BYTES, WEIGHT_BYTES, SEPARATING_BYTES = 56, 10, {1: 0, 2: 100, 4: 200}
 UNIT_LENGTH_BYTES, METRICS_BYTES, INVERSE_BYTES = 300, 200, 150
+# What "unknown" or learning adds to a prediction, and the code that only learning needs.
+JUDGING_CODE_BYTES, JUDGING_FRAME_BYTES, LEARNING_CODE_BYTES = 900, 40, 3600
 # Return addresses and saved registers along the deepest chain of calls, and those of a full vote.
 FRAME_BYTES, NETWORK_VOTE_BYTES = 100, 20
 # `model_classify`'s result, and the frames of its two functions.
 CLASSIFY_FRAME_BYTES = 44
 # What an Arduino sketch that uses Serial needs for itself.
-SKETCH_FLASH, SKETCH_RAM = 2048, 200
+SKETCH_FLASH, SKETCH_RAM, EXAMPLE_FLASH = 2048, 200, 3500
 
 
-def flash_bound(program: Program) -> int:
-    """Tables, labels and code."""
-    labels = sum(len(label.encode(errors="replace")) + 1 for label in program.labels)
-    return table_bytes(program) + labels + code_bound(program) + program.decision.code_bound
+def flash_bound(program: Program) -> int:  # OLD
+    return table_bytes(program) + label_bytes(program.labels) + code_bound(program)
 
 
 def code_bound(program: Program) -> int:
     stages: list[Encode | Linear | Search | Blend] = [program.encode, program.search]
     stages += [program.vote] if isinstance(program.vote, Blend) else []
     stages += [] if program.is_network else [program.projection]
-    portable = PORTABLE_STAGE_BYTES * sum(not stage.has_kernel for stage in stages)
+    portable = PORTABLE_STAGE_BYTES * sum(not has_kernel(stage) for stage in stages)
     portable += stream_of(program.window).code_bytes if program.window else 0
     portable += RAMPS_CODE_BYTES * bool(program.encode.ramps)
     inverse = INVERSE_BYTES * (isinstance(program.vote, Tally) and program.vote.inverse)
-    return portable + inverse + (_network_code(program) if program.is_network else CODE_BYTES)
+    deciding = JUDGING_CODE_BYTES * program.decision.overrules
+    deciding += LEARNING_CODE_BYTES * bool(program.decision.learning)
+    return (
+        portable
+        + inverse
+        + deciding
+        + (_network_code(program) if program.is_network else CODE_BYTES)
+    )
 
 
 def stack_bound(program: Program) -> int:
     """The RAM that a prediction needs, to within a few bytes that `ram_bound` covers."""
-    needed = working_ram(program) + program.decision.ram_bound(program.width)
+    needed = working_ram(program) + variable_bytes(program.decision)
+    needed += JUDGING_FRAME_BYTES * program.decision.overrules
+    needed += record_bytes(program.width) * bool(program.decision.learning)
     needed += stream_of(program.window).stack_bytes if program.window else 0
     if program.is_network:
         is_nearest = isinstance(program.vote, Tally) and program.n_voters == 1
@@ -68,14 +85,8 @@ def classifying_extra(program: Program) -> int:
     return CLASSIFY_FRAME_BYTES + rivals * (program.search.distance_bytes + 2)
 
 
-def input_bytes(program: Program) -> int:
-    """The caller's buffer of encoded readings, or its whole model_stream_t."""
-    each = 1 if program.encode.top == BYTE_TOP else 2
-    return program.n_features * each + stream_state(program)
-
-
 def _network_code(program: Program) -> int:
-    network, search, loops = Network(program.layers), program.search, used_sweeps(program)
+    network, search, loops = network_of(program.layers), program.search, used_sweeps(program)
     plan = network.schedule
     parts = (
         NETWORK_CODE_BYTES,
@@ -85,6 +96,6 @@ def _network_code(program: Program) -> int:
         (STEPS_CODE_BYTES + CASE_CODE_BYTES * len(plan.cases)) * plan.is_tabled,
         UNIT_LENGTH_BYTES * bool(network.unit_length),
         METRICS_BYTES * bool(search.metrics),
-        kernels.optional_code_bytes(program),
+        optional_code_bytes(program),
     )
     return sum(parts)

@@ -7,10 +7,10 @@ import numpy as np
 from protoc.backends.avr.kernels import pool_is_unrolled, pool_shift
 from protoc.backends.portable.filters import Bank, Sweep, sweeps
 from protoc.backends.portable.layouts import column_runs
-from protoc.backends.portable.network import Network, used_sweeps
+from protoc.backends.portable.network import Network, network_of, used_sweeps
 from protoc.backends.portable.schedule import Stage
 from protoc.program import simulator
-from protoc.program.ops import Conv, Linear, Pool
+from protoc.program.ops import NETWORK_SUM_BYTES, Conv, Linear, Pool
 from protoc.program.program import Program
 from protoc.support.batches import in_batches
 
@@ -29,13 +29,13 @@ Busy = tuple[np.ndarray | float, np.ndarray | float]
 
 def network_cycles(program: Program, inputs: np.ndarray, far: bool) -> np.ndarray:
     """For each row of encoded inputs."""
-    network = Network(program.layers)
+    network = network_of(program.layers)
     return in_batches(lambda rows: cycles_when(program, _activity(network, rows), far), inputs)
 
 
 def cycles_when(program: Program, activity: dict[int, Busy], far: bool) -> np.ndarray:
     """Given how busy each layer with weights is."""
-    network, kernel = Network(program.layers), FilterCycles(used_sweeps(program), far)
+    network, kernel = network_of(program.layers), FilterCycles(used_sweeps(program), far)
     plan, banks = network.schedule, network.banks
     total: float | np.ndarray = np.float64(_ending_cycles(network))
     total += (TABLED_STEP + 60 * far) * len(plan.steps) * plan.is_tabled
@@ -75,8 +75,13 @@ class FilterCycles:
     def busy(self, bank: Bank, counts: Busy) -> np.ndarray | float:
         """What other patches add to that."""
         inputs, sums = counts
-        column = sum(sweep.column_cycles - ZERO - 3 * self.far for sweep in sweeps(bank.op.matrix))
+        column = sum(self._nonzero(sweep) for sweep in sweeps(bank.op.matrix))
         return inputs * column + (0 if bank.columns else sums * POSITIVE)
+
+    def _nonzero(self, sweep: Sweep) -> int:
+        """What an input costs more in this pass if it is not zero."""
+        lane = 2 + sweep.fields * (3 + NETWORK_SUM_BYTES)
+        return 7 + NETWORK_SUM_BYTES * sweep.is_first + sweep.lanes * lane - ZERO - 3 * self.far
 
 
 def busy_counts(op: Linear, patches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,7 @@
-"""Program + Board → source files."""
+from typing import Any
 
-from protoc.backends.emitter.library import emit_library
+from protoc.backends import backend_for  # OLD
 
-__all__ = ["emit_library"]
+
+def emit_library(program: Any, board: Any, name: str) -> dict[str, str]:
+    return backend_for(board).emit(program, name)

@@ -16,11 +16,7 @@ from protoc.backends.portable.layouts import (
     pack_records,
 )
 from protoc.backends.portable.schedule import Stage
-from protoc.program.ops import Linear, Matrix
-
-SUM_BYTES = 3
-# The kernel shifts a sum by multiplying it by a power of two.
-SHIFTS = range(1, 9)
+from protoc.program.ops import NETWORK_SUM_BYTES, Linear, Matrix
 
 
 @dataclass(frozen=True, order=True)
@@ -38,18 +34,13 @@ class Sweep:
     def code(self) -> int:
         return self.is_first << 7 | self.fields << 4 | self.lanes
 
-    @property
-    def column_cycles(self) -> int:
-        """What an input costs if it is not zero."""
-        return 7 + SUM_BYTES * self.is_first + self.lanes * (2 + self.fields * (3 + SUM_BYTES))
-
 
 def sweeps(matrix: Matrix) -> list[Sweep]:
     fields = 8 // matrix.bits
-    lane_registers = fields * SUM_BYTES
+    lane_registers = fields * NETWORK_SUM_BYTES
     lanes = SUM_REGISTERS // lane_registers
     repeats, first = divmod(-(-matrix.rows // fields), lanes)
-    if first == 0 and lanes * lane_registers + SUM_BYTES <= SUM_REGISTERS:
+    if first == 0 and lanes * lane_registers + NETWORK_SUM_BYTES <= SUM_REGISTERS:
         repeats, first = repeats - 1, lanes
     return [Sweep(True, fields, first), *[Sweep(False, fields, lanes)] * repeats]
 
@@ -79,7 +70,7 @@ class Bank:
         op, stage, bits = self.op, self.stage, self.op.matrix.bits
         lanes = pack_fields(self.spread.values.T + (1 << bits - 1), bits)
         runs = column_runs(self.spread)
-        records = pack_records((op.bias, SUM_BYTES), (op.multipliers, 2))
+        records = pack_records((op.bias, NETWORK_SUM_BYTES), (op.multipliers, 2))
         pieces, lane = [], 0
         for sweep in sweeps(op.matrix):
             own = records[lane * sweep.fields : (lane + sweep.lanes) * sweep.fields]

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from protoc.program.ops import Layout, Matrix
+from protoc.program.ops import BYTE_TOP, Blend, Encode, Layout, Linear, Matrix, Search
 
-# What is left of the AVR's 32 registers once a dense kernel has its pointers and operands.
+# Rows are grouped so that their sums fit this many byte registers, which is what is left of 32
+# once a dense kernel has its pointers and operands.
 SUM_REGISTERS = 21
 MAX_RUN = 255
 
@@ -43,6 +44,16 @@ class Passes:
     @property
     def padded_rows(self) -> int:
         return sum(self.all_lanes) * self.rows_per_lane
+
+
+def is_bytewise(op: Encode | Linear | Search | Blend) -> bool:
+    """Whether the op works on plain bytes, so that a back end may replace its C with a kernel."""
+    if isinstance(op, Encode):
+        return op.top == BYTE_TOP
+    if isinstance(op, Search):
+        return not op.is_wide and not op.sparse
+    matrix, gives_bytes = op.matrix, isinstance(op, Blend) or op.output_bytes == 1
+    return gives_bytes and matrix.bits <= 8 and matrix.input_top <= BYTE_TOP and matrix.rows <= 252
 
 
 def possible_layouts(matrix: Matrix, sum_bytes: int) -> list[Layout]:

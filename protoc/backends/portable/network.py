@@ -1,6 +1,7 @@
 """Splits a chain of layers into the stages that a schedule orders and the kernels run."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
 
 from protoc.backends.portable.filters import Bank, Sweep, sweeps
@@ -33,7 +34,7 @@ class Network:
         assert isinstance(head, Linear)
         return head
 
-    @property
+    @cached_property
     def schedule(self) -> Schedule:
         stages: list[Stage] = []
         for number, op in enumerate(self.hidden):
@@ -49,7 +50,7 @@ class Network:
         )
         return schedule(_cropped(stages, self.layers))
 
-    @property
+    @cached_property
     def banks(self) -> dict[int, list[Bank]]:
         """The banks of each layer that has weights. The head has one for each time that it runs."""
         plan = self.schedule
@@ -62,6 +63,12 @@ class Network:
         edges = [rows * head.pitch for rows in accumulate(plan.runs(len(plan.stages) - 1))]
         parts = [Bank(self.head, head, slice(*span)) for span in pairwise([0, *edges])]
         return banks | {head.layer: parts}
+
+
+@lru_cache(maxsize=32)
+def network_of(layers: tuple[Layer, ...]) -> Network:
+    """The same object each time, so that its schedule is worked out once."""
+    return Network(layers)
 
 
 def filters_of(op: Layer) -> Linear:

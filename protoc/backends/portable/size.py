@@ -1,10 +1,13 @@
-"""Model bytes: every table, plus the RAM that a prediction works in."""
+"""The RAM that the generated C works in. With the tables, it makes up the model bytes."""
 
-from protoc.backends.portable.filters import SUM_BYTES
-from protoc.backends.portable.network import Network
+from collections.abc import Sequence
+
+from protoc.backends.portable.layouts import is_bytewise
+from protoc.backends.portable.network import network_of
 from protoc.backends.portable.streams import stream_of
-from protoc.backends.portable.tables import tables
-from protoc.program.ops import Blend, Linear, Tally
+from protoc.backends.portable.tables import tables, total_bytes
+from protoc.program.decision import Decision
+from protoc.program.ops import BYTE_TOP, NETWORK_SUM_BYTES, Blend, Linear, Tally
 from protoc.program.program import Program
 
 SCORE_BYTES = 4
@@ -13,8 +16,9 @@ PLANNED_FALLOFF_BYTES = 32
 PLANNED_VOTERS = 4
 
 
-def model_bytes(program: Program) -> int:
-    return table_bytes(program) + working_ram(program) + stream_state(program)
+def model_ram(program: Program) -> int:
+    """The RAM that counts toward the model bytes."""
+    return working_ram(program) + stream_state(program)
 
 
 def stream_state(program: Program) -> int:
@@ -22,8 +26,19 @@ def stream_state(program: Program) -> int:
     return stream_of(program.window).state_bytes if program.window else 0
 
 
-def table_bytes(program: Program) -> int:
-    return sum(table.size for table in tables(program))
+def input_bytes(program: Program) -> int:
+    """The caller's buffer of encoded readings, or its whole model_stream_t."""
+    each = 1 if program.encode.top == BYTE_TOP else 2
+    return program.n_features * each + stream_state(program)
+
+
+def label_bytes(labels: Sequence[str]) -> int:
+    return len("".join(labels).encode(errors="replace")) + len(labels)
+
+
+def variable_bytes(decision: Decision) -> int:
+    """The library's only variables: the thresholds, at their widest, and the records' index."""
+    return 5 * bool(decision.unknown) + (decision.slots + 10) * bool(decision.learning)
 
 
 def working_ram(program: Program) -> int:
@@ -36,16 +51,28 @@ def working_ram(program: Program) -> int:
         voting = search.rows * search.distance_bytes + vote.n_classes * SCORE_BYTES
         blending = _sums(vote)
     if program.is_network:
-        network = Network(program.layers)
+        network = network_of(program.layers)
         vector = 2 * program.width if network.unit_length else 0
-        embedding = max(network.schedule.arena_bytes, vector) + SUM_BYTES * program.width
+        embedding = max(network.schedule.arena_bytes, vector) + NETWORK_SUM_BYTES * program.width
     else:
         embedding = _sums(program.projection)
     return point + voting + max(embedding, blending, search.width if search.metrics else 0)
 
 
 def _sums(op: Linear | Blend) -> int:
-    return op.matrix.rows * (op.sum_bytes if op.has_kernel else 4)
+    return op.matrix.rows * (op.sum_bytes if is_bytewise(op) else 4)
+
+
+# OLD
+
+
+def model_bytes(program: Program) -> int:
+    return table_bytes(program) + model_ram(program)
+
+
+def table_bytes(program: Program) -> int:
+    tree = program.search.tree
+    return total_bytes(tables(program)) + (4 * len(tree.sizes) + 2 if tree else 0)
 
 
 def planned_bytes(

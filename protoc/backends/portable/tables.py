@@ -1,80 +1,104 @@
 """Packs a program into the byte tables that the portable C and the assembly both read."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from protoc.backends.portable.filters import Bank
 from protoc.backends.portable.layouts import pack_fields, pack_matrix, pack_records
-from protoc.backends.portable.network import Network, metric_banks
+from protoc.backends.portable.network import metric_banks, network_of
 from protoc.backends.portable.schedule import Schedule
 from protoc.backends.portable.streams import stream_of
-from protoc.program.ops import Blend, Encode, Linear, Search, Tally, Tree
+from protoc.program.ops import Blend, Encode, Layer, Linear, Metrics, Search, Tally
 from protoc.program.program import Program
+from protoc.windows import Frontend
+
+ROW_NUMBER_BYTES = 2
 
 
 @dataclass(frozen=True)
 class Table:
-    """`role` says what a table is, and `name` tells apart those with the same role."""
+    """`role` says what a table is, and a `suffix` tells apart those with the same role."""
 
-    name: str
     role: str
     op: object
     pieces: list[bytes]
+    suffix: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.role + self.suffix
 
     @property
     def size(self) -> int:
         return sum(map(len, self.pieces))
 
 
-def tables(program: Program) -> list[Table]:
-    """Every table that counts toward the model's bytes."""
-    found = []
-
-    def add(role: str, op: object, pieces: list[bytes], suffix: str = "") -> None:
-        found.append(Table(role + suffix, role, op, pieces))
-
-    encode, search, vote = program.encode, program.search, program.vote
-    if program.window:
-        for role, pieces in stream_of(program.window).tables.items():
-            add(role, program.window, pieces)
-    for role, pieces in encode_tables(encode).items():
-        add(role, encode, pieces)
-    if program.is_network:
-        network = Network(program.layers)
-        for number, banks in network.banks.items():
-            add("filters", banks, _banks(banks), f"_{number + 1}")
-        add("rescale", network.head, _rescale(network.head))
-        if network.schedule.is_tabled:
-            add("steps", network.schedule, _steps(network.schedule))
-    else:
-        layer = program.projection
-        add("weights", layer, pack_matrix(layer.matrix, layer.sum_bytes))
-        add("rescale", layer, _rescale(layer))
-    if search.metrics:
-        banks = metric_banks(search.metrics)
-        add("metrics", banks, _banks(banks))
-    add("prototypes", search, _prototypes(search))
-    if search.row_numbers is not None:
-        add("row_numbers", search, [b"".join(pack_records((search.row_numbers, 2)))])
-    if search.tree:
-        add("balls", search.tree, _balls(search.tree, search.rows))
-    falloff = vote.falloff
-    add("falloff", falloff, [b"".join(pack_records((falloff.weights, falloff.weight_bytes)))])
-    if isinstance(vote, Tally):
-        add("class_ends", vote, [b"".join(pack_records((vote.class_ends, vote.end_bytes)))])
-    if isinstance(vote, Blend):
-        add("ballots", vote, pack_matrix(vote.matrix, vote.sum_bytes))
-    return found
+def tables(program: Program, route_tables: Iterable[Table] = ()) -> list[Table]:
+    """Every table that counts toward the model's bytes, with any that only a kernel reads."""
+    return [
+        *input_tables(program.encode, program.window),
+        *layer_tables(program.layers, program.search.metrics),
+        *_search_tables(program.search),
+        *route_tables,
+        *_vote_tables(program.vote),
+    ]
 
 
-def encode_tables(op: Encode) -> dict[str, list[bytes]]:
-    found = {} if op.is_shared else {"scaling": _scaling(op.entries)}
+def total_bytes(tables: Iterable[Table]) -> int:
+    return sum(table.size for table in tables)
+
+
+def input_tables(op: Encode, window: Frontend | None) -> Iterator[Table]:
+    if window:
+        yield from (Table(role, window, table) for role, table in stream_of(window).tables.items())
+    if not op.is_shared:
+        yield Table("scaling", op, _scaling(op.entries))
     if op.ramps:
         starts = np.searchsorted(op.ramps.features, np.arange(len(op.exponents) + 1))
-        found["ramp_starts"] = [b"".join(pack_records((starts, op.start_bytes)))]
-        found["ramp_heights"] = [b"".join(pack_records((op.ramps.heights, 1)))]
-    return found
+        yield Table("ramp_starts", op, _numbers(starts, op.start_bytes))
+        yield Table("ramp_heights", op, _numbers(op.ramps.heights, 1))
+
+
+def layer_tables(layers: tuple[Layer, ...], metrics: Metrics | None) -> Iterator[Table]:
+    network = network_of(layers)
+    head = network.head
+    if len(layers) == 1 and not metrics:
+        yield Table("weights", head, pack_matrix(head.matrix, head.sum_bytes))
+        yield Table("rescale", head, _rescale(head))
+        return
+    for number, banks in network.banks.items():
+        yield Table("filters", banks, _banks(banks), suffix=f"_{number + 1}")
+    yield Table("rescale", head, _rescale(head))
+    if network.schedule.is_tabled:
+        yield Table("steps", network.schedule, _steps(network.schedule))
+    if metrics:
+        banks = metric_banks(metrics)
+        yield Table("metrics", banks, _banks(banks))
+
+
+def _search_tables(op: Search) -> Iterator[Table]:
+    yield Table("prototypes", op, _prototypes(op))
+    if op.row_numbers is not None:
+        yield Table("row_numbers", op, _numbers(op.row_numbers, ROW_NUMBER_BYTES))
+
+
+def _vote_tables(op: Tally | Blend) -> Iterator[Table]:
+    yield Table("falloff", op.falloff, _numbers(op.falloff.weights, op.falloff.weight_bytes))
+    if isinstance(op, Tally):
+        yield Table("class_ends", op, _numbers(op.class_ends, op.end_bytes))
+    else:
+        yield Table("ballots", op, pack_matrix(op.matrix, op.sum_bytes))
+
+
+def _numbers(values: np.ndarray, size: int) -> list[bytes]:
+    """One piece, with `size` bytes for each value."""
+    return [values.astype(f"<u{size}").tobytes()]
+
+
+def encode_tables(op: Encode) -> dict[str, list[bytes]]:  # OLD
+    return {table.role: table.pieces for table in input_tables(op, None)}
 
 
 def _scaling(op: Encode) -> list[bytes]:
@@ -109,8 +133,3 @@ def _prototypes(op: Search) -> list[bytes]:
     packed = pack_fields(op.points >> 7 - op.bits, op.bits)
     # Rotated right by one, so that masking a field gives a seven-bit coordinate with no shift.
     return [row.tobytes() for row in packed >> 1 | packed << 7]
-
-
-def _balls(tree: Tree, rows: int) -> list[bytes]:
-    balls = pack_records((tree.first_rows, 2), (tree.sizes, 1), (tree.radii, 1))
-    return [*balls, rows.to_bytes(2, "little")]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from protoc.backends.emitter.templates import render, render_as
+from protoc.backends.portable.templates import render, render_as
 from protoc.boards import Board
 from protoc.device import host
 from protoc.device.avr import pio

@@ -3,6 +3,8 @@
 from protoc.program.ops.embed import (
     BYTE_TOP,
     COORDINATE_TOP,
+    HIDDEN_SHIFTS,
+    NETWORK_SUM_BYTES,
     UINT16_TOP,
     WIDE_TOP,
     Conv,
@@ -21,6 +23,8 @@ from protoc.program.ops.vote import Blend, Falloff, Tally
 __all__ = [
     "BYTE_TOP",
     "COORDINATE_TOP",
+    "HIDDEN_SHIFTS",
+    "NETWORK_SUM_BYTES",
     "UINT16_TOP",
     "WIDE_TOP",
     "Blend",

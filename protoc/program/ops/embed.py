@@ -9,12 +9,14 @@ import numpy as np
 from protoc.model.patches import Patches
 from protoc.model.scaling import Ramps, Scaling
 
-# Ordinary values fit a byte, which the AVR multiplies in one instruction. Wide ones have 12 bits.
+# Ordinary values fit a byte, which a small chip multiplies at once. Wide ones have 12 bits.
 BYTE_TOP = 255
 WIDE_TOP = 4095
 # Seven bits, so that the difference of two coordinates fits a signed byte.
 COORDINATE_TOP = 127
 UINT16_TOP = 65535
+# The layers of a network add up in three bytes, and its hidden ones shift by one to eight bits.
+NETWORK_SUM_BYTES, HIDDEN_SHIFTS = 3, range(1, 9)
 
 Layout = Literal["dense", "runs", "sparse_rows", "sparse_columns"]
 
@@ -80,10 +82,6 @@ class Encode:
         """The size of a ramp's number."""
         return 1 if len(self.ramps or ()) <= BYTE_TOP else 2
 
-    @property
-    def has_kernel(self) -> bool:
-        return self.top == BYTE_TOP
-
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
@@ -111,15 +109,10 @@ class Matrix:
         negative, positive = np.minimum(self.values, 0), np.maximum(self.values, 0)
         return negative.sum(axis=1) * self.input_top, positive.sum(axis=1) * self.input_top
 
-    @property
-    def has_kernel(self) -> bool:
-        """Whether the AVR has assembly for this matrix. The portable C takes any other."""
-        return self.bits <= 8 and self.input_top <= BYTE_TOP and self.rows <= 252
-
     def sum_bytes(self, bias: np.ndarray | int = 0) -> int:
         """The narrowest accumulator that holds every sum, before and after `bias` is added."""
         low, high = self.sum_range
-        # Kernels multiply a packed weight where it lies in its byte, which scales the sum up.
+        # A packed weight is multiplied where it lies in its byte, which scales the sum up.
         headroom = max(8 - self.bits, 0)
         bits = max(signed_bits(low, high) + headroom, signed_bits(low + bias, high + bias))
         return max(3, -(-bits // 8))
@@ -147,10 +140,6 @@ class Linear:
     @property
     def output_bytes(self) -> int:
         return 1 if self.high - self.low <= BYTE_TOP else 2
-
-    @property
-    def has_kernel(self) -> bool:
-        return self.matrix.has_kernel and self.output_bytes == 1
 
 
 @dataclass(frozen=True, eq=False)

@@ -111,5 +111,5 @@ class Search:
         return 256**self.distance_bytes - 1
 
     @property
-    def has_kernel(self) -> bool:
+    def has_kernel(self) -> bool:  # OLD
         return not self.is_wide and not self.sparse

@@ -70,7 +70,3 @@ class Blend:
     @property
     def sum_bytes(self) -> int:
         return self.matrix.sum_bytes()
-
-    @property
-    def has_kernel(self) -> bool:
-        return self.matrix.has_kernel

@@ -4,10 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from protoc.backends.portable.size import model_bytes
+from protoc.backends import backend_for
 from protoc.model.calibration import carry_over
 from protoc.model.model import Model
-from protoc.quantizer.arrange import smallest
 from protoc.quantizer.frame import reorient
 from protoc.quantizer.hidden import weights_of
 from protoc.quantizer.lower import PROBE_ROWS, lower, probe_rows
@@ -32,7 +31,12 @@ class _Step:
 
 def pack_down(model: Model, limits: Limits) -> Quantized:
     """Like `quantize`, but gives up accuracy where the model is larger than the budget."""
-    original_size = _size(model)
+    backend = backend_for(limits.board)
+
+    def size(candidate: Model, n_probes: int = PROBE_ROWS) -> int:
+        return backend.model_bytes(backend.smallest(lower(candidate, n_probes=n_probes)))
+
+    original_size = size(model)
     if original_size <= limits.budget:
         return quantize(model, limits)
 
@@ -42,7 +46,7 @@ def pack_down(model: Model, limits: Limits) -> Quantized:
 
     def tried(candidate: Model) -> _Step:
         loss = np.mean(_answers(candidate, rows) != answers)
-        return _Step(candidate, _rough_size(candidate), float(loss))
+        return _Step(candidate, size(_for_sizing(candidate), SIZING_ROWS), float(loss))
 
     step, least = tried(reorient(model)), original_size
     seen: list[_Step] = []
@@ -57,13 +61,13 @@ def pack_down(model: Model, limits: Limits) -> Quantized:
             )
         # The path does not depend on the budget, so `least` is a budget that can be met.
         step = min(options, key=lambda new: (new.loss - step.loss) / (step.size - new.size))
-        least = min(least, _size(step.model))
+        least = min(least, size(step.model))
         seen += options
 
     # A cut that was passed over on the way may fill the budget better than the last one.
     seen.sort(key=lambda option: option.loss)
     likely = (option for option in seen if option.size <= limits.budget or option is step)
-    packed = next(option.model for option in likely if _size(option.model) <= limits.budget)
+    packed = next(option.model for option in likely if size(option.model) <= limits.budget)
     accuracy = float(np.mean(model.scores(sample.x).argmax(axis=1) == sample.classes))
     before = Packed(original_size, accuracy, _changes(reorient(model), packed))
     packed = replace(packed, calibration=carry_over(model, packed))
@@ -78,15 +82,11 @@ def _answers(model: Model, rows: np.ndarray) -> np.ndarray:
     return numbers[in_batches(lambda x: model.distances(x).argmin(axis=1), model.transform(rows))]
 
 
-def _size(model: Model) -> int:
-    return model_bytes(smallest(lower(model)))
-
-
-def _rough_size(model: Model) -> int:
-    few = model.sample.head(SIZING_ROWS)
-    one_voter = replace(model.vote, neighbors=1)
-    program = lower(replace(model, sample=few, vote=one_voter), n_probes=SIZING_ROWS)
-    return model_bytes(smallest(program))
+def _for_sizing(model: Model) -> Model:
+    """A model of about the same size that is much quicker to lower."""
+    return replace(
+        model, sample=model.sample.head(SIZING_ROWS), vote=replace(model.vote, neighbors=1)
+    )
 
 
 def _changes(before: Model, after: Model) -> tuple[str, ...]:

@@ -110,8 +110,12 @@ class Stream(ABC):
         return self.window.features[2 * len(self.channels) :]
 
     @property
-    def model_bytes(self) -> int:
-        return self.state_bytes + sum(len(b"".join(pieces)) for pieces in self.tables.values())
+    def table_bytes(self) -> int:
+        return sum(len(b"".join(pieces)) for pieces in self.tables.values())
+
+    @property
+    def model_bytes(self) -> int:  # OLD
+        return self.state_bytes + self.table_bytes
 
     def _entry(self, feature: Feature) -> bytes:
         slots = [self.channels.index(channel) for channel in feature.channels]

@@ -1,10 +1,16 @@
-"""Grows ball trees over the prototypes. A ball never mixes classes, so rows stay grouped."""
+"""A ball tree: nested spheres of prototypes, of which those too far from the query are skipped.
+
+A ball never mixes classes, so the rows stay grouped by class.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from protoc.backends.avr.search_run import SearchRun
+from protoc.backends.portable.layouts import pack_records
+from protoc.backends.portable.tables import Table
 from protoc.program import simulator
 from protoc.program.ops import Search, Tally, Tree
 
@@ -13,6 +19,8 @@ BRANCHES = 4
 SMALLEST_PARENT = 24
 # Testing a ball costs about as much as scanning this many distant rows.
 TEST_COST_IN_ROWS = 8
+# The cycles to read a ball's entry in the table.
+READ_BALL = 46
 
 
 @dataclass
@@ -22,21 +30,74 @@ class _Ball:
     children: list["_Ball"] = field(default_factory=list)
 
 
-def candidate_trees(search: Search, vote: Tally, queries: np.ndarray) -> Iterator[Search]:
-    """Forests of a few different shapes. Only the cycle model can say whether one pays."""
-    if search.rows < FEWEST_ROWS:
+class BallTree:
+    code_bytes = 260
+
+    def is_taken_by(self, search: Search) -> bool:
+        return search.tree is not None
+
+    def candidates(self, search: Search, vote: Tally, queries: np.ndarray) -> Iterator[Search]:
+        """Forests of a few different shapes. Only the cycle model can say whether one pays."""
+        if search.rows < FEWEST_ROWS:
+            return
+        grower = _Grower(search, vote, queries)
+        classes = [rows for rows in np.split(np.arange(search.rows), vote.class_ends) if len(rows)]
+        shapes = {tuple(-(-len(rows) * n // search.rows) for rows in classes) for n in (3, 9, 24)}
+        for counts in sorted(shapes):
+            groups = [
+                group
+                for rows, count in zip(classes, counts, strict=True)
+                for group in _cluster(search.points, rows, count)
+            ]
+            if tree := _flatten(search, [grower.root(group) for group in groups]):
+                yield tree
+
+    def tables(self, search: Search) -> list[Table]:
+        tree = search.tree
+        assert tree
+        balls = pack_records((tree.first_rows, 2), (tree.sizes, 1), (tree.radii, 1))
+        return [Table("balls", tree, [*balls, search.rows.to_bytes(2, "little")])]
+
+    def follow(self, run: SearchRun) -> None:
+        """The roots' centres come first, then the tree of the nearest, then the other trees."""
+        tree = run.op.tree
+        assert tree
+        roots = np.array(tree.roots)
+        run.offer_cycles += 13
+        for row in tree.first_rows[roots]:
+            run.scan(row, row + 1, run.everyone)
+        run.cycles += (READ_BALL + 7 * run.far + 17) * (len(roots) + 1) + 40
+        best = roots[run.distances[:, tree.first_rows[roots]].argmin(axis=1)]
+        for takes_turn in (np.equal, np.not_equal):
+            for root in roots:
+                _walk(run, tree, root, run.everyone[takes_turn(best, root)], is_root=True)
+
+
+def _walk(run: SearchRun, tree: Tree, ball: int, who: np.ndarray, is_root: bool = False) -> None:
+    if len(who) == 0:
         return
-    grower = _Grower(search, vote, queries)
-    classes = [rows for rows in np.split(np.arange(search.rows), vote.class_ends) if len(rows)]
-    shapes = {tuple(-(-len(rows) * n // search.rows) for rows in classes) for n in (3, 9, 24)}
-    for counts in sorted(shapes):
-        groups = [
-            group
-            for rows, count in zip(classes, counts, strict=True)
-            for group in _cluster(search.points, rows, count)
-        ]
-        if tree := _flatten(search, [grower.root(group) for group in groups]):
-            yield tree
+    first, end = np.append(tree.first_rows, run.op.rows)[ball : ball + 2]
+    run.cycles[who] += READ_BALL + 7 * run.far + 20
+    if tree.radii[ball] == Tree.UNTESTED:
+        run.scan(first + 1, end, who)
+    else:
+        who = _test(run, first, tree.radii[ball], who)
+        run.scan(first, end, who, repeats=is_root)
+    child = ball + 1
+    while child < ball + tree.sizes[ball]:
+        _walk(run, tree, child, who)
+        child += tree.sizes[child]
+
+
+def _test(run: SearchRun, centre: int, radius: int, who: np.ndarray) -> np.ndarray:
+    """Those for whom the ball may hold a row in bound. A new bound needs a new square root."""
+    run.cycles[who] += 9 + 80 * run.bound_is_new[who]
+    run.bound_is_new[who] = False
+    limit = radius + np.sqrt(run.bound[who]).astype(np.int64) + 1
+    tested = limit <= 255
+    run.cycles[who[tested]] += 36
+    beyond = ~run.probe(centre, who[tested], limit[tested] ** 2)
+    return np.setdiff1d(who, who[tested][beyond], assume_unique=True)
 
 
 class _Grower:

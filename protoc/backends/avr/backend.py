@@ -1,0 +1,170 @@
+"""The portable C with assembly for its inner loops, laid out for speed as well as for size."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from protoc.backends.avr import cycles, footprint, kernels
+from protoc.backends.avr.matrices import MatrixPlan
+from protoc.backends.avr.planned_cycles import with_cycles
+from protoc.backends.avr.routes import ROUTES, route_of
+from protoc.backends.costs import Costs, Sketch
+from protoc.backends.outline import Outline
+from protoc.backends.portable import choices, library, planning, size
+from protoc.backends.portable.backend import PortableBackend
+from protoc.backends.portable.network import used_sweeps
+from protoc.backends.portable.streams import stream_of
+from protoc.backends.portable.tables import Table, tables, total_bytes
+from protoc.backends.portable.validate import MAX_ARRAY_BYTES
+from protoc.program import Program, simulator
+from protoc.program.ops import Tally
+from protoc.support.limits import Limits
+from protoc.windows import Frontend
+
+# The stack for the voters that the quantizer may add, if their number is left to it.
+MORE_VOTERS_BYTES = 80
+# The chips whose Arduino boards all have the pins A0 to A5 and an Uno's Timer1.
+_CLASSIC_CHIPS = re.compile(r"atmega(88|168|328|32u4|164|324|644|1284|640|1280|2560)[apb]*")
+_LONGEST_TIMER_CYCLES = 1024 * 65_536
+
+
+class AvrBackend(PortableBackend):
+    @property
+    def toolchain(self) -> str:
+        return "avr"
+
+    @property
+    def counts_cycles(self) -> bool:
+        return self.board.runs_assembly
+
+    @property
+    def sketch(self) -> Sketch:
+        usb = self.board.flash_bytes - self.board.spare_flash_bytes
+        return Sketch(
+            footprint.SKETCH_FLASH + usb, footprint.SKETCH_RAM, footprint.EXAMPLE_FLASH + usb
+        )
+
+    def plan(self, outline: Outline) -> Costs:
+        program = planning.stand_in(outline)
+        costs = self._sizes(program, planning.planned_table_bytes(outline, program))
+        spare = MORE_VOTERS_BYTES * (outline.vote == "gaussian" and not outline.neighbors)
+        stack, any_call = costs.predict_ram_bytes + spare, costs.ram_bytes + spare
+        costs = replace(costs, predict_ram_bytes=stack, ram_bytes=any_call)
+        return with_cycles(costs, outline, program, self.board.has_far_flash)
+
+    def stream_costs(self, window: Frontend) -> Costs:
+        costs, stream = super().stream_costs(window), stream_of(window)
+        return replace(
+            costs,
+            flash_bytes=costs.flash_bytes + stream.code_bytes,
+            ram_bytes=stream.stack_bytes,
+            predict_ram_bytes=stream.stack_bytes,
+            encode_cycles=stream.slowest_cycles,
+            push_cycles=stream.mean_cycles,
+        )
+
+    def flash_for_model(self, labels: Sequence[str], window: Frontend | None) -> float:
+        code = footprint.CODE_BYTES + 2 * footprint.PORTABLE_STAGE_BYTES
+        code += stream_of(window).code_bytes if window else 0
+        return self.board.spare_flash_bytes - code - size.label_bytes(labels)
+
+    def arrange(self, program: Program, raw: np.ndarray, limits: Limits) -> Program:
+        """Within the limits, the least product of bytes and cycles. Past them, the fewest bytes."""
+        most_bytes = self._most_bytes(program, limits)
+
+        def cost(candidate: Program) -> tuple[int, float]:
+            taken = self.model_bytes(candidate)
+            time = cycles.predict_cycles(candidate, raw, self.board.has_far_flash).mean()
+            # Under a deadline, whatever the budget has left goes to speed.
+            return max(taken, most_bytes), time if limits.max_ms else taken * time
+
+        program = choices.best_layouts(program, cost)
+        search, vote = program.search, program.vote
+        if not isinstance(vote, Tally) or not kernels.has_kernel(search) or search.metrics:
+            return program
+        points = simulator.embed(program.layers, simulator.encode(program.encode, raw))
+        searches = (one for route in ROUTES for one in route.candidates(search, vote, points))
+        return min((replace(program, search=one) for one in searches), key=cost)
+
+    def fits(self, program: Program, raw: np.ndarray, limits: Limits) -> bool:
+        costs = self.costs(program, raw if limits.max_ms else None)
+        in_ram = not limits.board or costs.needed_ram_bytes <= self.board.ram_bytes
+        in_time = costs.cycles_bound * 1000 / self.board.clock_hz <= (limits.max_ms or 0)
+        return in_ram and in_time and costs.model_bytes <= self._most_bytes(program, limits)
+
+    def tables(self, program: Program) -> list[Table]:
+        return tables(program, route_of(program.search).tables(program.search))
+
+    def costs(self, program: Program, raw: np.ndarray | None = None) -> Costs:
+        costs = super().costs(program)
+        if raw is None:
+            return costs
+        stages = self.stage_cycles(program, raw)
+        searching = stages["search"] + stages["vote"]
+        predicting = stages["embed"] + searching
+        return replace(
+            costs,
+            encode_cycles=float(stages["encode"].mean()),
+            cycles_mean=float(predicting.mean()),
+            cycles_max=float(predicting.max()),
+            search_cycles_max=float(searching.max()),
+            cycles_bound=cycles.MARGIN * float((stages["encode"] + predicting).max()),
+        )
+
+    def stage_cycles(self, program: Program, raw: np.ndarray) -> dict[str, np.ndarray]:
+        encoding = cycles.encoding_cycles(program.encode, program.window, raw)
+        return {"encode": encoding} | cycles.stage_cycles(program, raw, self.board.has_far_flash)
+
+    def emit(self, program: Program, name: str) -> dict[str, str]:
+        search, own_tables = program.search, self.tables(program)
+        is_large = total_bytes([*own_tables, library.label_table(program)]) > MAX_ARRAY_BYTES
+        return library.emit(
+            program,
+            name,
+            own_tables,
+            ["_avr.S", *["_large.S"] * is_large],
+            has_assembly=True,
+            is_large=is_large,
+            ram_bound=footprint.ram_bound(program),
+            has_kernel=kernels.has_kernel,
+            plan_of=partial(MatrixPlan.of, program=program),
+            shifts_left=kernels.shifts_left,
+            short_path=kernels.takes_short_path(program.encode.entries),
+            sweeps=used_sweeps(program) if program.is_network else None,
+            pool_is_unrolled=kernels.pool_is_unrolled,
+            pool_shift=kernels.pool_shift,
+            search_head=kernels.SEARCH_HEAD,
+            distances_head=kernels.DISTANCES_HEAD,
+            direct_exits=kernels.DIRECT_EXITS,
+            distances_tail=kernels.distances_tail(search),
+            term_cycles=kernels.has_kernel(search) and 6 + kernels.fetch_cycles(search).mean(),
+            plus_tight=lambda number: f"+{number}" if number else "",
+        )
+
+    def sketch_facts(self, rate_hz: float) -> dict[str, bool]:
+        is_classic = bool(_CLASSIC_CHIPS.fullmatch(self.board.mcu or ""))
+        has_timer = is_classic and self.board.clock_hz / rate_hz <= _LONGEST_TIMER_CYCLES
+        return {"is_classic": is_classic, "has_timer": has_timer, "has_eeprom": True}
+
+    def _sizes(self, program: Program, table_bytes: int) -> Costs:
+        costs, stack = super()._sizes(program, table_bytes), footprint.stack_bound(program)
+        return replace(
+            costs,
+            flash_bytes=costs.flash_bytes + footprint.code_bound(program),
+            ram_bytes=stack + footprint.classifying_extra(program),
+            predict_ram_bytes=stack,
+            push_cycles=stream_of(program.window).mean_cycles if program.window else 0,
+        )
+
+    def _most_bytes(self, program: Program, limits: Limits) -> int:
+        """The budget, or less if the model would otherwise outgrow a board that was named."""
+        if not limits.board:
+            return limits.budget
+        code = footprint.code_bound(program) if program.is_network else footprint.CODE_BYTES
+        return min(limits.budget, self.board.flash_bytes - self.sketch.flash_bytes - code)
+
+
+BACKEND = AvrBackend

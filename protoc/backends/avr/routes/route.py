@@ -1,0 +1,28 @@
+"""What the back end needs to know of a way through the prototypes."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+import numpy as np
+
+from protoc.backends.avr.search_run import SearchRun
+from protoc.backends.portable.tables import Table
+from protoc.program.ops import Search, Tally
+
+
+class Route(Protocol):
+    """A Search records its route in fields of its own, which the templates read too."""
+
+    # The flash that its code adds to the plain scan's.
+    code_bytes: int
+
+    def is_taken_by(self, search: Search) -> bool: ...
+
+    def candidates(self, search: Search, vote: Tally, queries: np.ndarray) -> Iterator[Search]:
+        """The plain `search` as it might take this route, given some embedded sample rows."""
+
+    def tables(self, search: Search) -> list[Table]:
+        """What the kernel reads besides the prototypes."""
+
+    def follow(self, run: SearchRun) -> None:
+        """Searches as the kernel does, which adds its cycles to the run's."""

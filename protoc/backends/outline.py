@@ -1,0 +1,59 @@
+"""The shape of a model that is not trained yet, from which a back end can plan its costs."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from protoc.model.patches import Patches
+from protoc.model.scaling import Scaling
+from protoc.windows import AnyFrontend
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """How readings become levels, and the share of those levels that are not zero.
+
+    Costs are cached by the identity of this object, so make one for each table of data.
+    """
+
+    scaling: Scaling
+    window: AnyFrontend | None = None
+    nonzero_share: float = 1.0
+
+
+@dataclass(frozen=True)
+class LayerOutline:
+    """A matrix of weights, applied to the whole input or to each of its `patches`.
+
+    A `pooled` convolution ends with each channel's mean. A model's only layer may read just
+    `features` of its inputs, and may have only the share `density` of its weights other than zero.
+    """
+
+    inputs: int
+    outputs: int
+    bits: int = 8
+    patches: Patches | None = None
+    pooled: bool = False
+    features: int | None = None
+    density: float = 1.0
+
+
+@dataclass(frozen=True)
+class Outline:
+    """Every layer but the last is rectified.
+
+    A "gaussian", "plain" or "inverse" vote is among the nearest `neighbors`, or as many as the
+    quantizer finds useful if that is None. In a "blend" every prototype has a score for each class,
+    of which the share `score_density` is not zero, and an "interpolated" blend weighs more finely.
+    """
+
+    inputs: Inputs
+    layers: tuple[LayerOutline, ...]
+    prototypes: int
+    classes: int
+    prototype_bits: int = 7
+    vote: Literal["gaussian", "plain", "inverse", "blend", "interpolated"] = "gaussian"
+    neighbors: int | None = None
+    score_density: float = 1.0
+    unit_length: bool = False
+    class_metrics: bool = False
+    row_numbers: bool = False

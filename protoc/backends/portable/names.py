@@ -1,0 +1,65 @@
+"""Makes the user's text safe to write into C."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+from protoc.support.errors import InputError
+
+_SIGNS = {"-": "MINUS_", "+": "PLUS_"}
+_SPELLED = str.maketrans({"<": " LT ", ">": " GT ", "=": " EQ "})
+# A library's header of the same name would hide one of these from the compiler.
+_HEADERS = {
+    *("alloca", "arduino", "assert", "ctype", "endian", "errno", "features", "float", "inttypes"),
+    *("limits", "math", "print", "stdarg", "stdbool", "stddef", "stdint", "stdio", "stdlib"),
+    *("stream", "string", "strings", "time", "wire"),
+    # More of the Arduino core's, and its libraries'
+    *("binary", "client", "eeprom", "hid", "ipaddress", "printable", "server", "spi", "udp"),
+    *("hardwareserial", "hardwareserial_private", "new", "pins_arduino", "pluggableusb"),
+    *("usbapi", "usbcore", "usbdesc", "wcharacter", "wiring_private", "wstring"),
+}
+
+
+def check_name(name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name) or name.lower() in _HEADERS:
+        raise InputError(
+            f'"{name}" cannot name a C library. Give --name a letter followed by letters, digits '
+            "or underscores, and not the name of a standard header."
+        )
+
+
+def identifiers(names: Sequence[str]) -> list[str]:
+    """A distinct macro suffix for each name.
+
+    Names that would share one are all spelled out by code point, so that none of them depends on
+    its place in the list. Only exact repeats are numbered.
+    """
+    plain = [_plain(name) for name in names]
+    counts = Counter(dict(zip(names, plain, strict=True)).values())
+    spelled = [
+        suffix if counts[suffix] == 1 else f"{suffix}__{name.encode().hex().upper()}"
+        for name, suffix in zip(names, plain, strict=True)
+    ]
+    seen: Counter[str] = Counter()
+    distinct = []
+    for suffix in spelled:
+        seen[suffix] += 1
+        distinct.append(suffix if seen[suffix] == 1 else f"{suffix}___{seen[suffix]}")
+    return distinct
+
+
+def comment(text: str) -> str:
+    """Printable ASCII that cannot end a comment, open one, or form a trigraph."""
+    return re.sub(r"[^ -~]|[*?\\]", "_", text)[:60]
+
+
+def _plain(name: str) -> str:
+    letters = [
+        c
+        for c in unicodedata.normalize("NFKD", name.translate(_SPELLED))
+        if not unicodedata.combining(c)
+    ]
+    words = "".join(c if c.isascii() else f" U{ord(c):04X} " for c in letters)
+    body = "_".join(re.findall(r"[A-Z0-9]+", words.upper()))
+    return (_SIGNS.get(name[:1], "") + body).strip("_") or "OTHER"

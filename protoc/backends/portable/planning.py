@@ -1,0 +1,187 @@
+"""A stand-in program for an outline, so that a plan's costs come from the formulas of real ones."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from protoc.backends.outline import Inputs, LayerOutline, Outline
+from protoc.backends.portable import tables
+from protoc.backends.portable.layouts import Passes, pack_matrix, possible_layouts
+from protoc.backends.portable.size import PLANNED_FALLOFF_BYTES, PLANNED_VOTERS
+from protoc.model.patches import Patches
+from protoc.program import Program
+from protoc.program.ops import (
+    BYTE_TOP,
+    COORDINATE_TOP,
+    Blend,
+    Conv,
+    Encode,
+    Falloff,
+    Layer,
+    Layout,
+    Linear,
+    Matrix,
+    Metrics,
+    Pool,
+    Search,
+    Tally,
+    UnitLength,
+)
+
+# The longest falloff that the quantizer gives a blend, and about the longest interpolated one.
+BLEND_FALLOFF_BYTES = {"blend": 128, "interpolated": 104}
+# With a smaller share of inputs other than zero, the layout that skips zeros is worth its bytes.
+SKIPPING_BELOW = 0.75
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+
+def stand_in(outline: Outline) -> Program:
+    """A program of the outline's shape. Its numbers mean nothing."""
+    rows, bits, width = outline.prototypes, outline.prototype_bits, outline.layers[-1].outputs
+    search = Search(
+        np.broadcast_to(0, (rows, width)),
+        8 if bits == 7 else bits,
+        metrics=_metrics(width, outline.classes) if outline.class_metrics else None,
+    )
+    is_network = len(outline.layers) > 1 or outline.unit_length or outline.class_metrics
+    if is_network:
+        layers = _network(outline.layers, outline.unit_length)
+    else:
+        layers = (_projection(outline.layers[0], outline.inputs.nonzero_share < SKIPPING_BELOW),)
+    labels = ("",) * outline.classes
+    encode, window = encode_for(outline.inputs), outline.inputs.window
+    return Program(encode, layers, search, _vote(outline), labels, window=window)
+
+
+def planned_table_bytes(outline: Outline, program: Program) -> int:
+    """The tables of `program`, the outline's stand-in, without packing the largest each time."""
+    search, vote = program.search, program.vote
+    size = _input_bytes(outline.inputs) + _layer_bytes(program.layers, search.metrics)
+    if not program.is_network and program.projection.matrix.layout == "sparse_rows":
+        size += planned_weight_bytes(outline.layers[0]) - _packed_bytes(program.projection)
+    size += search.rows * (search.row_bytes + tables.ROW_NUMBER_BYTES * outline.row_numbers)
+    size += len(vote.falloff.weights)
+    if isinstance(vote, Tally):
+        return size + outline.classes * vote.end_bytes
+    # A sparse table takes a second byte for each score.
+    return size + math.ceil(vote.matrix.values.size * min(2 * outline.score_density, 1))
+
+
+def planned_weight_bytes(layer: LayerOutline) -> int:
+    return min(_layout_bytes(layer).values())
+
+
+def weight_bytes(mask: np.ndarray, bits: int) -> int:
+    values = mask.astype(np.int64)
+    layouts = possible_layouts(Matrix(values, bits), 3)
+    return min(sum(map(len, pack_matrix(Matrix(values, bits, one), 3))) for one in layouts)
+
+
+def scattered(count: int, share: float) -> np.ndarray:
+    """Flags of which that share is set, evenly but with no period."""
+    return np.arange(count) * _GOLDEN_RATIO % 1 < share
+
+
+@lru_cache(maxsize=16)
+def encode_for(inputs: Inputs) -> Encode:
+    scaling = inputs.scaling
+    return Encode(scaling.exponents, scaling.offsets, scaling.logarithmic, ramps=scaling.ramps)
+
+
+@lru_cache(maxsize=16)
+def _input_bytes(inputs: Inputs) -> int:
+    return sum(table.size for table in tables.input_tables(encode_for(inputs), inputs.window))
+
+
+@lru_cache(maxsize=256)
+def _layer_bytes(layers: tuple[Layer, ...], metrics: Metrics | None) -> int:
+    return sum(table.size for table in tables.layer_tables(layers, metrics))
+
+
+@lru_cache(maxsize=256)
+def _packed_bytes(op: Linear) -> int:
+    return sum(map(len, pack_matrix(op.matrix, op.sum_bytes)))
+
+
+def _layout_bytes(layer: LayerOutline) -> dict[Layout, int]:
+    """What each layout is likely to take, wherever training puts the weights."""
+    width, bits = layer.outputs, layer.bits
+    column = -(-width * bits // 8)
+    passes = len(Passes.of(Matrix(np.empty((width, layer.inputs)), bits), 3).all_lanes)
+    entries = max(math.floor(layer.density * width * layer.inputs + 1e-9), 1)
+    # An entry's gap has four bits, or eight beside a byte weight. Fillers bridge longer gaps.
+    entry, longest_gap = (2, 256) if bits == 8 else (1, 16)
+    entries_and_fillers = entries / (1 - (1 - layer.density) ** longest_gap) * 1.05
+    return {
+        "dense": layer.inputs * column,
+        "runs": _features(layer) * column + 2 * passes * (_runs(layer) + 1),
+        "sparse_rows": math.ceil(entry * entries_and_fillers) + 4 * width,
+    }
+
+
+def _features(layer: LayerOutline) -> int:
+    return min(layer.features or layer.inputs, layer.inputs)
+
+
+def _runs(layer: LayerOutline) -> int:
+    """How many runs of neighbouring columns the features that are read may fall into."""
+    features = _features(layer)
+    return min(features, layer.inputs - features + 1, math.isqrt(2 * layer.inputs))
+
+
+@lru_cache(maxsize=256)
+def _projection(layer: LayerOutline, skips_zeros: bool) -> Linear:
+    sizes = _layout_bytes(layer)
+    layout = min(sizes, key=sizes.__getitem__)
+    if layout == "dense" and skips_zeros and _features(layer) == layer.inputs:
+        layout = "runs"
+    values = _weights(layer.outputs, layer.inputs)
+    if layout == "runs":
+        read, unread = (
+            np.diff(np.linspace(0, count, _runs(layer) + 1).round()).astype(int)
+            for count in (_features(layer), layer.inputs - _features(layer))
+        )
+        values *= np.tile([0, 1], len(read)).repeat(np.column_stack([unread[::-1], read]).ravel())
+    if layout == "sparse_rows":
+        values *= scattered(values.size, layer.density).reshape(values.shape)
+    return _linear(Matrix(values, layer.bits, layout))
+
+
+@lru_cache(maxsize=256)
+def _network(layers: tuple[LayerOutline, ...], unit_length: bool) -> tuple[Layer, ...]:
+    ops: list[Layer] = []
+    for layer in layers:
+        op = _linear(Matrix(_weights(layer.outputs, layer.inputs), layer.bits))
+        ops.append(Conv(layer.patches, op) if layer.patches else op)
+        if layer.patches and layer.pooled:
+            grid = layer.patches.grid
+            ops.append(Pool(Patches((*grid, layer.outputs), grid), mean=True))
+    return (*ops, *[UnitLength(ops[-1].outputs, 0, 0, 16, 0, COORDINATE_TOP)] * unit_length)
+
+
+@lru_cache(maxsize=64)
+def _metrics(width: int, classes: int) -> Metrics:
+    maps = (_linear(Matrix(_weights(width, width), 8)),) * classes
+    return Metrics(maps, np.arange(1, classes + 1))
+
+
+def _vote(outline: Outline) -> Tally | Blend:
+    rows, kind = outline.prototypes, outline.vote
+    if entries := BLEND_FALLOFF_BYTES.get(kind):
+        falloff = Falloff(np.ones(entries, np.int64), 8, interpolated=kind == "interpolated")
+        return Blend(falloff, Matrix(_weights(outline.classes, max(rows, 1)), 8))
+    neighbors = min(outline.neighbors or PLANNED_VOTERS, max(rows, 1), BYTE_TOP)
+    entries = 1 if neighbors == 1 else PLANNED_FALLOFF_BYTES if kind == "gaussian" else 2
+    falloff = Falloff(np.ones(entries, np.int64), 0)
+    return Tally(falloff, np.full(outline.classes, rows), neighbors, kind == "inverse")
+
+
+def _weights(rows: int, columns: int) -> np.ndarray:
+    """Of both signs, so that their sums need no more bytes than those of real weights."""
+    return np.tile(np.arange(columns) % 2 * 2 - 1, (rows, 1))
+
+
+def _linear(matrix: Matrix) -> Linear:
+    zeros = np.zeros(matrix.rows, np.int64)
+    return Linear(matrix, zeros, zeros, 8, 0, BYTE_TOP)
