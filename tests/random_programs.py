@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from protoc.backends.portable.layouts import possible_layouts
+from protoc.backends.portable.layouts import is_bytewise, possible_layouts
 from protoc.model.patches import Patches
 from protoc.model.scaling import MAX_OFFSET, Ramps
 from protoc.program import Program, simulator
@@ -58,7 +58,7 @@ def random_program(seed, n_features=None, width=None, rows=None, is_network=None
     if has_metrics or rng.random() < 0.7:
         neighbors = min(pick(1, 1, 2, 3, 8, 40), rows)
         vote = Tally(falloff, ends, neighbors, inverse=neighbors > 1 and rng.random() < 0.3)
-        if search.has_kernel and not has_metrics and rng.random() < 0.5:
+        if is_bytewise(search) and not has_metrics and rng.random() < 0.5:
             search = replace(search, tree=_tree(rng, search.points))
         elif not has_metrics:
             search = replace(search, guesses=min(pick(0, 1, 3, 24), rows))

@@ -1,28 +1,29 @@
 """Model → build folder. Nothing is written there until the firmware is built and fits."""
 
-import dataclasses
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Protocol
 
-from protoc.backends.emitter.text import check_name
-from protoc.backends.portable.size import model_bytes
+from protoc.backends import Costs, backend_for
+from protoc.backends.portable.names import check_name
 from protoc.boards import Board, load_board
 from protoc.build import folder, stored
 from protoc.build.build import Build
 from protoc.build.checks import check_sources
-from protoc.build.costs import Costs, check_fit, check_room, measure
+from protoc.build.costs import UNKNOWN_COSTS, check_fit, check_room, manifest_fields
 from protoc.build.package import library_files, zipped
-from protoc.device.avr.project import build_firmware, project_files
 from protoc.device.host import scratch_folder
+from protoc.device.toolchain import toolchain_for
 from protoc.model.model import Model
 from protoc.program import Program
 from protoc.quantizer import Quantized, pack_down, quantize
 from protoc.quantizer.decide import decide
 from protoc.quantizer.quantize import nearest_agreement
-from protoc.support.errors import InputError
+from protoc.support.errors import InputError, warn
 from protoc.support.files import write_atomically
 from protoc.support.limits import parse_size
+
+MODELLED_ROWS = 1000
 
 
 class Fitted(Protocol):
@@ -71,7 +72,7 @@ def compile(
             "or pass --force to replace it."
         )
 
-    limits = replace(model.limits, board=target.reference if target.is_avr else None)
+    limits = replace(model.limits, board=target.reference)
     if budget is not None:
         limits = replace(limits, budget=parse_size(budget))
     quantized = quantize(model, limits) if budget is None else pack_down(model, limits)
@@ -84,21 +85,24 @@ def compile(
 
     package = library_files(program, target, name)
     project = {f"lib/{name}/{path}": text for path, text in package.items()}
-    if target.is_avr:
-        project |= project_files(target, name)
+    has_firmware = backend_for(target).toolchain is not None
+    if has_firmware:
+        project |= toolchain_for(target).project_files(target, name)
     files = {path: text.encode() for path, text in (package if library else project).items()}
     if check:
         check_sources(destination, files, program)
         return Build(destination, record, folder.read_manifest(destination) or fields)
 
-    if target.is_avr:
+    if has_firmware:
         costs, firmware = _build_and_measure(model, program, target, name, project if build else {})
-        fields |= asdict(costs)
+        fields |= manifest_fields(costs, program, target)
         files |= {} if library else firmware
     if zip:
         files[f"{name}.zip"] = zipped(package, name)
     files[stored.FILE_NAME] = stored.to_bytes(record)
-    return Build(destination, record, folder.replace_files(destination, files, fields, force))
+    built = Build(destination, record, folder.replace_files(destination, files, fields, force))
+    warn(built.warnings)
+    return built
 
 
 def _model_of(source: Any) -> Model:
@@ -124,13 +128,19 @@ def _build_and_measure(
 ) -> tuple[Costs, dict[str, bytes]]:
     """The costs, and the firmware's files. With no `project` to build, costs are estimates."""
     check_room(program, board)
-    with scratch_folder() as workshop:
-        for path, text in project.items():
-            write_atomically(workshop / path, text.encode())
-        firmware = build_firmware(workshop, board) if project else ()
-        costs = measure(program, board, name, model.sample.x, firmware[0] if firmware else None)
-        check_fit(costs, board, program)
-        return costs, {path.name: path.read_bytes() for path in firmware}
+    raw = model.sample.x[:MODELLED_ROWS]
+    if project:
+        toolchain = toolchain_for(board)
+        with scratch_folder() as workshop:
+            for path, text in project.items():
+                write_atomically(workshop / path, text.encode())
+            paths = toolchain.build_firmware(workshop, board)
+            costs = toolchain.measure(program, board, name, raw, paths[0])
+            firmware = {path.name: path.read_bytes() for path in paths}
+    else:
+        costs, firmware = backend_for(board).costs(program, raw), {}
+    check_fit(costs, board, program)
+    return costs, firmware
 
 
 def _describe(
@@ -157,7 +167,6 @@ def _describe(
         "packed": quantized.packed and asdict(quantized.packed),
         "budget": budget,
         "max_ms": model.limits.max_ms,
-        "model_bytes": model_bytes(program),
-        # The generic board has none of these.
-        **dict.fromkeys(field.name for field in dataclasses.fields(Costs)),
+        "model_bytes": quantized.model_bytes,
+        **UNKNOWN_COSTS,
     }

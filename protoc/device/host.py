@@ -1,4 +1,4 @@
-"""What differs between the computers that protoc runs on: cache folders and package managers."""
+"""The folders that protoc works in on this computer: temporary ones, and its cache."""
 
 import errno
 import hashlib
@@ -12,39 +12,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from platformdirs import user_cache_path
 
 from protoc.support.errors import ToolError
 
-ARDUINO_CORE = Path("/usr/share/arduino/hardware/arduino/avr")
+_NAME = "protoc-mcu"
 _CONTENTS = "contents.json"
 _FULL_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_INSTALL_COMMANDS = {
-    "linux": {
-        "avr-gcc": "sudo apt-get install gcc-avr avr-libc",
-        "avrdude": "sudo apt-get install avrdude",
-        "simavr": "sudo apt-get install gcc libsimavr-dev libelf-dev",
-        "arduino-core": "sudo apt-get install arduino-core-avr",
-    },
-    "darwin": {
-        "avr-gcc": "brew install osx-cross/avr/avr-gcc",
-        "avrdude": "brew install avrdude",
-    },
-    "win32": {
-        "avr-gcc": "winget install ZakKemble.avr-gcc",
-        "avrdude": "winget install AVRDudes.AVRDUDE",
-    },
-}
-
-
-def install_command(tool: str) -> str | None:
-    """The command that installs `tool` on this kind of system, if there is one."""
-    return _INSTALL_COMMANDS.get(sys.platform, {}).get(tool)
-
-
-def missing(tool: str, purpose: str) -> ToolError:
-    command = install_command(tool)
-    cure = f"Install it with: {command}" if command else "Install it and put it on the PATH."
-    return ToolError(f"{purpose} needs {tool}, which was not found. {cure}")
 
 
 def no_room() -> ToolError:
@@ -69,13 +43,10 @@ def scratch_folder() -> Iterator[Path]:
 def cache_folder() -> Path:
     if chosen := os.environ.get("PROTOC_CACHE_DIR"):
         return Path(chosen).absolute()
-    if sys.platform == "win32":
-        parent = os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local"
-    elif sys.platform == "darwin":
-        parent = Path.home() / "Library" / "Caches"
-    else:
-        parent = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(parent) / "protoc-mcu"
+    # Release 0.1.0 did not heed XDG_CACHE_HOME on a Mac. Elsewhere the two agree.
+    if sys.platform == "darwin" and (earlier := Path.home() / "Library/Caches" / _NAME).is_dir():
+        return earlier
+    return user_cache_path(_NAME, appauthor=False, opinion=False)
 
 
 @contextmanager

@@ -37,7 +37,7 @@ class Silent(Interrupted):
 class Link:
     """One request at a time, each sent until its own reply arrives whole.
 
-    A link `is_direct` when it leads to firmware that was loaded straight into simavr. There is
+    A link `is_direct` when it leads to firmware that was loaded straight into a simulator. There is
     then no bootloader to wait for, and no byte is ever lost, so nothing is sent twice.
     """
 

@@ -13,12 +13,11 @@ import numpy as np
 from protoc.boards import Board
 from protoc.data.dataset import Cuts
 from protoc.device import ports
-from protoc.device.avr.flash import flashed_virtual_board
-from protoc.device.avr.project import require_avr
 from protoc.device.link import Link
 from protoc.device.memory import BoardMemory
 from protoc.device.remote import Answer, RemoteModel
 from protoc.device.streams import Streamed, check_streams
+from protoc.device.toolchain import toolchain_for
 from protoc.program import Program, answers, simulator
 from protoc.program.means import Means
 from protoc.support.errors import InputError
@@ -129,14 +128,14 @@ def verify(
     A virtual board is first taught the `lessons`, each a raw row and its class. If the rows
     are windows or takes, `cuts` has the samples that they came from, which are pushed too.
     """
-    require_avr(board)
+    toolchain = toolchain_for(board)
     if port and virtual:
         raise InputError("--port and --virtual name two different boards. Give one of them.")
     if not len(x):
         raise InputError("There are no rows to verify. Give a data file that has some.")
     with ExitStack() as stack:
         if virtual:
-            port = stack.enter_context(flashed_virtual_board(folder, board, name)).port
+            port = stack.enter_context(toolchain.flashed_virtual_board(folder, board, name)).port
         link = stack.enter_context(Link(port or ports.find_port(board), board.baud))
         model = RemoteModel(link, program.hash)
         if virtual and program.decision.learning:

@@ -14,7 +14,7 @@ from protoc.backends.avr.kernels import has_kernel
 from protoc.backends.portable.network import Network, used_sweeps
 from protoc.backends.portable.size import table_bytes, working_ram
 from protoc.boards import load_board
-from protoc.build.costs import library_ram
+from protoc.device.avr.measure import library_ram
 from protoc.device.avr.profile import profile
 from protoc.device.verify import compare
 from protoc.program.ops import Encode, Pool

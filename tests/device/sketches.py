@@ -7,7 +7,7 @@ import subprocess
 from contextlib import contextmanager
 
 from protoc.device import host
-from protoc.device.avr import pio
+from protoc.device.avr import install, pio
 from protoc.device.avr.virtual import VirtualBoard
 
 FQBNS = {"uno": "uno", "mega": "mega:cpu=atmega2560", "leonardo": "leonardo"}
@@ -39,7 +39,7 @@ def build_with_arduino(sketch, libraries, board, folder):
         kept.mkdir(parents=True, exist_ok=True)
     command = [
         "arduino-builder",
-        *("-hardware", host.ARDUINO_CORE.parents[1], "-hardware", "/usr/share/arduino-builder"),
+        *("-hardware", install.ARDUINO_CORE.parents[1], "-hardware", "/usr/share/arduino-builder"),
         *("-tools", "/usr/bin", "-libraries", folder / "libraries", "-warnings", "all"),
         *("-fqbn", f"arduino:avr:{FQBNS[board.name]}"),
         *("-prefs", "compiler.cpp.extra_flags=-DDECIMAL_DIG=__DECIMAL_DIG__"),

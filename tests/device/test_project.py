@@ -21,6 +21,7 @@ from protoc.device.avr import pio
 from protoc.device.avr.elf import read_sizes
 from protoc.device.avr.profile import profile
 from protoc.device.avr.project import build_failure, build_firmware, project_files
+from protoc.device.toolchain import toolchain_for
 from protoc.support.errors import CheckFailed, InputError, ToolError
 
 
@@ -38,7 +39,7 @@ def test_every_project_names_the_official_platform_and_stays_below_the_bootloade
         assert "\nplatform = atmelavr\n" in project_files(board, "model")["platformio.ini"]
         assert board.flash_bytes <= board.bootloader.address
     with pytest.raises(InputError, match="only a library"):
-        project_files(load_board("generic"), "model")
+        toolchain_for(load_board("generic"))
 
 
 def test_two_first_builds_run_at_once_in_awkward_folders(small_program, tmp_path, monkeypatch):

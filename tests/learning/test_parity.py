@@ -11,7 +11,7 @@ from soak import programs
 from learning.support import Library, learner
 from protoc.backends.avr.footprint import ram_bound
 from protoc.boards import load_board
-from protoc.build.costs import library_ram
+from protoc.device.avr.measure import library_ram
 from protoc.device.avr.profile import profile
 from protoc.device.memory import BoardMemory
 from protoc.device.verify import compare

@@ -12,7 +12,7 @@ import numpy as np
 from protoc.backends.emitter import emit_library
 from protoc.boards import Board, load_board
 from protoc.device import host
-from protoc.device.avr import elf, virtual
+from protoc.device.avr import elf, install, virtual
 from protoc.program import Program, simulator
 from protoc.support.assets import TEMPLATES
 from protoc.support.errors import CheckFailed, ToolError
@@ -132,7 +132,7 @@ def _call(command: Sequence[object], folder: Path, stdin: bytes = b"") -> bytes:
     try:
         done = subprocess.run(words, cwd=folder, input=stdin, capture_output=True, check=False)
     except FileNotFoundError:
-        raise host.missing(words[0], "The benchmark") from None
+        raise install.missing(words[0], "The benchmark") from None
     if done.returncode:
         raise ToolError(f"{words[0]} failed:\n{done.stderr.decode(errors='replace')}")
     return done.stdout

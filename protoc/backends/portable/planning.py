@@ -10,6 +10,7 @@ from protoc.backends.portable import tables
 from protoc.backends.portable.layouts import Passes, pack_matrix, possible_layouts
 from protoc.backends.portable.size import PLANNED_FALLOFF_BYTES, PLANNED_VOTERS
 from protoc.model.patches import Patches
+from protoc.model.scaling import Scaling
 from protoc.program import Program
 from protoc.program.ops import (
     BYTE_TOP,
@@ -78,6 +79,10 @@ def weight_bytes(mask: np.ndarray, bits: int) -> int:
     return min(sum(map(len, pack_matrix(Matrix(values, bits, one), 3))) for one in layouts)
 
 
+def scaling_bytes(scaling: Scaling) -> int:
+    return _input_bytes(Inputs(scaling))
+
+
 def scattered(count: int, share: float) -> np.ndarray:
     """Flags of which that share is set, evenly but with no period."""
     return np.arange(count) * _GOLDEN_RATIO % 1 < share
@@ -91,12 +96,12 @@ def encode_for(inputs: Inputs) -> Encode:
 
 @lru_cache(maxsize=16)
 def _input_bytes(inputs: Inputs) -> int:
-    return sum(table.size for table in tables.input_tables(encode_for(inputs), inputs.window))
+    return tables.total_bytes(tables.input_tables(encode_for(inputs), inputs.window))
 
 
 @lru_cache(maxsize=256)
 def _layer_bytes(layers: tuple[Layer, ...], metrics: Metrics | None) -> int:
-    return sum(table.size for table in tables.layer_tables(layers, metrics))
+    return tables.total_bytes(tables.layer_tables(layers, metrics))
 
 
 @lru_cache(maxsize=256)

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from protoc.boards import Board
 from protoc.device import host, processes
+from protoc.device.avr import install
 from protoc.support.errors import InputError, ToolError
 
-SOURCES = host.ARDUINO_CORE / "bootloaders"
+SOURCES = install.ARDUINO_CORE / "bootloaders"
 _PREBUILT = {
     "atmegaboot": "atmega/ATmegaBOOT_168_atmega328.hex",
     "stk500v2": "stk500v2/stk500boot_v2_mega2560.hex",
@@ -49,9 +50,9 @@ def blank_flash(board: Board) -> bytes:
             "`protoc verify --virtual` works without it."
         )
     if not are_installed():
-        raise host.missing("arduino-core", "The virtual board")
+        raise install.missing("arduino-core", "The virtual board")
     if not (shutil.which("avr-gcc") and shutil.which("avr-objcopy")):
-        raise host.missing("avr-gcc", "The virtual board")
+        raise install.missing("avr-gcc", "The virtual board")
     sources = (Path(__file__), repr(board))
     folder = host.cached(f"bootloader-{board.name}", sources, lambda draft: _make(board, draft))
     return b"\xff" * board.bootloader.address + (folder / "bootloader.bin").read_bytes()

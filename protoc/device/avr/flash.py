@@ -5,15 +5,15 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from protoc.boards import Board, load_board
-from protoc.device import host, ports
-from protoc.device.avr import bootloaders, pio
-from protoc.device.avr.project import build_failure, build_in_place, require_avr, working_copy
+from protoc.device import ports
+from protoc.device.avr import bootloaders, install, pio
+from protoc.device.avr.project import build_failure, build_in_place, working_copy
 from protoc.device.avr.virtual import VirtualBoard
 from protoc.device.processes import Outcome
+from protoc.device.toolchain import Flashed
 from protoc.support.errors import ProtocError, ToolError
 
 _NO_ANSWER = re.compile(r"not responding|: timeout")
@@ -22,18 +22,10 @@ _NO_SYNC = re.compile(r"not in sync|not responding|: timeout")
 _MAX_UNANSWERED = 2
 
 
-@dataclass(frozen=True)
-class Flashed:
-    port: str
-    # The board that answered: the build's own, or its lookalike with another bootloader.
-    board: Board
-
-
 def flash(folder: Path, board: Board, name: str, port: str | None = None) -> Flashed:
     """Builds the sources in `folder` afresh and uploads them. The folder is left as it is."""
-    require_avr(board)
     if pio.uses_system_tools() and not shutil.which("avrdude"):
-        raise host.missing("avrdude", "Flashing")
+        raise install.missing("avrdude", "Flashing")
     port = port or ports.find_port(board)
     ports.open_port(port).close()  # for a plainer message than avrdude's
 

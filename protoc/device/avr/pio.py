@@ -16,6 +16,7 @@ from typing import Any
 
 from protoc.boards import Board, all_boards
 from protoc.device import host, processes
+from protoc.device.avr import install
 from protoc.support.assets import BOARDS, TEMPLATES
 from protoc.support.errors import InputError, ToolError
 
@@ -63,7 +64,7 @@ def environment() -> dict[str, str]:
     version = _installed_version("platformio")
     if uses_system_tools():
         if not shutil.which("avr-gcc"):
-            raise host.missing("avr-gcc", "With PROTOC_TOOLCHAIN=system, building")
+            raise install.missing("avr-gcc", "With PROTOC_TOOLCHAIN=system, building")
         # One folder a version, because PlatformIO calls its registry to upgrade a core in place.
         sources = [*_platform_files(), *sorted(BOARDS.glob("*.toml")), Path(__file__)]
         core = host.cached(f"platformio-{version}", sources, _make_core)
@@ -97,7 +98,7 @@ def _make_core(core: Path) -> None:
         _write(platform / source.relative_to(_PLATFORM), source.read_text(encoding="utf-8"))
     _register(platform, "platform", "1.0.0")
     for board in all_boards():
-        if board.is_avr:
+        if board.backend == "avr":
             add_board(platform, board)
 
     # PlatformIO wants SCons as a package of its own. This one starts the SCons that pip installed.
@@ -120,7 +121,7 @@ def _describe(board: Board) -> dict[str, Any]:
         "mcu": board.mcu,
         "f_cpu": f"{board.clock_hz}L",
         "variant": board.arduino_variant,
-        "arduino_home": str(host.ARDUINO_CORE),
+        "arduino_home": str(install.ARDUINO_CORE),
     }
     if board.native_usb:
         build["hwids"] = [[f"0x{part}" for part in usb_id.split(":")] for usb_id in board.usb_ids]

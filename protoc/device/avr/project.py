@@ -9,8 +9,9 @@ from pathlib import Path
 from protoc.backends.portable.templates import render, render_as
 from protoc.boards import Board
 from protoc.device import host
-from protoc.device.avr import pio
+from protoc.device.avr import install, pio
 from protoc.device.processes import Outcome
+from protoc.device.toolchain import require_firmware
 from protoc.support.assets import TEMPLATES
 from protoc.support.errors import CheckFailed, InputError, ToolError
 from protoc.support.files import read_bytes
@@ -23,7 +24,6 @@ _PLAIN_PATH = re.compile(r"[\w .+/-]+")
 
 def project_files(board: Board, name: str) -> dict[str, str]:
     """platformio.ini and the verification firmware, for a library in `lib/<name>/`."""
-    require_avr(board)
     # The hyphens keep these names apart from the library's header, which is named like a C symbol.
     fixed = ["src/verify-serial.h", "src/verify-frames.h"]
     fixed += ["src/verify-usb.cpp"] * board.native_usb
@@ -32,14 +32,6 @@ def project_files(board: Board, name: str) -> dict[str, str]:
         "src/verify-main.c": render_as(name, "project/src/verify-main.c.j2"),
         **{path: (TEMPLATES / "project" / path).read_text(encoding="utf-8") for path in fixed},
     }
-
-
-def require_avr(board: Board) -> None:
-    if not board.is_avr:
-        raise InputError(
-            f"The {board.name} board has no firmware to flash or verify, only a library. "
-            "Compile for an AVR board, such as --board uno."
-        )
 
 
 def build_firmware(folder: Path, board: Board) -> tuple[Path, Path]:
@@ -68,7 +60,6 @@ def working_copy(folder: Path, board: Board, name: str | None = None) -> Iterato
     So only C and assembly are taken from it, and the settings are written anew from the board.
     A folder that holds only the library `name` gets the verification firmware added.
     """
-    require_avr(board)
     with host.scratch_folder() as project:
         for path, content in _gather(folder, board, name).items():
             (project / path).parent.mkdir(parents=True, exist_ok=True)
@@ -131,7 +122,7 @@ def build_failure(outcome: Outcome, board: Board) -> CheckFailed | ToolError:
             f"The firmware needs more than the {board.title}'s {board.ram_bytes:,} B of RAM. "
             "Use fewer features, or a board with more."
         )
-    install = host.install_command("avr-gcc") or "your package manager"
+    installer = install.install_command("avr-gcc") or "your package manager"
     if "UnknownBoard" in output:
         return ToolError(
             f'PlatformIO has no board "{board.platformio_id}". Correct platformio_id in the '
@@ -140,15 +131,15 @@ def build_failure(outcome: Outcome, board: Board) -> CheckFailed | ToolError:
     if re.search("bad cpu type|exec format error", output, re.IGNORECASE):
         return ToolError(
             "An AVR tool was built for another processor than this computer's. Install avr-gcc "
-            f"and avrdude with {install}, or on a Mac install Rosetta.\n{outcome.excerpt(2)}"
+            f"and avrdude with {installer}, or on a Mac install Rosetta.\n{outcome.excerpt(2)}"
         )
     if not pio.uses_system_tools() and "Compiling" not in output:
         return ToolError(
             "Building needs an AVR compiler, and PlatformIO could not download its own. "
-            f"Connect to the internet, or install avr-gcc with: {install}\n{outcome.excerpt(2)}"
+            f"Connect to the internet, or install avr-gcc with: {installer}\n{outcome.excerpt(2)}"
         )
     if "Arduino.h: No such file" in output:
-        core = host.install_command("arduino-core")
+        core = install.install_command("arduino-core")
         return ToolError(
             f"Building for the {board.title} needs the Arduino core. "
             + (f"Install it with `{core}`, or set" if core else "Set")
@@ -160,8 +151,13 @@ def build_failure(outcome: Outcome, board: Board) -> CheckFailed | ToolError:
             f"with Timer1. The {board.mcu} is not one. Check the name, or compile with --no-build."
         )
     if re.search(r"(avr/\w+|stdint)\.h: No such file|avr-[\w+]+: (command )?not found", output):
-        return ToolError(f"The AVR compiler is only partly installed. Complete it with: {install}")
+        return ToolError(
+            f"The AVR compiler is only partly installed. Complete it with: {installer}"
+        )
     return ToolError(
         "The firmware did not build. If its sources were edited, mend them or compile the model "
         f"again.\n{outcome.excerpt()}"
     )
+
+
+require_avr = require_firmware  # OLD

@@ -11,7 +11,7 @@ from typing import Self
 
 from protoc.boards import Board
 from protoc.device import host, processes
-from protoc.device.avr import bootloaders
+from protoc.device.avr import bootloaders, install
 from protoc.device.avr.elf import flash_image
 from protoc.support.assets import TEMPLATES
 from protoc.support.errors import InputError, ToolError
@@ -48,13 +48,13 @@ def _simavr_headers() -> list[Path]:
 def _compile(folder: Path) -> None:
     compiler = shutil.which("gcc")
     if not compiler:
-        raise host.missing("simavr", "The virtual board")
+        raise install.missing("simavr", "The virtual board")
     sources, program = sorted(_SOURCES.glob("*.c")), folder / "virtual-board"
     outcome = processes.run([compiler, "-O2", "-flto", *sources, "-o", program, "-lsimavr"])
     if outcome.succeeded:
         return
     if "sim_avr.h" in outcome.output or "-lsimavr" in outcome.output:
-        raise host.missing("simavr", "The virtual board")
+        raise install.missing("simavr", "The virtual board")
     raise ToolError(f"The virtual board did not compile. It needs simavr 1.6.\n{outcome.excerpt()}")
 
 

@@ -109,7 +109,3 @@ class Search:
     def farthest(self) -> int:
         """Where distances saturate."""
         return 256**self.distance_bytes - 1
-
-    @property
-    def has_kernel(self) -> bool:  # OLD
-        return not self.is_wide and not self.sparse
