@@ -20,8 +20,9 @@ from protoc.cli.compile import compile
 from protoc.cli.doctor import doctor
 from protoc.cli.emulate import emulate
 from protoc.cli.enroll import enroll
+from protoc.cli.failures import EXIT_INTERRUPTED, EXIT_UNREAD, report_failure, wants_traceback
 from protoc.cli.flash import flash
-from protoc.cli.frame import fail, memory_failure, wants_traceback
+from protoc.cli.frame import fail
 from protoc.cli.import_ import import_
 from protoc.cli.inspect import inspect
 from protoc.cli.protobuf import refuse_protobuf_arguments
@@ -32,11 +33,8 @@ from protoc.cli.teach import teach
 from protoc.cli.train import train
 from protoc.cli.tune import tune
 from protoc.cli.verify import verify
-from protoc.support.errors import InputError, ProtocError, ProtocWarning, ToolError
+from protoc.support.errors import ProtocWarning, ToolError
 from protoc.support.files import descriptor_of
-
-# The last two are what a shell reports for SIGINT and for SIGPIPE.
-EXIT_BUG, EXIT_INTERRUPTED, EXIT_UNREAD = 4, 130, 141
 
 app = typer.Typer(
     rich_markup_mode=None,
@@ -103,19 +101,11 @@ def _run_and_flush(arguments: list[str]) -> int:
             raise
         if status != ToolError.exit_status:  # or else `run` has said it
             with suppress(OSError):
-                fail(False, _refusal(error), status)
+                report_failure(error, as_json=False)
         status = ToolError.exit_status
     for descriptor in (1, 2):  # Python would try once more to write what is left.
         os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
     return status
-
-
-def _refusal(error: OSError) -> str:
-    place = f" ({error.filename})" if error.filename else ""
-    return (
-        f"Reading or writing failed: {error.strerror or error}{place}. "
-        "Check the paths, their permissions and the free space."
-    )
 
 
 def _program_name() -> str:
@@ -144,23 +134,5 @@ def _run(arguments: list[str]) -> int:
         refuse_protobuf_arguments(arguments, {command.name for command in app.registered_commands})
         status = app(arguments, prog_name=_program_name(), standalone_mode=False) or 0
         return fail(as_json, "Interrupted.", status) if status == EXIT_INTERRUPTED else status
-    except ProtocError as error:
-        return fail(as_json, str(error), error.exit_status, error.details)
-    except typer.TyperException as error:
-        command = getattr(getattr(error, "ctx", None), "command_path", "protoc")
-        message = f"{error.format_message()} See: {command} --help"
-        return fail(as_json, message, InputError.exit_status)
-    except (KeyboardInterrupt, typer.Abort):
-        return fail(as_json, "Interrupted.", EXIT_INTERRUPTED)
-    except Exception as error:
-        if wants_traceback():
-            raise
-        if told := memory_failure(error):
-            return fail(as_json, told, ToolError.exit_status)
-        if isinstance(error, OSError):
-            return fail(as_json, _refusal(error), ToolError.exit_status)
-        message = (
-            f"protoc has a bug: {type(error).__name__}: {error}. Please report it, with what the "
-            "same command prints when PROTOC_DEBUG=1 is set."
-        )
-        return fail(as_json, message, EXIT_BUG)
+    except (Exception, KeyboardInterrupt) as error:
+        return report_failure(error, as_json)

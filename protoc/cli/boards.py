@@ -1,6 +1,9 @@
 """protoc boards"""
 
-from protoc.cli.frame import Json, show
+from protoc.cli.frame import show
+from protoc.cli.options import Json
+
+_MEMORIES = ("flash_bytes", "ram_bytes", "eeprom_bytes")
 
 
 def boards(as_json: Json = False) -> None:
@@ -9,7 +12,13 @@ def boards(as_json: Json = False) -> None:
     Example: protoc boards
     """
     from protoc.boards import all_boards
-    from protoc.cli.text.device import board_fields, tabulate_boards
+    from protoc.cli.text.tables import table
 
-    known = all_boards()
-    show(as_json, {"boards": [board_fields(board) for board in known]}, tabulate_boards(known))
+    known = [
+        {"name": board.name, "title": board.title, "mcu": board.mcu}
+        | {size: getattr(board, size) or None for size in ("clock_hz", *_MEMORIES)}
+        for board in all_boards()
+    ]
+    rows = ([board[key] for key in ("name", "title", "mcu", *_MEMORIES)] for board in known)
+    listed = table(("--board", "Board", "Chip"), ("Flash", "RAM", "EEPROM"), rows)
+    show(as_json, {"boards": known}, listed)

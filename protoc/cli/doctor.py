@@ -5,7 +5,8 @@ from typing import Any
 
 import typer
 
-from protoc.cli.frame import Json, show
+from protoc.cli.frame import show
+from protoc.cli.options import Json
 from protoc.support.errors import ToolError
 
 

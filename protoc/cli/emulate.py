@@ -6,16 +6,15 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from protoc.cli.frame import Json, show
+from protoc.cli.frame import show
+from protoc.cli.options import Json, option
 from protoc.support.errors import ToolError
 
 
 def emulate(
-    board: Annotated[str, typer.Option(metavar="NAME", help="See `protoc boards`.")] = "uno",
+    board: Annotated[str, option("NAME", "See `protoc boards`.")] = "uno",
     eeprom: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Keep the EEPROM in this file between runs.")
+        Path | None, option("FILE", "Keep the EEPROM in this file between runs.")
     ] = None,
     as_json: Json = False,
 ) -> None:

@@ -5,38 +5,29 @@ from typing import Annotated
 
 import typer
 
-from protoc.cli.frame import Json, Label, show, sources, warn
+from protoc.cli.frame import show, warn
+from protoc.cli.keywords import Options, keyword, switch, with_keywords
+from protoc.cli.options import Json, Label, ModelOutput, sources
 from protoc.cli.reading import Reading, reads_data
 from protoc.support.files import check_output
 
 
 @reads_data
+@with_keywords(
+    switch("only", "Drop the classes that the data does not have."),
+    keyword(
+        "per_class", int, "N", "The most prototypes for a class. Default: as the model's have."
+    ),
+    switch("retrieval", "Store just these rows, labelled or not, to find similar ones by number."),
+)
 def enroll(
+    options: Options,
+    reading: Reading,
     model: Annotated[Path, typer.Argument(help="The model whose embedding is kept.")],
     data: Annotated[list[Path], sources("A few rows or takes of each class to add or replace.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The model to write.")] = Path(
-        "enrolled.pt"
-    ),
-    only: Annotated[
-        bool, typer.Option("--only", help="Drop the classes that the data does not have.")
-    ] = False,
-    per_class: Annotated[
-        int | None,
-        typer.Option(
-            metavar="N", help="The most prototypes for a class. Default: as the model's have."
-        ),
-    ] = None,
-    retrieval: Annotated[
-        bool,
-        typer.Option(
-            "--retrieval",
-            help="Store just these rows, labelled or not, to find similar ones by number.",
-        ),
-    ] = False,
+    output: ModelOutput = Path("enrolled.pt"),
     label: Label = None,
     as_json: Json = False,
-    *,
-    reading: Reading,
 ) -> None:
     """Add or replace classes from a few rows, with no training.
 
@@ -51,7 +42,7 @@ def enroll(
     check_output(output, files_of(data))
     before = protoc.load(model)
     rows = read_for_model(data, before.schema, label, to_learn=True, **reading)
-    result = enroll(before, rows, only=only, per_class=per_class, retrieval=retrieval)
+    result = enroll(before, rows, **options)
     fields = {"output": str(output), "model_bytes": model_fields(result.model)["model_bytes"]}
     fields |= result.fields()
     result.model.save(output)

@@ -1,29 +1,12 @@
 """protoc flash"""
 
-from pathlib import Path
-from typing import Annotated
-
-import typer
-
-from protoc.cli.completion import port_names
-from protoc.cli.frame import Json, progress, show, warn
-
-Port = Annotated[
-    str | None,
-    typer.Option(
-        "--port",
-        metavar="PORT",
-        autocompletion=port_names,
-        help="Such as /dev/ttyUSB0 or COM3. Default: that of the one attached board.",
-    ),
-]
+from protoc.cli.frame import progress, show, warn
+from protoc.cli.keywords import Options, with_keywords
+from protoc.cli.options import PORT, BuildFolder, Json
 
 
-def flash(
-    build: Annotated[Path, typer.Argument(help="A folder that `protoc compile` wrote.")],
-    port: Port = None,
-    as_json: Json = False,
-) -> None:
+@with_keywords(PORT)
+def flash(options: Options, build: BuildFolder, as_json: Json = False) -> None:
     """Upload the verification firmware, with the model, to a board.
 
     Example: protoc flash build
@@ -38,10 +21,10 @@ def flash(
         warn(message)
 
     with progress("Flashing"):
-        flashed = opened.flash(port=port, on_warning=on_warning)
+        flashed = opened.flash(**options, on_warning=on_warning)
     show(
         as_json,
         {"board": flashed.board.name, "port": flashed.port, "warnings": warnings},
         f"Flashed the {flashed.board.title} on {flashed.port}.",
-        f"Next: protoc verify {build}" + (f" --port {flashed.port}" if port else ""),
+        f"Next: protoc verify {build}" + (f" --port {flashed.port}" if options["port"] else ""),
     )

@@ -1,39 +1,17 @@
-"""What all commands share: where output goes, and how a failure ends."""
+"""Prints results on stdout, and warnings, errors and progress on stderr."""
 
-import errno
 import json
-import os
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
-
+from protoc.cli.options import Json as Json
+from protoc.cli.options import Label as Label
+from protoc.cli.options import sources as sources
 from protoc.cli.terminal import inert, visible
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
-
-_NO_MEMORY = re.compile(
-    r"(?i)(can't|cannot|could not) allocate|(out of|not enough) memory|bad_alloc"
-    r"|failed to map segment"
-)
-
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
-Label = Annotated[
-    str | None,
-    typer.Option(
-        metavar="COLUMN", help="The label column, by name or number. Default: label, else the last."
-    ),
-]
-
-
-def sources(text: str) -> Any:
-    """The argument of every command that takes data."""
-    return typer.Argument(
-        metavar="SOURCE...", help=f"{text} Files, folders or zip archives.", show_default=False
-    )
 
 
 def show(as_json: bool, fields: dict[str, Any], *text: "RenderableType") -> None:
@@ -80,26 +58,10 @@ def progress(description: str, preface: Sequence[str] = ()) -> Iterator[Callable
 def fail(as_json: bool, message: str, status: int, details: dict[str, Any] | None = None) -> int:
     """Report an error in the form that was asked for, and return the exit status."""
     if as_json:
-        print(json.dumps({**(details or {}), "error": message}, indent=2))
+        show(as_json, {**(details or {}), "error": message})
     else:
         _console(stderr=True).print(f"Error: {visible(message)}", style="red", soft_wrap=True)
     return status
-
-
-def memory_failure(error: BaseException) -> str | None:
-    """What to say if the computer ran out of memory, which each library reports in its own way."""
-    is_system = isinstance(error, OSError) and error.errno == errno.ENOMEM
-    is_library = isinstance(error, RuntimeError | ImportError) and _NO_MEMORY.search(str(error))
-    if not (isinstance(error, MemoryError) or is_system or is_library):
-        return None
-    return (
-        "The computer ran out of memory. Close other programs, or give less data, such as fewer "
-        "rows or a longer --hop."
-    )
-
-
-def wants_traceback() -> bool:
-    return bool(os.environ.get("PROTOC_DEBUG"))
 
 
 def _console(stderr: bool = False) -> "Console":

@@ -5,22 +5,20 @@ from typing import Annotated
 
 import typer
 
-from protoc.cli.frame import Json, Label, show, warn
+from protoc.cli.frame import show, warn
+from protoc.cli.options import Json, Label, ModelOutput
 from protoc.cli.reading import Reading, reads_data
 from protoc.support.files import check_output
 
 
 @reads_data
 def import_(
+    reading: Reading,
     source: Annotated[Path, typer.Argument(help="The folder with EdgeML's W, B, Z and gamma.")],
     data: Annotated[Path, typer.Option(help="The rows that the model was trained on.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The model to write.")] = Path(
-        "model.pt"
-    ),
+    output: ModelOutput = Path("model.pt"),
     label: Label = None,
     as_json: Json = False,
-    *,
-    reading: Reading,
 ) -> None:
     """Take over a ProtoNN model that EdgeML trained.
 

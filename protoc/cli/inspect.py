@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from protoc.cli.frame import Json, show
+from protoc.cli.frame import show
+from protoc.cli.options import Json
 
 
 def inspect(

@@ -2,77 +2,52 @@
 
 import sys
 import time
+from contextlib import closing
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from protoc.cli.flash import Port
-from protoc.cli.frame import Json, show, warn
+from protoc.cli.frame import show, warn
+from protoc.cli.keywords import Options, keyword, with_keywords
+from protoc.cli.options import PORT, Json, output_path
 from protoc.cli.terminal import visible
 
 if TYPE_CHECKING:
     from protoc.recorder import Recorded
 
+_OUTPUT = "The log or the folder to make, or to add to. Default: log.csv, or takes."
+_BY = "What starts and ends a take: movement, the default, or the Enter key."
 
-_WAITING = "Waiting for lines of numbers."
 
-
+@with_keywords(
+    keyword("takes", int, "N", "Record N takes, each into a file of its own."),
+    keyword("by", Literal["movement", "key"], None, _BY),
+    PORT,
+    keyword("baud", int, "N", "As in Serial.begin.", default=115200),
+    keyword("columns", str, "NAMES", "Name the numbers, as in x,y,z, or pick named ones."),
+    keyword("rows", int, "N", "End the recording or the take after N rows."),
+    keyword("seconds", float, "S", "End the recording or the take after so long."),
+)
 def record(
+    options: Options,
     label: Annotated[str, typer.Option("--as", metavar="LABEL", help="What is being recorded.")],
     # Not a Path, which would drop the slash that marks a folder.
-    output: Annotated[
-        str | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="PATH",
-            help="The log or the folder to make, or to add to. Default: log.csv, or takes.",
-        ),
-    ] = None,
-    takes: Annotated[
-        int | None, typer.Option(metavar="N", help="Record N takes, each into a file of its own.")
-    ] = None,
-    by: Annotated[
-        Literal["movement", "key"] | None,
-        typer.Option(help="What starts and ends a take: movement, the default, or the Enter key."),
-    ] = None,
-    port: Port = None,
-    baud: Annotated[int, typer.Option(metavar="N", help="As in Serial.begin.")] = 115200,
-    columns: Annotated[
-        str | None,
-        typer.Option(metavar="NAMES", help="Name the numbers, as in x,y,z, or pick named ones."),
-    ] = None,
-    rows: Annotated[
-        int | None, typer.Option(metavar="N", help="End the recording or the take after N rows.")
-    ] = None,
-    seconds: Annotated[
-        float | None, typer.Option(metavar="S", help="End the recording or the take after so long.")
-    ] = None,
+    output: Annotated[str | None, output_path(_OUTPUT, metavar="PATH")] = None,
     as_json: Json = False,
 ) -> None:
     """Record labelled takes or a log, from any sketch that prints numbers. Ctrl-C ends it.
 
     Example: protoc record --as wave --takes 10 -o gestures
     """
-    from contextlib import closing
-    from dataclasses import asdict
-
     from protoc import recorder
 
+    output = output or ("takes" if options["takes"] or options["by"] else "log.csv")
+    names = options["columns"].split(",") if options["columns"] else ()
+    options["columns"] = [name.strip() for name in names]
     with closing(_Status()) as status:
-        result = recorder.record(
-            output or ("takes" if takes or by else "log.csv"),
-            label,
-            port=port,
-            baud=baud,
-            columns=[name.strip() for name in columns.split(",")] if columns else (),
-            rows=rows,
-            seconds=seconds,
-            takes=takes,
-            by=by,
-            on_progress=status.count,
-            on_prompt=status.prompt,
-        )
+        options |= {"on_progress": status.count, "on_prompt": status.prompt}
+        result = recorder.record(output, label, **options)
     warn(*result.warnings)
     show(as_json, asdict(result), *_summary(result))
 
@@ -90,7 +65,9 @@ class _Status:
     def count(self, so_far: "Recorded") -> None:
         if self._is_prompting or time.monotonic() - self._shown < (0.1 if self._in_place else 1):
             return
-        text = f"{_counts(so_far)}. Ctrl-C stops." if so_far.rows else _WAITING
+        text = (
+            f"{_counts(so_far)}. Ctrl-C stops." if so_far.rows else "Waiting for lines of numbers."
+        )
         self._write(f"\r{text:79.79}" if self._in_place else f"{text}\n")
 
     def prompt(self, sentence: str) -> None:

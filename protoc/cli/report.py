@@ -3,30 +3,23 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from protoc.cli.frame import Json, Label, progress, show, sources, warn
+from protoc.cli.frame import progress, show, warn
+from protoc.cli.options import BuildFolder, DataOrSample, Json, Label, option, output_path
 from protoc.cli.reading import Reading, reads_data
 from protoc.support.files import check_output
 
 
 @reads_data
 def report(
-    build: Annotated[Path, typer.Argument(help="A folder that `protoc compile` wrote.")],
-    data: Annotated[
-        list[Path] | None, sources("Rows or takes, if not those kept with the model.")
-    ] = None,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The page to write.")] = Path(
-        "report.html"
-    ),
+    reading: Reading,
+    build: BuildFolder,
+    data: DataOrSample = None,
+    output: Annotated[Path, output_path("The page to write.")] = Path("report.html"),
     model: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="The model.pt, to compare float and integer on DATA."),
+        Path | None, option("FILE", "The model.pt, to compare float and integer on DATA.")
     ] = None,
     label: Label = None,
     as_json: Json = False,
-    *,
-    reading: Reading,
 ) -> None:
     """Write a page on a build's mistakes, embedding, memory and time.
 

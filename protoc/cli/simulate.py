@@ -1,44 +1,31 @@
 """protoc simulate"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-import typer
-
-from protoc.cli.frame import Json, Label, show, sources, warn
-from protoc.cli.reading import Reading, reads_data
+from protoc.cli.frame import show, warn
+from protoc.cli.keywords import Options, keyword, switch, with_keywords
+from protoc.cli.options import BuildFolder, Json, Label, output_path, sources
+from protoc.cli.reading import READING
 from protoc.support.files import check_output
 
 
-@reads_data
+@with_keywords(
+    keyword("expect", Path, "FILE", "Exit with 1 if a label differs from this earlier -o."),
+    keyword("min_accuracy", str, "SHARE", "Exit with 1 below this accuracy, such as 95% or 0.95."),
+    keyword(
+        "smooth", int, "N", "For a log: answer the commonest of the last N windows.", default=1
+    ),
+    switch("stream", "Push each file as the chip would get it, and list the answers."),
+    *READING,
+)
 def simulate(
-    build: Annotated[Path, typer.Argument(help="A folder that `protoc compile` wrote.")],
+    options: Options,
+    build: BuildFolder,
     data: Annotated[list[Path], sources("Rows or takes, with labels or without.")],
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write the predictions to this CSV file.")
-    ] = None,
-    expect: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Exit with 1 if a label differs from this earlier -o."),
-    ] = None,
-    min_accuracy: Annotated[
-        str | None,
-        typer.Option(metavar="SHARE", help="Exit with 1 below this accuracy, such as 95% or 0.95."),
-    ] = None,
-    smooth: Annotated[
-        int,
-        typer.Option(metavar="N", help="For a log: answer the commonest of the last N windows."),
-    ] = 1,
-    stream: Annotated[
-        bool,
-        typer.Option(
-            "--stream", help="Push each file as the chip would get it, and list the answers."
-        ),
-    ] = False,
+    output: Annotated[Path | None, output_path("Write the predictions to this CSV file.")] = None,
     label: Label = None,
     as_json: Json = False,
-    *,
-    reading: Reading,
 ) -> None:
     """Predict on this computer, with the same integers as the chip.
 
@@ -46,20 +33,15 @@ def simulate(
     """
     from protoc.build import Build
     from protoc.cli.text.predictions import describe_checks, describe_simulation
-    from protoc.teaching.lessons import FILE_NAME
 
-    opened = Build.open(build)
+    expect, min_accuracy = options.pop("expect"), options.pop("min_accuracy")
+    simulation = Build.open(build).simulate(data, label=label, **options)
     if output:
         check_output(output, [expect])
-    simulation = opened.simulate(data, label=label, smooth=smooth, stream=stream, **reading)
-    if output:
         simulation.save(output)
     warn(*simulation.warnings)
-    fields = simulation.fields()
-    fields["output"] = output and str(output)
+    fields: dict[str, Any] = simulation.fields() | {"output": output and str(output)}
     lines = describe_simulation(simulation, output)
-    if taught := simulation.learned_classes:
-        lines.insert(1, f"Classes that were first learned from {build / FILE_NAME}: {taught}.")
     if expect or min_accuracy is not None:
         fields |= simulation.check(expect=expect, min_accuracy=min_accuracy)
         lines += describe_checks(expect, fields["min_accuracy"])

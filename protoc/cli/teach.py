@@ -5,46 +5,36 @@ from typing import Annotated
 
 import typer
 
-from protoc.cli.flash import Port
-from protoc.cli.frame import Json, Label, progress, show, sources, warn
-from protoc.cli.reading import Reading, reads_data
+from protoc.cli.frame import progress, show, warn
+from protoc.cli.keywords import Options, keyword, switch, with_keywords
+from protoc.cli.options import PORT, Json, Label, sources
+from protoc.cli.reading import READING
 from protoc.support.errors import InputError
 
 
-@reads_data
+@with_keywords(
+    keyword("per_class", int, "N", "Teach at most N rows of each class.", min=1), *READING
+)
+@with_keywords(PORT, switch("offline", "Teach only the simulator, with no board."), into="board")
+@with_keywords(
+    switch("list", "Only list the classes that have been taught."),
+    keyword("forget", str, "LABEL", "Forget this class."),
+    switch("forget_all", "Forget every class, even another model's."),
+    switch("again", "Replace the board's classes with the rows taught so far."),
+    keyword("backup", Path, "FILE", "Save the board's classes and their rows."),
+    keyword("restore", Path, "FILE", "Replace them with those of a backup."),
+    into="action",
+)
 def teach(
+    options: Options,
+    board: Options,
+    action: Options,
     build: Annotated[Path, typer.Argument(help="A folder that `protoc compile --learn` wrote.")],
     data: Annotated[
         list[Path] | None, sources("Labelled rows or takes. Without any, it lists the classes.")
     ] = None,
-    port: Port = None,
-    per_class: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Teach at most N rows of each class.")
-    ] = None,
     label: Label = None,
-    list_: Annotated[
-        bool, typer.Option("--list", help="Only list the classes that have been taught.")
-    ] = False,
-    forget: Annotated[str | None, typer.Option(metavar="LABEL", help="Forget this class.")] = None,
-    forget_all: Annotated[
-        bool, typer.Option("--forget-all", help="Forget every class, even another model's.")
-    ] = False,
-    again: Annotated[
-        bool,
-        typer.Option("--again", help="Replace the board's classes with the rows taught so far."),
-    ] = False,
-    backup: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save the board's classes and their rows.")
-    ] = None,
-    restore: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Replace them with those of a backup.")
-    ] = None,
-    offline: Annotated[
-        bool, typer.Option("--offline", help="Teach only the simulator, with no board.")
-    ] = False,
     as_json: Json = False,
-    *,
-    reading: Reading,
 ) -> None:
     """Teach a board new classes, or list, forget, back up and restore them.
 
@@ -53,24 +43,23 @@ def teach(
     from protoc.build import Build
     from protoc.cli.text.teaching import describe_teaching
 
-    if sum(map(bool, (data, list_, forget is not None, forget_all, again, backup, restore))) > 1:
+    if bool(data) + sum(value not in (None, False) for value in action.values()) > 1:
         raise InputError(
             "Give just one of DATA, --list, --forget, --forget-all, --again, --backup or --restore."
         )
-    opened = Build.open(build)
-    with progress("Teaching") as on_progress, opened.teacher(port=port, offline=offline) as teacher:
+    with progress("Teaching") as on_progress, Build.open(build).teacher(**board) as teacher:
         teacher.on_progress = on_progress
         if data:
-            teacher.teach(data, label=label, per_class=per_class, **reading)
-        elif forget is not None:
-            teacher.forget(forget)
-        elif forget_all:
+            teacher.teach(data, label=label, **options)
+        elif action["forget"] is not None:
+            teacher.forget(action["forget"])
+        elif action["forget_all"]:
             teacher.forget_all()
-        elif again:
+        elif action["again"]:
             teacher.teach_again()
-        elif backup:
-            teacher.backup(backup)
-        elif restore:
-            teacher.restore(restore)
-    show(as_json, teacher.fields(), *describe_teaching(teacher, backup))
+        elif action["backup"]:
+            teacher.backup(action["backup"])
+        elif action["restore"]:
+            teacher.restore(action["restore"])
+    show(as_json, teacher.fields(), *describe_teaching(teacher, action["backup"]))
     warn(*teacher.warnings)

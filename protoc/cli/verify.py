@@ -1,33 +1,26 @@
 """protoc verify"""
 
-from pathlib import Path
-from typing import Annotated
-
 import typer
 
-from protoc.cli.flash import Port
-from protoc.cli.frame import Json, Label, progress, show, sources, warn
-from protoc.cli.reading import Reading, reads_data
+from protoc.cli.frame import progress, show, warn
+from protoc.cli.keywords import Options, keyword, switch, with_keywords
+from protoc.cli.options import PORT, BuildFolder, DataOrSample, Json, Label
+from protoc.cli.reading import READING
 from protoc.support.errors import CheckFailed
 
 
-@reads_data
+@with_keywords(
+    PORT,
+    switch("virtual", "Flash a simulated board and use that."),
+    keyword("rows", int, "N", "Check no more than N rows.", min=1),
+    *READING,
+)
 def verify(
-    build: Annotated[Path, typer.Argument(help="A folder that `protoc compile` wrote.")],
-    data: Annotated[
-        list[Path] | None, sources("Rows or takes, if not those kept with the model.")
-    ] = None,
-    port: Port = None,
-    virtual: Annotated[
-        bool, typer.Option("--virtual", help="Flash a simulated board and use that.")
-    ] = False,
-    rows: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Check no more than N rows.")
-    ] = None,
+    options: Options,
+    build: BuildFolder,
+    data: DataOrSample = None,
     label: Label = None,
     as_json: Json = False,
-    *,
-    reading: Reading,
 ) -> None:
     """Check that a board computes the same integers as the simulator.
 
@@ -38,15 +31,7 @@ def verify(
 
     opened = Build.open(build)
     with progress("Verifying") as on_progress:
-        result = opened.verify(
-            data or None,
-            port=port,
-            virtual=virtual,
-            rows=rows,
-            label=label,
-            on_progress=on_progress,
-            **reading,
-        )
+        result = opened.verify(data or None, label=label, on_progress=on_progress, **options)
     show(as_json, result.fields(), *describe_verification(result))
     warn(*result.warnings)
     if not result.passed:

@@ -29,7 +29,8 @@ def convert(
     `classifier=True` or `False` settles which it is.
 
     Raises ProtocError, naming the part, for what cannot be converted, and if the result does not
-    answer as its source does. `notes["agreement"]` is the share of rows on which it does.
+    answer as its source does. `notes["agreement"]` is the share of rows on which it does, and
+    `notes["agreement_with"]` says what was compared, as an embedding gives no answers itself.
     """
     families = {kind.__module__.partition(".")[0] for kind in type(source).__mro__}
     rows = _as_numbers(_as_array(x))
@@ -53,7 +54,16 @@ def convert(
             f"{type(source).__name__} cannot be converted. Give a scikit-learn "
             "KNeighborsClassifier, NearestCentroid or Pipeline, or a torch Sequential."
         )
-    return replace(model, notes=model.notes | {"agreement": _checked_agreement(model, expected)})
+    agreement = _checked_agreement(model, expected)
+    compared = {"agreement": agreement, "agreement_with": compared_with(model.notes)}
+    return replace(model, notes=model.notes | compared)
+
+
+def compared_with(notes: dict[str, Any]) -> str:
+    """What a converted model's agreement was measured against."""
+    if notes.get("classifier") is False:
+        return "the nearest class mean in the network's outputs, not with its own answers"
+    return "the source's own answers"
 
 
 def _as_array(values: Any) -> np.ndarray:
@@ -84,8 +94,9 @@ def _checked_agreement(model: Model, expected: np.ndarray) -> float:
     excused = same | in_batches(lambda rows: _is_tied(model, rows), x)
     if excused.mean() < LEAST_AGREEMENT:
         raise CheckFailed(
-            f"The converted model answers as its source does on only {same.mean():.1%} of the "
-            "rows. Reduce the features, as with PCA, or remove far outliers, and fit it again.",
+            f"On only {same.mean():.1%} of the rows does the converted model agree with "
+            f"{compared_with(model.notes)}. Reduce the features, as with PCA, or remove far "
+            "outliers, and fit it again.",
             {"agreement": float(same.mean())},
         )
     return float(same.mean())

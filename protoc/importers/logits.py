@@ -8,6 +8,8 @@ from scipy.optimize import linear_sum_assignment
 
 from protoc.model.layers import Layer, Linear
 from protoc.model.parts import Prototypes
+from protoc.support.batches import in_batches
+from protoc.support.errors import InputError, warn
 
 # A classifier's answers beat chance by at least this share of what its class means would.
 LEAST_SHARE_OF_GAIN = 0.75
@@ -21,8 +23,47 @@ def as_scores(outputs: np.ndarray, n_classes: int) -> np.ndarray:
 
 
 def classes_of_outputs(
-    winners: np.ndarray, classes: np.ndarray, labels: Sequence[str]
-) -> np.ndarray:
+    points: np.ndarray, classes: np.ndarray, labels: tuple[str, ...], classifier: bool | None
+) -> np.ndarray | None:
+    """The class that each output stands for, or None if the network is an embedding."""
+    scores = as_scores(points, len(labels))
+    has_one_each = scores.shape[1] == len(labels) > 1
+    if classifier and not has_one_each:
+        raise InputError(
+            f"A classifier has an output for each class, but the network has {points.shape[1]:,} "
+            f"and y has {len(labels):,} classes. Give rows of every class. For an embedding, "
+            "pass classifier=False, and leave out any Softmax or Sigmoid."
+        )
+    if classifier is False or not has_one_each:
+        return None
+    winners = scores.argmax(axis=1)
+    owners = match_outputs(winners, classes, labels)
+    if classifier:
+        return owners
+    nearest = in_batches(class_means(points, classes), points).argmin(axis=1)
+    if _predicts_labels(owners, winners, nearest, classes):
+        if points.shape[1] > 1:
+            return owners
+        how = "sign of its one output"
+    elif points.shape[1] > 1:
+        how = "largest output"
+    else:
+        return None
+    warning = (
+        f"The network was taken for an embedding, whose class means are right on "
+        f"{np.mean(nearest == classes):.1%} of the rows. The {how} is right on "
+        f"{np.mean(owners[winners] == classes):.1%}. Pass classifier=True to keep that decision, "
+        "or classifier=False to confirm."
+    )
+    warn([warning])
+    return None
+
+
+def class_means(points: np.ndarray, classes: np.ndarray) -> Prototypes:
+    return Prototypes(np.array([points[classes == c].mean(axis=0) for c in np.unique(classes)]))
+
+
+def match_outputs(winners: np.ndarray, classes: np.ndarray, labels: Sequence[str]) -> np.ndarray:
     """Labels from 0 up are the outputs' indices. Others are matched, preferring sorted order."""
     indices = np.arange(len(labels))
     if list(labels) == list(map(str, indices)):
@@ -33,7 +74,7 @@ def classes_of_outputs(
     return linear_sum_assignment(counts + preference, maximize=True)[1]
 
 
-def predicts_labels(
+def _predicts_labels(
     owners: np.ndarray, winners: np.ndarray, nearest_means: np.ndarray, classes: np.ndarray
 ) -> bool:
     """Whether the largest outputs tell the classes about as well as the nearest means do."""

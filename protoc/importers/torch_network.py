@@ -1,7 +1,6 @@
 """A torch Sequential, as a classifier or as an embedding with class means for prototypes."""
 
 import copy
-import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +13,7 @@ from protoc.importers.ranges import fit_scaling, reading_of_level, tamed
 from protoc.importers.torch_layers import Translation
 from protoc.model.layers import Layer, Linear
 from protoc.model.model import Model
-from protoc.model.parts import Prototypes, Vote
+from protoc.model.parts import Vote
 from protoc.model.patches import Shape
 from protoc.model.sample import Sample
 from protoc.model.scaling import TOP_LEVEL, Scaling
@@ -26,7 +25,10 @@ from protoc.support.errors import InputError, warn
 def import_network(
     network: nn.Module, data: Dataset, row_shape: tuple[int, ...], classifier: bool | None
 ) -> tuple[Model, np.ndarray]:
-    """The model, and for each row of its sample the class that torch's own outputs give."""
+    """The model, and for each row of its sample the class that it should give.
+
+    That is the largest of torch's outputs or, for an embedding, the class mean nearest to them.
+    """
     if type(network) is not nn.Sequential:
         raise InputError(
             f"{type(network).__name__} cannot be converted. Put its layers in an nn.Sequential."
@@ -83,11 +85,16 @@ def import_network(
         classes = data.classes(labels)
     sample = Sample.draw(x, classes, held_out=False)
     sampled = in_batches(embed, sample.x)
-    owners = _classes_of_outputs(points, classes, labels, classifier)
+    owners = logits.classes_of_outputs(points, classes, labels, classifier)
     notes = {"method": "ncm", "imported_from": "torch", "classifier": owners is not None}
     if owners is None:
-        prototypes, owners = _means(points, classes), np.arange(len(labels))
+        prototypes, owners = logits.class_means(points, classes), np.arange(len(labels))
         expected = prototypes(sampled).argmin(axis=1)
+        if points.shape[1] == len(labels):  # Its user may well take it for a classifier.
+            matched = logits.match_outputs(points.argmax(axis=1), classes, labels)
+            notes["largest_output_agreement"] = np.mean(
+                matched[sampled.argmax(axis=1)] == expected
+            ).item()
     else:
         scores = logits.as_scores(points, len(labels))
         layers, prototypes = logits.as_nearest_prototype(layers, scores)
@@ -106,47 +113,6 @@ def _without_probabilities(network: nn.Sequential) -> nn.Sequential | None:
     return nn.Sequential(*rest) if is_softmax or type(last) is nn.Sigmoid else None
 
 
-def _classes_of_outputs(
-    points: np.ndarray, classes: np.ndarray, labels: tuple[str, ...], classifier: bool | None
-) -> np.ndarray | None:
-    """The class that each output stands for, or None if the network is an embedding."""
-    scores = logits.as_scores(points, len(labels))
-    has_one_each = scores.shape[1] == len(labels) > 1
-    if classifier and not has_one_each:
-        raise InputError(
-            f"A classifier has an output for each class, but the network has {points.shape[1]:,} "
-            f"and y has {len(labels):,} classes. Give rows of every class. For an embedding, "
-            "pass classifier=False, and leave out any Softmax or Sigmoid."
-        )
-    if classifier is False or not has_one_each:
-        return None
-    winners = scores.argmax(axis=1)
-    owners = logits.classes_of_outputs(winners, classes, labels)
-    if classifier:
-        return owners
-    nearest = in_batches(_means(points, classes), points).argmin(axis=1)
-    if logits.predicts_labels(owners, winners, nearest, classes):
-        if points.shape[1] > 1:
-            return owners
-        how = "sign of its one output"
-    elif points.shape[1] > 1:
-        how = "largest output"
-    else:
-        return None
-    doubt = (
-        f"The network was taken for an embedding, whose class means are right on "
-        f"{np.mean(nearest == classes):.1%} of the rows. The {how} is right on "
-        f"{np.mean(owners[winners] == classes):.1%}. Pass classifier=True to keep that decision, "
-        "or classifier=False to confirm."
-    )
-    warn([doubt])
-    return None
-
-
-def _means(points: np.ndarray, classes: np.ndarray) -> Prototypes:
-    return Prototypes(np.array([points[classes == c].mean(axis=0) for c in np.unique(classes)]))
-
-
 def _channels_last(row_shape: tuple[int, ...]) -> Shape:
     channels, rows, columns = (*row_shape, 1, 1)[:3]
     return rows, columns, channels
@@ -155,11 +121,11 @@ def _channels_last(row_shape: tuple[int, ...]) -> Shape:
 def _as_on_the_chip(x: np.ndarray, row_shape: tuple[int, ...]) -> np.ndarray:
     if len(row_shape) == 1 or row_shape[0] == 1:
         return x
-    warnings.warn(
+    warning = (
         "The converted model takes each sample's or pixel's channels together, as sensors give "
-        "them. Pass it rows as numpy.moveaxis(x, 1, -1).reshape(len(x), -1).",
-        stacklevel=5,
+        "them. Pass it rows as numpy.moveaxis(x, 1, -1).reshape(len(x), -1)."
     )
+    warn([warning])
     return np.moveaxis(x.reshape(-1, *row_shape), 1, -1).reshape(x.shape)
 
 

@@ -22,6 +22,8 @@ UNLABELLED = "row"
 MAX_STORED_ROWS = 65_000
 # An upper bound on what a class adds to the tables, beside its prototypes and its metric.
 CLASS_BYTES = 8
+# These were measured with the old prototypes.
+_OUTDATED_NOTES = ("validation_accuracy", "agreement", "agreement_with", "largest_output_agreement")
 
 
 def examples_to_learn(x: Any, y: Any, schema: Schema) -> Dataset:
@@ -63,7 +65,7 @@ def enroll(
     # A trained model fills its budget, so whatever is enrolled comes on top.
     growth = max(_prototype_bytes(enrolled) - _prototype_bytes(model), 0)
     limits = replace(model.limits, budget=model.limits.budget + growth)
-    notes = {key: value for key, value in model.notes.items() if key != "validation_accuracy"}
+    notes = {key: value for key, value in model.notes.items() if key not in _OUTDATED_NOTES}
     notes["enrolled_rows"] = len(data)
     result = Enrollment(model, replace(enrolled, limits=limits, notes=notes), data)
     warn(result.warnings)

@@ -4,7 +4,7 @@
 cutter says where each take starts and ends: `movement`, `keys`, or none for one long take.
 """
 
-from protoc.recorder.recorded import Recorded
+from protoc.recorder.keepers import Recorded
 from protoc.recorder.recording import record
 
 __all__ = ["Recorded", "record"]

@@ -1,31 +1,37 @@
-"""The two places that rows go to: a log, and a folder of takes."""
+"""The two places that rows go to: a log, and a folder of takes.
+
+A keeper's `add` is called for every read from the first row on, with `result.columns` set. `known`
+are the channels of what is already there, and `kept` is a sentence on what has been added.
+"""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
 
 from protoc.data.log.appending import LogFile
 from protoc.recorder.cutter import Cutter, Length, Take
 from protoc.recorder.folder import TakeFolder
 from protoc.recorder.printed import Row
-from protoc.recorder.recorded import Recorded
 from protoc.support.files import check_output
 
 
-class Keeper(Protocol):
-    """`known` are the channels of what is already there, and `kept` words what was added."""
+@dataclass
+class Recorded:
+    """What has been added to the log or the folder. `rate_hz` is by this computer's clock.
 
-    result: Recorded
-    known: tuple[str, ...]
-    is_done: bool
+    In a folder, `files` are the new takes, and `recording` is the number of the first.
+    """
 
-    @property
-    def kept(self) -> str: ...
-
-    def add(self, rows: list[Row], now: float) -> None:
-        """Called for every read from the first row on, with `result.columns` set."""
-
-    def finish(self, is_unplugged: bool) -> None: ...
+    output: str
+    label: str
+    recording: int
+    columns: tuple[str, ...] = ()
+    rows: int = 0
+    skipped: int = 0
+    rate_hz: float | None = None
+    warnings: list[str] = field(default_factory=list)
+    takes: int = 0
+    files: list[str] = field(default_factory=list)
 
 
 class LogKeeper:
@@ -106,3 +112,6 @@ class TakeKeeper:
         count = f"{result.takes} of {self._wanted}" if self._wanted else result.takes
         self._say(f"Take {count} has {len(take):,} rows, and is saved as {result.files[-1]}.")
         self._prompt = ""
+
+
+Keeper = LogKeeper | TakeKeeper

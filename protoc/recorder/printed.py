@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from protoc.data.clock import is_clock, names_a_clock
+from protoc.data.formats.monitors import named_values
 from protoc.data.log.appending import OWN_COLUMNS
 from protoc.data.tables.header import TOP_ROWS
 from protoc.data.text import is_number
@@ -14,10 +15,10 @@ from protoc.support.errors import InputError
 # This many lines must agree before their form is believed.
 AGREEING_LINES = 5
 MAX_LINE_BYTES = 16_384
-_SEPARATOR = r"(?:[ \t]*[,;\t][ \t]*| +)"
-_NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
-_NAME = r"[^\W\d][^,;:=\t\ufffd]{0,40}?"
-_FIELD = re.compile(rf"(?:({_NAME}) *[:=][ \t]*)?({_NUMBER})(?:{_SEPARATOR}|$)")
+# Stricter than the reader of files, since noise on the line can produce anything.
+_NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+# A separator, unless it is a tab that only lines up a value after its name.
+_SEPARATOR = re.compile(r"(?<![:=\s])\s*[,;|\t]\s*")
 # The name of each field of a line. That of a bare number is "".
 Form = tuple[str, ...]
 # When a line came, and its numbers as they were printed.
@@ -136,19 +137,20 @@ def clock_columns(channels: Sequence[str], rows: Sequence[Row]) -> list[str]:
 
 def _parse(text: str, seconds: float) -> Line | None:
     """None unless the whole line is readings."""
-    names, cells, at = [], [], 0
-    while at < len(text):
-        field = _FIELD.match(text, at)
-        if not field or not is_number(field[2]) or not (field[1] or "").isprintable():
+    names: list[str] = []
+    cells: list[str] = []
+    for part in _SEPARATOR.split(re.sub("[,;]$", "", text)):
+        keys, values = named_values(part)
+        are_numbers = all(_NUMBER.fullmatch(value) and is_number(value) for value in values)
+        if not (values and are_numbers and "".join(keys).isprintable()) or "\ufffd" in part:
             return None
-        names.append(field[1] or "")
-        cells.append(field[2])
-        at = field.end()
-    return Line(seconds, tuple(names), tuple(cells)) if cells else None
+        names += keys
+        cells += values
+    return Line(seconds, tuple(names), tuple(cells))
 
 
 def _parse_heading(text: str) -> tuple[str, ...]:
     """The names in a line such as `ax,ay,az`, or none if it is anything else."""
-    names = tuple(name.strip() for name in re.split("[,;\t]", text))
+    names = tuple(name.strip() for name in _SEPARATOR.split(text))
     is_heading = len(names) > 1 and all(re.fullmatch(r"[^\W\d]\w*", name) for name in names)
     return names if is_heading and len(set(names)) == len(names) else ()

@@ -14,12 +14,11 @@ from protoc.device import ports
 from protoc.device.frames import BAUD
 from protoc.device.host import alone_with
 from protoc.recorder.cutter import Cutter, Length, LongTake
-from protoc.recorder.keepers import Keeper, LogKeeper, TakeKeeper
+from protoc.recorder.keepers import Keeper, LogKeeper, Recorded, TakeKeeper
 from protoc.recorder.keys import ByKey
 from protoc.recorder.listening import Listener, listening
 from protoc.recorder.movement import ByMovement
 from protoc.recorder.printed import AGREEING_LINES, Sieve, check_names
-from protoc.recorder.recorded import Recorded
 from protoc.support.errors import InputError, ToolError, warn
 from protoc.support.files import is_stream
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from protoc.model.model import Model
-from protoc.program import Program, simulator
+from protoc.outputs.output import Output
+from protoc.program import Program
 
 # A matrix of more classes than this cannot be read, so it shows those with most mistakes.
 MATRIX_CLASSES = 100
@@ -41,13 +42,12 @@ class Rounding:
     differing_rows: int
 
     @classmethod
-    def of(cls, model: Model, program: Program, x: np.ndarray, truth: np.ndarray) -> "Rounding":
-        floats, integers = model.scores(x).argmax(axis=1), simulator.predict(program, x)
-        return cls(
-            float_accuracy=float(np.mean(floats == truth)),
-            integer_accuracy=float(np.mean(integers == truth)),
-            differing_rows=int(np.sum(floats != integers)),
-        )
+    def of(
+        cls, output: Output, model: Model, program: Program, x: np.ndarray, truth: np.ndarray
+    ) -> "Rounding":
+        floats, integers = output.decide(model.scores(x)), output.answers(program, x)
+        before, after = (float(output.merits(each, truth).mean()) for each in (floats, integers))
+        return cls(before, after, differing_rows=int(np.sum(floats != integers)))
 
 
 class Confusion:

@@ -90,7 +90,7 @@ class Report:
     def _rounding(self) -> Rounding | None:
         if self.model is None or self.result.truth is None:
             return None
-        return Rounding.of(self.model, self.program, self.x, self.result.truth)
+        return Rounding.of(self.result.output, self.model, self.program, self.x, self.result.truth)
 
     @cached_property
     def _costs(self) -> dict[str, costs.Breakdown | None]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from protoc.data.events import EventScore
 from protoc.data.text import BLANKS
+from protoc.outputs import classification
 from protoc.program.decision import UNKNOWN
 from protoc.simulation.predictions import read_labels, write_columns
 from protoc.support.errors import CheckFailed, InputError
@@ -62,23 +63,25 @@ class Simulation:
         return ["" if index == UNKNOWN else self.labels[index] for index in self.classes.tolist()]
 
     @property
-    def right(self) -> np.ndarray:
-        assert self.truth is not None
-        return (self.classes == self.truth) & (self.truth >= 0)
+    def output(self) -> classification.Classification:
+        """The kind of answer, which knows how to score it."""
+        return classification.Classification.of(self.labels)
+
+    @property
+    def score(self) -> classification.Score | None:
+        """None without labelled rows, and for events, which are scored by the take."""
+        if self.truth is None or self.events or not len(self.truth):
+            return None
+        return self.output.score(self.classes, self.truth)
 
     @property
     def accuracy(self) -> float | None:
-        if self.events:
-            return self.events.accuracy
-        return None if self.truth is None or not len(self.truth) else float(self.right.mean())
+        score = self.events or self.score
+        return score.accuracy if score else None
 
     @property
     def balanced_accuracy(self) -> float | None:
-        """The mean over the classes present of the share of their rows that are right."""
-        if self.truth is None or self.events or not len(self.truth):
-            return None
-        _, groups = np.unique(self.truth, return_inverse=True)
-        return float(np.mean(np.bincount(groups, self.right) / np.bincount(groups)))
+        return score.balanced_accuracy if (score := self.score) else None
 
     @property
     def rejected(self) -> float:
@@ -129,9 +132,10 @@ class Simulation:
                     "write the file again with -o."
                 )
         if least is not None:
-            if self.accuracy is None:
+            if self.accuracy is None or self.truth is None:
                 raise InputError("--min-accuracy needs labels. Name their column with --label.")
-            fields["wrong_rows"] = wrong = (np.flatnonzero(~self.right) + 1).tolist()
+            right = self.output.merits(self.classes, self.truth)
+            fields["wrong_rows"] = wrong = (np.flatnonzero(~right) + 1).tolist()
             if self.accuracy < least:
                 faults.append(
                     f"The accuracy is {self.accuracy:.2%}, below {least:.2%}. "

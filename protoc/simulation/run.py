@@ -6,6 +6,7 @@ import numpy as np
 
 from protoc.data import Dataset
 from protoc.model.sample import Sample
+from protoc.outputs.classification import Classification
 from protoc.program import Program, answers
 from protoc.program.answers import NOT_READY
 from protoc.simulation.result import Simulation
@@ -31,7 +32,7 @@ def simulate(
 ) -> Simulation:
     """The answers of the program that has been taught these lessons."""
     program, labels, means = lessons.program, lessons.labels, lessons.means()
-    truth = None if rows.y is None else rows.classes(labels)
+    truth = None if rows.y is None else Classification.of(labels).targets(rows)
     warnings = [*rows.warnings, *lessons.warnings]
     if rows.y is not None and truth is not None and (truth < 0).any():
         warnings.append(

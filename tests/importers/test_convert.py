@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from commands import protoc as run
 from commands import succeed
 from models import digits
 from sklearn.datasets import load_wine, make_classification
@@ -98,7 +99,7 @@ def test_rows_that_miss_a_class_and_strange_labels_are_refused():
 def test_a_source_that_answers_otherwise_fails_the_check():
     source = NearestCentroid().fit(WINE, GRAPES)
     source.predict = lambda x: np.full(len(x), "barolo")
-    with pytest.raises(protoc.ProtocError, match="answers as its source does on only"):
+    with pytest.raises(protoc.ProtocError, match=r"only .* agree with the source's own answers"):
         protoc.convert(source, WINE, GRAPES)
 
 
@@ -201,11 +202,26 @@ def test_the_keyword_settles_what_a_network_is(lopsided):
     assert np.mean(embedding.predict(unseen) == outputs_of(network, unseen).argmax(axis=1)) < 0.95
 
     with pytest.warns(UserWarning, match="taken for an embedding.*classifier=True"):
-        assert not protoc.convert(network, x, (y + 1) % 3).notes["classifier"]
+        doubtful = protoc.convert(network, x, (y + 1) % 3)
+    assert not doubtful.notes["classifier"]
     forced = protoc.convert(network, x, (y + 1) % 3, classifier=True)
     assert (forced.predict(x) == outputs_of(network, x).argmax(axis=1)).all()
     with pytest.raises(protoc.ProtocError, match="has 3 and y has 2 classes"):
         protoc.convert(network, x, y > 0, classifier=True)
+
+
+def test_an_embeddings_agreement_is_not_passed_off_as_the_networks_own(lopsided, tmp_path):
+    network, x, y, _ = lopsided
+    embedding = protoc.convert(network, x, y, classifier=False)
+    notes, own_answers = embedding.notes, outputs_of(network, x).argmax(axis=1)
+    share = np.mean(embedding.predict(x) == own_answers)
+    assert notes["largest_output_agreement"] == pytest.approx(share, abs=0.003) and share < 0.95
+    assert notes["agreement"] > 0.998 and "nearest class mean" in notes["agreement_with"]
+    assert protoc.convert(network, x, y).notes["agreement_with"] == "the source's own answers"
+    assert "agreement" not in embedding.enroll(x, y, per_class=3).notes
+
+    embedding.save(tmp_path / "model.pt")
+    assert "Agreement with the nearest class mean" in run("inspect", tmp_path / "model.pt").out
 
 
 def test_few_rows_flags_and_a_constant_under_a_batch_norm_cost_no_answers(lopsided):

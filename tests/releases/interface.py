@@ -11,7 +11,7 @@ from protoc.device.avr.flash import Flashed
 from protoc.device.verify import Verification
 from protoc.model.neighbors import Neighbors
 from protoc.outputs.classification import Validation
-from protoc.recorder.recorded import Recorded
+from protoc.recorder.keepers import Recorded
 from protoc.report import Report
 from protoc.simulation.result import Classification, Simulation
 from protoc.teaching.teacher import TaughtClass, Teacher

@@ -8,8 +8,8 @@ from rich.table import Table
 from protoc.boards import Board
 from protoc.build import Build
 from protoc.build.warnings import memory_left
-from protoc.cli.text.stream import describe_pushes
-from protoc.cli.text.teaching import describe_decision
+from protoc.cli.text.tables import table
+from protoc.support.words import counted
 
 
 def describe_build(build: Build) -> list[RenderableType]:
@@ -32,13 +32,44 @@ def describe_build(build: Build) -> list[RenderableType]:
             "Training with this --budget would do better."
         )
     lines += [*describe_decision(facts), "", _memory(facts, board), ""]
-    if board.is_avr:
+    if facts["flash_bytes"] is not None:  # The chip is known.
         lines += _time(facts, board)
     lines.append(f"Wrote {build.folder}.")
     if (archive := f"{build.name}.zip") in facts["files"]:
         lines.append(
             "In the Arduino IDE, choose Sketch > Include Library > Add .ZIP Library and "
             f"{build.folder / archive}. Then see File > Examples > {build.name}."
+        )
+    return lines
+
+
+def describe_decision(facts: dict[str, Any]) -> list[str]:
+    """What a manifest says of confidence, "unknown" and learning."""
+    lines = []
+    if not facts["calibration_held_out"]:
+        lines.append(
+            "Confidence: set on training rows, so expect it to be too high."
+            if facts["calibration_rows"]
+            else "Confidence: not calibrated, as there are too few rows."
+        )
+    if unknown := facts["unknown"]:
+        rows = "held-out" if facts["calibration_held_out"] else "training"
+        lines.append(
+            f"Unknown: set to reject {100 * unknown['share']:g}% of known inputs, on "
+            f"{facts['calibration_rows']:,} {rows} rows."
+        )
+    if (learning := facts["learning"]) and facts["flash_bytes"] is None:  # The chip is not known.
+        lines.append(
+            f"Learning: {counted(learning['slots'], 'slot')}, kept in "
+            f"{learning['eeprom_end'] - learning['eeprom_start']:,} B of RAM on any chip but an "
+            f"AVR, so a reset loses them. To keep them, define {facts['name']}_storage_read and "
+            f"{facts['name']}_storage_write in your sketch."
+        )
+    elif learning:
+        lines.append(
+            f"Learning: {counted(learning['slots'], 'slot')} in the EEPROM from "
+            f"{learning['eeprom_start']} to {learning['eeprom_end'] - 1}, good for about "
+            f"{learning['endurance']:,} examples."
         )
     return lines
 
@@ -61,40 +92,45 @@ def _accuracy(facts: dict[str, Any]) -> list[str]:
 
 
 def _memory(facts: dict[str, Any], board: Board) -> Table:
-    table = Table("", box=None, pad_edge=False)
-    for heading in ("Bytes", "Limit", "Left for your sketch"):
-        table.add_column(heading, justify="right")
-
-    def add(what: str, *figures: int) -> None:
-        table.add_row(what, *(f"{figure:,}" for figure in figures))
-
-    add("Model: tables and working RAM", facts["model_bytes"], facts["budget"])
-    if board.is_avr:
+    rows: list[tuple[object, ...]] = [
+        ("Model: tables and working RAM", facts["model_bytes"], facts["budget"])
+    ]
+    if facts["flash_bytes"] is not None:
         flash_left, ram_left = memory_left(facts, board)
         flash = "Flash: tables and code" + " (a bound)" * (facts["flash_from"] != "elf")
         held = "stream" if facts["window"] else "input"
         ram = f"RAM: stack and {held}" + " (a bound)" * (facts["cycles_from"] != "simavr")
-        add(flash, facts["flash_bytes"], board.flash_bytes, flash_left)
-        add(ram, facts["ram_bytes"] + facts["input_bytes"], board.ram_bytes, ram_left)
-    return table
+        rows.append((flash, facts["flash_bytes"], board.flash_bytes, flash_left))
+        rows.append((ram, board.ram_bytes - ram_left, board.ram_bytes, ram_left))
+    return table([""], ("Bytes", "Limit", "Left for your sketch"), rows)
 
 
 def _time(facts: dict[str, Any], board: Board) -> list[str]:
+    def ms(cycles: int) -> str:
+        return f"{1000 * cycles / board.clock_hz:.2f} ms"
+
     if facts["cycles_mean"] is None:
         return [
             f"Time on the {board.title} is not known. It runs the plain C, which is many times "
             "slower than the assembly that the cycle model counts."
         ]
     how = "simulated" if facts["cycles_from"] == "simavr" else "estimated by the cycle model"
-    mean, most, encoding = facts["cycles_mean"], facts["cycles_max"], facts["encode_cycles"]
-    encode = [f"  encode   {_ms(encoding, board):.2f} ms for all the features, from floats"]
-    return [
+    mean, most = facts["cycles_mean"], facts["cycles_max"]
+    lines = [
         f"Time on the {board.title}, {how}{', with every slot in use' * bool(facts['learning'])}:",
-        f"  predict  {_ms(mean, board):.2f} ms on average ({mean:,} cycles), "
-        f"{_ms(most, board):.2f} ms for the slowest row",
-        *(describe_pushes(facts, board) if facts["window"] else encode),
+        f"  predict  {ms(mean)} on average ({mean:,} cycles), {ms(most)} for the slowest row",
     ]
-
-
-def _ms(cycles: int, board: Board) -> float:
-    return 1000 * cycles / board.clock_hz
+    if not facts["window"]:
+        return [
+            *lines,
+            f"  encode   {ms(facts['encode_cycles'])} for all the features, from floats",
+        ]
+    mean, rate = facts["push_cycles_mean"], facts["window"]["rate_hz"]
+    load = f", {mean * rate / board.clock_hz:.1%} of the processor at {rate:g} Hz" if rate else ""
+    return [
+        *lines,
+        f"  push     {ms(mean)} on average with the predictions{load}; "
+        f"{ms(facts['push_cycles_max'])} for the slowest",
+        f"  rate     up to {facts['max_rate_hz']:,} Hz if an interrupt queues the samples, and "
+        f"{facts['max_unqueued_rate_hz']:,} Hz if each push must end before the next sample",
+    ]

@@ -1,10 +1,7 @@
-"""What `flash`, `verify`, `boards` and `doctor` print, for people and as JSON."""
-
-from typing import Any
+"""What `verify` and `doctor` print."""
 
 from rich.table import Table
 
-from protoc.boards import Board
 from protoc.device.doctor import Finding
 from protoc.device.verify import Verification
 
@@ -43,24 +40,8 @@ def describe_verification(result: Verification) -> list[str]:
     return lines
 
 
-def board_fields(board: Board) -> dict[str, Any]:
-    limits = ("clock_hz", "flash_bytes", "ram_bytes", "eeprom_bytes")
-    identity = {"name": board.name, "title": board.title, "mcu": board.mcu}
-    return identity | {limit: getattr(board, limit) or None for limit in limits}
-
-
-def tabulate_boards(boards: list[Board]) -> Table:
-    table = _table("--board", "Board", "Chip")
-    for heading in ("Flash", "RAM", "EEPROM"):
-        table.add_column(heading, justify="right", no_wrap=True)
-    for board in boards:
-        sizes = (board.flash_bytes, board.ram_bytes, board.eeprom_bytes)
-        table.add_row(board.name, board.title, board.mcu, *(f"{n:,}" if n else "" for n in sizes))
-    return table
-
-
 def tabulate_findings(findings: list[Finding]) -> Table:
-    table = _table("Tool", "Needed for", "Found")
+    table = Table("Tool", "Needed for", "Found", box=None, pad_edge=False)
     for finding in findings:
         style = None if finding.found else "red" if finding.required else "yellow"
         table.add_row(finding.tool, finding.used_for, finding.found or "missing", style=style)
@@ -74,7 +55,3 @@ def describe_cures(findings: list[Finding]) -> list[str]:
         if not finding.found
     ]
     return cures or ["Nothing is missing."]
-
-
-def _table(*headings: str) -> Table:
-    return Table(*headings, box=None, pad_edge=False)

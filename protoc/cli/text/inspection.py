@@ -4,20 +4,21 @@ from typing import Any
 
 import numpy as np
 from rich.console import RenderableType
-from rich.table import Table
 
 from protoc.backends.emitter.network import describe_layer
 from protoc.backends.portable.size import model_bytes, stream_state, working_ram
 from protoc.backends.portable.tables import tables
 from protoc.build import Build
-from protoc.cli.text.stream import describe_cutting
-from protoc.cli.text.teaching import describe_decision
+from protoc.cli.text.build import describe_decision
+from protoc.cli.text.tables import table
+from protoc.importers.convert import compared_with
 from protoc.model import layers
 from protoc.model.model import Model
 from protoc.program import Program
 from protoc.program.ops import Blend, Linear, Search
 from protoc.quantizer.arrange import smallest
 from protoc.quantizer.lower import lower
+from protoc.support.words import some
 
 
 def model_fields(model: Model) -> dict[str, Any]:
@@ -33,7 +34,7 @@ def model_fields(model: Model) -> dict[str, Any]:
             "z": len(ballots) if ballots.ndim == 1 else int(np.count_nonzero(ballots)),
         },
         "gamma": model.vote.gamma,
-        **vars(model.limits),
+        **{limit: getattr(model.limits, limit) for limit in ("budget", "board", "max_ms")},
         "notes": model.notes,
     }
 
@@ -44,36 +45,40 @@ def build_fields(build: Build) -> dict[str, Any]:
 
 
 def describe_inspection(fields: dict[str, Any]) -> list[RenderableType]:
-    table = Table("Table", "Format", box=None, pad_edge=False)
-    table.add_column("Bytes", justify="right")
-    for entry in fields["tables"]:
-        table.add_row(entry["name"], entry["format"], f"{entry['bytes']:,}")
-    table.add_row("working RAM", "", f"{fields['working_ram_bytes']:,}")
+    sizes = [(entry["name"], entry["format"], entry["bytes"]) for entry in fields["tables"]]
+    sizes.append(("working RAM", "", fields["working_ram_bytes"]))
     if fields["window"]:
-        table.add_row("stream's RAM", "", f"{fields['stream_ram_bytes']:,}")
-    table.add_row("model bytes", "", f"{fields['model_bytes']:,}", style="bold")
+        sizes.append(("stream's RAM", "", fields["stream_ram_bytes"]))
+    sizes.append(("model bytes", "", fields["model_bytes"]))
 
     lines: list[RenderableType] = [
         f"{fields['n_features']:,} features, embedded in {fields['width']} dimensions; "
         f"{fields['prototypes']:,} prototypes; {len(fields['labels']):,} classes.",
-        f"Labels: {some(fields['labels'])}",
+        f"Labels: {some(fields['labels'], 30)}",
     ]
     if len(fields["layers"]) > 1:
         lines += [f"Layer {at + 1}: {layer}" for at, layer in enumerate(fields["layers"])]
-    if window := fields["window"]:
-        lines.append(describe_cutting(window))
+    if (window := fields["window"]) and window["length"]:
+        lines.append(f"Window: {window['length']} samples, every {window['hop']}.")
+    elif window:
+        ends = "found by a trigger" if window["trigger"] else "marked by the sketch"
+        lines.append(f"Takes: of any length, {ends}.")
     if fields["feature_names"]:
-        lines.append(f"Features: {some(fields['feature_names'])}")
+        lines.append(f"Features: {some(fields['feature_names'], 30)}")
     if counts := fields.get("nonzeros"):
         lines.append(f"Non-zeros: W {counts['w']:,}, B {counts['b']:,}, Z {counts['z']:,}")
     facts = {key: fields.get(key) for key in ("board", "budget", "max_ms", "model_hash")}
-    for key, value in (facts | fields.get("notes", {})).items():
+    facts |= fields.get("notes", {})
+    if "agreement" in facts:
+        facts.pop("agreement_with", None)
+        facts[f"agreement with {compared_with(facts)}"] = facts.pop("agreement")
+    for key, value in facts.items():
         if value is not None:
             text = f"{value:.4g}" if isinstance(value, float) else value
             lines.append(f"{key.replace('_', ' ').capitalize()}: {text}")
     if "calibration_rows" in fields:  # a build that has its manifest
         lines += describe_decision(fields)
-    return [*lines, "", table]
+    return [*lines, "", table(("Table", "Format"), ["Bytes"], sizes)]
 
 
 def _program_fields(program: Program) -> dict[str, Any]:
@@ -102,7 +107,3 @@ def _format(role: str, op: object) -> str:
     if isinstance(op, Search):
         return f"{op.rows} x {op.width}, {op.bits}-bit, {'sparse' if op.sparse else 'dense'}"
     return ""
-
-
-def some(names: tuple[str, ...]) -> str:
-    return ", ".join(names[:30]) + (f" and {len(names) - 30:,} more" if len(names) > 30 else "")

@@ -4,11 +4,14 @@ from pathlib import Path
 
 from protoc.cli.text.events import describe_events
 from protoc.simulation.result import Simulation
+from protoc.support.words import counted
+from protoc.teaching.lessons import FILE_NAME
 
 
 def describe_simulation(result: Simulation, output: Path | None) -> list[str]:
-    rows = result.noun + "s" * (len(result.classes) != 1)
-    lines = [f"Simulated {len(result.classes):,} {rows} with the chip's integers."]
+    lines = [f"Simulated {counted(len(result.classes), result.noun)} with the chip's integers."]
+    if result.learned_classes:
+        lines.append(f"Classes that were first learned from {FILE_NAME}: {result.learned_classes}.")
     if result.events:
         lines += describe_events(result.events, "Events")
         lines += ["These are training takes: expect less on new data."] * (not result.held_out)
@@ -21,9 +24,9 @@ def describe_simulation(result: Simulation, output: Path | None) -> list[str]:
         lines.append(f"Answered unknown: {result.rejected:.2%}.")
         if None not in (shares := result.by_kind).values():
             lines.append(
-                f"Of the {rows} with a label that the model has, {shares['known_accuracy']:.2%} "
-                f"are right and {shares['known_rejected']:.2%} unknown. Of the others, "
-                f"{shares['strangers_rejected']:.2%} are unknown."
+                f"Of the {result.noun}s with a label that the model has, "
+                f"{shares['known_accuracy']:.2%} are right and {shares['known_rejected']:.2%} "
+                f"unknown. Of the others, {shares['strangers_rejected']:.2%} are unknown."
             )
     if output:
         lines.append(f"Wrote {output}.")

@@ -1,9 +1,8 @@
-"""What `train`, `compile` and `inspect` say of a model that takes a stream of samples."""
+"""What `train` and `tune` say of a model that takes a stream of samples."""
 
 from collections import Counter
 from typing import Any
 
-from protoc.boards import Board
 from protoc.data import Dataset
 from protoc.data.log import window_spans
 from protoc.support.words import some
@@ -27,30 +26,6 @@ def report_rows(data: Dataset) -> tuple[dict[str, Any], list[str]]:
         fields |= {"held_out_by": data.group_kind, "groups": int(data.groups.max()) + 1}
         lines.append(f"Validation holds out whole {data.group_kind}, of {fields['groups']:,}.")
     return fields, lines
-
-
-def describe_cutting(window: dict[str, Any]) -> str:
-    """From a front end's fields."""
-    if window["length"]:
-        return f"Window: {window['length']} samples, every {window['hop']}."
-    ends = "found by a trigger" if window["trigger"] else "marked by the sketch"
-    return f"Takes: of any length, {ends}."
-
-
-def describe_pushes(facts: dict[str, Any], board: Board) -> list[str]:
-    """From a manifest."""
-    mean, most, rate = (
-        facts["push_cycles_mean"],
-        facts["push_cycles_max"],
-        facts["window"]["rate_hz"],
-    )
-    load = f", {mean * rate / board.clock_hz:.1%} of the processor at {rate:g} Hz" if rate else ""
-    return [
-        f"  push     {1000 * mean / board.clock_hz:.2f} ms on average with the predictions{load}; "
-        f"{1000 * most / board.clock_hz:.2f} ms for the slowest",
-        f"  rate     up to {facts['max_rate_hz']:,} Hz if an interrupt queues the samples, and "
-        f"{facts['max_unqueued_rate_hz']:,} Hz if each push must end before the next sample",
-    ]
 
 
 def _describe_window(window: Window) -> str:

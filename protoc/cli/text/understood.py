@@ -7,7 +7,7 @@ import numpy as np
 
 from protoc.data import Dataset
 from protoc.data.log import labelled_runs, timing_of
-from protoc.support.words import some
+from protoc.support.words import counted, some
 
 _NAMED = 12
 
@@ -35,21 +35,17 @@ def report_data(
     }
     classes = [f"{label} ({count:,})" for label, count in fields["classes"].items()]
     lines = [
-        f"Read {_count(counts.total(), unit)} from {_count(fields['files'], 'file')}, in "
-        f"{_count(len(counts), 'class', 'es')}: {some(classes, _NAMED)}."
+        f"Read {counted(counts.total(), unit)} from {counted(fields['files'], 'file')}, in "
+        f"{counted(len(counts), 'class', 'classes')}: {some(classes, _NAMED)}."
     ]
     if runs is not None:
         least, usual, most = np.quantile(np.diff(runs), [0, 0.5, 1], method="lower").tolist()
         fields["take_lengths"] = {"least": least, "usual": usual, "most": most}
         lengths = f"{least:,} to {most:,} samples, usually {usual:,}" if most > least else None
-        lines.append(f"A take has {lengths or _count(most, 'sample')}.")
+        lines.append(f"A take has {lengths or counted(most, 'sample')}.")
     names = f": {some(data.feature_names, _NAMED)}" if data.feature_names else ""
     rate = f"at {fields['rate_hz']:g} Hz" if fields["rate_hz"] else "at an unknown rate"
-    lines.append(f"{_count(width, column)}{f' {rate}' * (column == 'channel')}{names}.")
+    lines.append(f"{counted(width, column)}{f' {rate}' * (column == 'channel')}{names}.")
     if fields["groups"]:
-        lines.append(f"They come from {_count(fields['groups'], 'group')}.")
+        lines.append(f"They come from {counted(fields['groups'], 'group')}.")
     return fields, [lines[0], " ".join(lines[1:])]
-
-
-def _count(number: int, noun: str, ending: str = "s") -> str:
-    return f"{number:,} {noun}{ending * (number != 1)}"
