@@ -70,7 +70,7 @@ def test_packing_down_says_what_it_cost(tmp_path):
 def test_commands_that_need_no_model_file_load_no_torch():
     code = (
         "import sys, protoc.cli; assert 'numpy' not in sys.modules;"
-        "import protoc.build, protoc.device.verify, protoc.reporting.inspection;"
+        "import protoc.build, protoc.device.verify, protoc.cli.text.inspection;"
         "assert not {'torch', 'sklearn'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

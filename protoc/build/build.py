@@ -25,15 +25,11 @@ from protoc.teaching.lessons import Lessons, kept_lessons
 from protoc.windows import smoothing
 
 if TYPE_CHECKING:
-    from protoc.device.avr.flash import Flashed
+    from protoc.device.toolchain import Flashed
     from protoc.device.verify import Verification
     from protoc.model.model import Model
     from protoc.report import Report
     from protoc.teaching.teacher import TaughtClass, Teacher
-
-
-def _warn_of(message: str) -> None:
-    warn([message])
 
 
 class Build:
@@ -164,22 +160,27 @@ class Build:
         )
 
     def flash(
-        self, *, port: str | None = None, on_warning: Callable[[str], None] = _warn_of
+        self, *, port: str | None = None, on_warning: Callable[[str], None] | None = None
     ) -> "Flashed":
-        """Upload the verification firmware, by default to the one board that is attached."""
-        from protoc.device.avr.reflash import flash_with_care
+        """Upload the verification firmware, by default to the one board that is attached.
+
+        Some warnings come before the upload. `on_warning` takes each in place of Python's own.
+        """
+        from protoc.device.reflash import flash_with_care
+
+        warnings: list[str] = []
+
+        def tell(warning: str) -> None:
+            warnings.append(warning)
+            if on_warning:
+                on_warning(warning)
+            else:
+                warn([warning])
 
         for warning in folders.ignored_edits(self.folder, self.manifest):
-            on_warning(warning)
-        flashed = flash_with_care(
-            self.folder, self.board, self.name, self.program, port, on_warning
-        )
-        if flashed.board != self.board:
-            on_warning(
-                f"This board has the other Nano's bootloader. With --board {flashed.board.name}, "
-                "flashing is quicker and `pio run -t upload` works too."
-            )
-        return flashed
+            tell(warning)
+        flashed = flash_with_care(self.folder, self.board, self.name, self.program, port, tell)
+        return replace(flashed, warnings=tuple(warnings))
 
     def teach(
         self,

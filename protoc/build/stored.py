@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from protoc.backends.emitter.text import check_name
+from protoc.backends import backend_for
+from protoc.backends.portable.names import check_name
 from protoc.boards.load import check_reference, load_board
 from protoc.build import folder as folders
 from protoc.data.arrays import TEXT
@@ -17,7 +18,6 @@ from protoc.model.model import Model
 from protoc.model.sample import Sample
 from protoc.model.validate import validate_label_column, validate_sample
 from protoc.program import Program
-from protoc.program.validate import validate
 from protoc.support import records
 from protoc.support.errors import InputError
 from protoc.support.files import is_whole_archive, read_bytes
@@ -102,10 +102,10 @@ def read_folder(folder: Path) -> tuple[Stored, dict[str, Any]]:
 
 
 def _validate(stored: Stored) -> None:
-    validate(stored.program)
+    check_reference(stored.board)
+    backend_for(stored.board).validate(stored.program)
     validate_sample(stored.sample, stored.program.n_features, len(stored.program.labels))
     validate_label_column(stored.label_column)
-    check_reference(stored.board)
     try:
         check_name(stored.name)
     except InputError:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from protoc.backends.avr.footprint import SKETCH_FLASH, SKETCH_RAM
+from protoc.backends import backend_for
 from protoc.boards import Board
 from protoc.build.costs import how_to_make_room
 from protoc.build.stored import Stored
@@ -22,8 +22,6 @@ ENOUGH_REJECTED = 100
 # Teaching will disappoint if a taught class wins less than this share of its own rows.
 USEFUL_TEACHING = 0.4
 NOTABLE_PACKING_LOSS = 0.05
-# What the Serial Monitor example adds to the library: the core, its code and `model_classify`.
-EXAMPLE_FLASH = 3_500
 
 
 def build_warnings(folder: Path, stored: Stored, board: Board, facts: Facts) -> Iterator[str]:
@@ -104,12 +102,12 @@ def _accuracy_warnings(facts: Facts, classes: np.ndarray) -> Iterator[str]:
 
 def _memory_warnings(facts: Facts, program: Program, board: Board) -> Iterator[str]:
     (flash, ram), cure = memory_left(facts, board), how_to_make_room(program, board)
-    usb_flash = board.flash_bytes - board.spare_flash_bytes
-    if flash < SKETCH_FLASH + usb_flash or ram < SKETCH_RAM:
+    sketch = backend_for(board).sketch
+    if flash < sketch.flash_bytes or ram < sketch.ram_bytes:
         yield f"Too little is left for a sketch that uses Serial. {cure}."
-    elif flash < EXAMPLE_FLASH + usb_flash:
+    elif flash < sketch.example_flash_bytes:
         yield (
-            f"The Serial Monitor example needs about {EXAMPLE_FLASH + usb_flash:,} B of flash "
+            f"The Serial Monitor example needs about {sketch.example_flash_bytes:,} B of flash "
             f"beside the library, and may not fit. {cure}."
         )
 

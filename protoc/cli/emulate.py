@@ -23,13 +23,14 @@ def emulate(
     Example: protoc emulate --board uno
     """
     from protoc.boards import load_board
-    from protoc.device.avr.virtual import VirtualBoard
+    from protoc.device.toolchain import toolchain_for
 
     chosen = load_board(board)
     # Being told to stop is this command's normal end, even when a shell runs it in the background.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
-    with VirtualBoard(chosen, eeprom=eeprom) as running, contextlib.suppress(KeyboardInterrupt):
+    virtual = toolchain_for(chosen).virtual_board(chosen, eeprom)
+    with virtual as running, contextlib.suppress(KeyboardInterrupt):
         show(as_json, {"board": chosen.name, "port": running.port}, running.port)
         sys.stdout.flush()
         if not as_json:

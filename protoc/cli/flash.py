@@ -13,18 +13,11 @@ def flash(options: Options, build: BuildFolder, as_json: Json = False) -> None:
     """
     from protoc.build import Build
 
-    opened = Build.open(build)
-    warnings: list[str] = []
-
-    def on_warning(message: str) -> None:
-        warnings.append(message)
-        warn(message)
-
     with progress("Flashing"):
-        flashed = opened.flash(**options, on_warning=on_warning)
+        flashed = Build.open(build).flash(**options, on_warning=warn)
     show(
         as_json,
-        {"board": flashed.board.name, "port": flashed.port, "warnings": warnings},
+        {"board": flashed.board.name, "port": flashed.port, "warnings": flashed.warnings},
         f"Flashed the {flashed.board.title} on {flashed.port}.",
         f"Next: protoc verify {build}" + (f" --port {flashed.port}" if options["port"] else ""),
     )

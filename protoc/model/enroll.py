@@ -15,7 +15,6 @@ from protoc.model.float_model import FloatModel, M
 from protoc.model.parts import Prototypes, Vote
 from protoc.model.sample import Sample
 from protoc.support.errors import InputError, warn
-from protoc.windows import Window
 
 # The one class of a model whose rows came without labels.
 UNLABELLED = "row"
@@ -79,9 +78,9 @@ def _with_every_row(model: M, data: Dataset) -> M:
         )
     if data.y is None:
         data = replace(data, y=np.full(len(data), UNLABELLED))
-    numbers = (
-        data.cuts.firsts if data.cuts and isinstance(data.window, Window) else np.arange(len(data))
-    )
+    numbers = np.arange(len(data))
+    if data.cuts and data.window and data.window.slides:
+        numbers = data.cuts.firsts
     prototypes = Prototypes(model.transform(data.x), row_numbers=numbers)
     return _afresh(model, data, prototypes, data.classes(data.labels()))
 

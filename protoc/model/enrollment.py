@@ -8,7 +8,6 @@ import numpy as np
 from protoc.data.dataset import Dataset
 from protoc.model.float_model import M
 from protoc.support.words import quoted
-from protoc.windows import Window
 
 # An old class that keeps less than this share of the rows that it had right is as good as lost.
 LEAST_SHARE_KEPT = 0.5
@@ -63,7 +62,7 @@ class Enrollment(Generic[M]):
             "dropped": self.dropped,
             "prototypes": len(after.prototypes.points),
             "has_row_numbers": after.prototypes.row_numbers is not None,
-            "has_window": isinstance(after.window, Window),
+            "has_window": bool(after.window and after.window.slides),
             "budget": after.limits.budget,
             "budget_before": before.limits.budget,
             "other_classes_accuracy": float(self._is_right.mean()) if has_others else None,

@@ -15,7 +15,7 @@ from protoc.model.scaling import Scaling
 from protoc.support import records
 from protoc.support.batches import in_batches
 from protoc.support.limits import Limits
-from protoc.windows import Takes, Window
+from protoc.windows import AnyFrontend
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class FloatModel:
     notes: dict[str, Any] = field(default_factory=dict)
     label_column: LabelColumn | None = None
     metrics: np.ndarray | None = None
-    window: Window | Takes | None = None
+    window: AnyFrontend | None = None
     calibration: Calibration | None = None
     label_type: str = TEXT
 

@@ -9,7 +9,7 @@ from typing import Literal
 
 from filelock import Timeout
 
-from protoc.boards import load_board
+from protoc.boards import usual_board
 from protoc.device import ports
 from protoc.device.frames import BAUD
 from protoc.device.host import alone_with
@@ -67,7 +67,7 @@ def record(
         )
         if columns:
             check_names(columns, keeper.known)
-        port = port or ports.find_port(load_board("uno"))
+        port = port or ports.find_port(usual_board())
         sieve = Sieve(columns, keeper.known, rows or AGREEING_LINES)
         with listening(port, baud, sieve) as listener:
             _keep(listener, keeper, on_progress)

@@ -12,12 +12,12 @@ from protoc.boards import Board
 from protoc.data import Schema
 from protoc.data.memory import Data
 from protoc.device import ports
-from protoc.device.avr.project import require_avr
 from protoc.device.eeprom import Record, to_record
 from protoc.device.host import alone_with
 from protoc.device.link import Link
 from protoc.device.memory import BoardMemory, SimulatedMemory
 from protoc.device.remote import RemoteModel
+from protoc.device.toolchain import require_firmware
 from protoc.program import Program
 from protoc.program.means import MAX_COUNT, Status
 from protoc.support.errors import InputError, warn
@@ -64,7 +64,7 @@ def connect(
             memory = SimulatedMemory(program)
             memory.replace_all(lessons.means())
         else:
-            require_avr(board)
+            require_firmware(board)
             link = stack.enter_context(Link(port or ports.find_port(board), board.baud))
             memory = BoardMemory(RemoteModel(link, program.hash), program)
         teacher = Teacher(folder, schema, lessons, memory, build_files)

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from models import clustered_model
 
-from protoc.backends.portable.size import model_bytes
 from protoc.boards import load_board
 from protoc.build.warnings import calibration_warnings, learning_warnings
 from protoc.model.calibrate import calibrate_on_folds, calibrate_on_rows
@@ -142,7 +141,7 @@ def test_rows_that_are_prototypes_are_judged_without_themselves():
 def test_packing_down_keeps_the_share_of_unknown():
     model = calibrated().model
     model = replace(model, sample=model.sample.head(500))
-    packed = pack_down(model, Limits(model_bytes(calibrated().program) * 4 // 5))
+    packed = pack_down(model, Limits(calibrated().model_bytes * 4 // 5))
     program = decide(packed, UNO, unknown="5%").program
     assert packed.packed and packed.model.calibration
     assert 0.03 < np.mean(answers.predict(program, rows(4000, 3)[0]) == UNKNOWN) < 0.07

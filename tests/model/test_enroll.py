@@ -10,7 +10,6 @@ from models import clustered_model, digits, digits_model, write_csv
 from sklearn.neighbors import NearestCentroid, NearestNeighbors
 
 import protoc
-from protoc.backends.portable.size import model_bytes
 from protoc.model.parts import Prototypes, Vote
 from protoc.model.sample import Sample
 from protoc.model.validate import validate
@@ -47,9 +46,7 @@ def on_a_grid(model):
 @pytest.mark.parametrize("kind", [replace, as_a_blend, with_metrics, on_a_grid])
 def test_new_classes_are_recognised_and_the_old_ones_kept(eight_digits, kind):
     before = kind(eight_digits)
-    before = replace(
-        before, limits=replace(before.limits, budget=model_bytes(quantize(before).program))
-    )
+    before = replace(before, limits=replace(before.limits, budget=quantize(before).model_bytes))
     after = before.enroll(X[FEW], Y[FEW])
     validate(after)
     assert after.labels == tuple("0123456789")
@@ -113,6 +110,11 @@ def test_the_command_says_what_changed_and_learns_from_the_training_part(eight_d
     assert said["prototypes"] == 7 * 6 + 11
     assert 0.9 < said["other_classes_accuracy"] <= said["other_classes_accuracy_before"] + 0.01
     assert protoc.load(tmp_path / "new.pt").labels[-1] == "9"
+
+    options = "--board", "uno", "--no-build", "-o", tmp_path / "build"
+    compiled = succeed("compile", tmp_path / "new.pt", *options)
+    inspected = [succeed("inspect", tmp_path / name) for name in ("new.pt", "build")]
+    assert {one["model_bytes"] for one in (compiled, *inspected)} == {said["model_bytes"]}
 
 
 def test_unlabelled_rows_are_found_by_their_numbers(eight_digits, tmp_path):

@@ -7,7 +7,7 @@ import typer
 
 import protoc
 from protoc.cli import app
-from protoc.device.avr.flash import Flashed
+from protoc.device.toolchain import Flashed
 from protoc.device.verify import Verification
 from protoc.model.neighbors import Neighbors
 from protoc.outputs.classification import Validation

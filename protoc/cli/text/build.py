@@ -99,7 +99,7 @@ def _memory(facts: dict[str, Any], board: Board) -> Table:
         flash_left, ram_left = memory_left(facts, board)
         flash = "Flash: tables and code" + " (a bound)" * (facts["flash_from"] != "elf")
         held = "stream" if facts["window"] else "input"
-        ram = f"RAM: stack and {held}" + " (a bound)" * (facts["cycles_from"] != "simavr")
+        ram = f"RAM: stack and {held}" + " (a bound)" * (facts["cycles_from"] == "model")
         rows.append((flash, facts["flash_bytes"], board.flash_bytes, flash_left))
         rows.append((ram, board.ram_bytes - ram_left, board.ram_bytes, ram_left))
     return table([""], ("Bytes", "Limit", "Left for your sketch"), rows)
@@ -114,7 +114,7 @@ def _time(facts: dict[str, Any], board: Board) -> list[str]:
             f"Time on the {board.title} is not known. It runs the plain C, which is many times "
             "slower than the assembly that the cycle model counts."
         ]
-    how = "simulated" if facts["cycles_from"] == "simavr" else "estimated by the cycle model"
+    how = "estimated by the cycle model" if facts["cycles_from"] == "model" else "simulated"
     mean, most = facts["cycles_mean"], facts["cycles_max"]
     lines = [
         f"Time on the {board.title}, {how}{', with every slot in use' * bool(facts['learning'])}:",

@@ -2,7 +2,7 @@
 
 from rich.table import Table
 
-from protoc.device.doctor import Finding
+from protoc.device.toolchain import Finding
 from protoc.device.verify import Verification
 
 

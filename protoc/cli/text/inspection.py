@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from rich.console import RenderableType
 
-from protoc.backends.emitter.network import describe_layer
-from protoc.backends.portable.size import model_bytes, stream_state, working_ram
-from protoc.backends.portable.tables import tables
+from protoc.backends import Backend, backend_for
+from protoc.backends.portable.context import describe_layer
+from protoc.backends.portable.size import stream_state, working_ram
 from protoc.build import Build
 from protoc.cli.text.build import describe_decision
 from protoc.cli.text.tables import table
@@ -16,8 +16,7 @@ from protoc.model import layers
 from protoc.model.model import Model
 from protoc.program import Program
 from protoc.program.ops import Blend, Linear, Search
-from protoc.quantizer.arrange import smallest
-from protoc.quantizer.lower import lower
+from protoc.quantizer import as_compiled
 from protoc.support.words import some
 
 
@@ -27,7 +26,7 @@ def model_fields(model: Model) -> dict[str, Any]:
     weights = [layer.weights for layer in filters if isinstance(layer, layers.Linear)]
     return {
         "kind": "model",
-        **_program_fields(smallest(lower(model))),
+        **_program_fields(as_compiled(model).program, backend_for(model.limits.board)),
         "nonzeros": {
             "w": sum(map(int, map(np.count_nonzero, weights))),
             "b": int(np.count_nonzero(model.prototypes.points)),
@@ -41,7 +40,7 @@ def model_fields(model: Model) -> dict[str, Any]:
 
 def build_fields(build: Build) -> dict[str, Any]:
     manifest = {key: value for key, value in build.manifest.items() if key != "files"}
-    return {"kind": "build", **manifest, **_program_fields(build.program)}
+    return {"kind": "build", **manifest, **_program_fields(build.program, backend_for(build.board))}
 
 
 def describe_inspection(fields: dict[str, Any]) -> list[RenderableType]:
@@ -81,7 +80,7 @@ def describe_inspection(fields: dict[str, Any]) -> list[RenderableType]:
     return [*lines, "", table(("Table", "Format"), ["Bytes"], sizes)]
 
 
-def _program_fields(program: Program) -> dict[str, Any]:
+def _program_fields(program: Program, backend: Backend) -> dict[str, Any]:
     return {
         "n_features": program.n_features,
         "feature_names": program.feature_names,
@@ -92,11 +91,11 @@ def _program_fields(program: Program) -> dict[str, Any]:
         "prototypes": program.search.rows,
         "tables": [
             {"name": table.name, "format": _format(table.role, table.op), "bytes": table.size}
-            for table in tables(program)
+            for table in backend.tables(program)
         ],
         "working_ram_bytes": working_ram(program),
         "stream_ram_bytes": stream_state(program),
-        "model_bytes": model_bytes(program),
+        "model_bytes": backend.model_bytes(program),
     }
 
 
