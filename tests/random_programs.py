@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from protoc.backends.portable.layouts import is_bytewise, possible_layouts
+from protoc.backends.portable.validate import validate
 from protoc.model.patches import Patches
 from protoc.model.scaling import MAX_OFFSET, Ramps
 from protoc.program import Program, simulator
@@ -22,7 +23,6 @@ from protoc.program.ops import (
     Tree,
     UnitLength,
 )
-from protoc.program.validate import validate
 
 
 def random_program(seed, n_features=None, width=None, rows=None, is_network=None):

@@ -14,9 +14,8 @@ TIMED_ROWS = 200
 
 
 def arrange(program: Program, raw: np.ndarray, limits: Limits) -> Program:
-    backend = backend_for(limits.board)
-    program = backend.smallest(program)
-    vote = program.vote
+    """`program` comes in its smallest layouts."""
+    backend, vote = backend_for(limits.board), program.vote
     # Where weights fall off, the farthest voters can be spared. In a fixed vote they all count.
     is_over = backend.model_bytes(program) > limits.budget
     if is_over and isinstance(vote, Tally) and np.ptp(vote.falloff.weights):

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from protoc.backends import backend_for
+from protoc.backends import Backend, backend_for
 from protoc.model.model import Model
 from protoc.program import Program, simulator
 from protoc.program.ops import UINT16_TOP
@@ -67,7 +67,14 @@ def quantize(model: Model, limits: Limits | None = None) -> Quantized:
         accuracies, size = (float_accuracy, float(right.mean())), backend.model_bytes(program)
         return Quantized(model, program, *accuracies, size, widened, changed)
 
-    best = measured(_narrowest(model, limits), ())
+    narrowest = _narrowest(model, backend)
+    # A model for no board in particular is made for the usual one if it can be. It then has the
+    # same size before that board is named as after.
+    on_board = replace(limits, board=backend.board.reference)
+    if not limits.board and backend.fits(narrowest, sample.x, on_board):
+        limits = on_board
+    best = measured(arrange(narrowest, sample.x, limits), ())
+    _check_budget(best.model_bytes, limits.budget)
     parts = widenable(model)
     for widened in (some for count in (1, 2, 3, 4) for some in combinations(parts, count)):
         if best.is_faithful:
@@ -75,7 +82,7 @@ def quantize(model: Model, limits: Limits | None = None) -> Quantized:
         candidate = measured(lower(model, widened), widened)
         # Width is dear, so it must either close the gap or narrow it by as much as is tolerated.
         if candidate.is_faithful or best.harm - candidate.harm > TOLERATED_LOSS:
-            program = arrange(candidate.program, sample.x, limits)
+            program = arrange(backend.smallest(candidate.program), sample.x, limits)
             if backend.fits(program, sample.x, limits):
                 best = measured(program, widened)
     return best
@@ -106,14 +113,14 @@ def _changed_answers(model: Model, program: Program) -> float:
     return float(np.mean(simulator.predict(program, x) != model.scores(x).argmax(axis=1)))
 
 
-def _narrowest(model: Model, limits: Limits) -> Program:
+def _narrowest(model: Model, backend: Backend) -> Program:
     numbers = model.prototypes.row_numbers
     if numbers is not None and numbers.max() > UINT16_TOP:
         raise InputError(
             f"The model keeps row number {numbers.max():,}, and the chip counts rows up to "
             f"{UINT16_TOP:,}. Enroll from a shorter file."
         )
-    program, backend = lower(model), backend_for(limits.board)
+    program = lower(model)
     try:
         backend.validate(program)
     except InvalidProgram as error:
@@ -121,11 +128,13 @@ def _narrowest(model: Model, limits: Limits) -> Program:
             f"The model is beyond what protoc can compile ({error}). "
             "Train one with fewer features, classes or prototypes, or smaller layers."
         ) from None
-    program = arrange(program, model.sample.x, limits)
-    if (size := backend.model_bytes(program)) > limits.budget:
+    return backend.smallest(program)
+
+
+def _check_budget(size: int, budget: int) -> None:
+    if size > budget:
         raise CheckFailed(
-            f"The model takes {size:,} B and its budget is {limits.budget:,} B. Train with a "
+            f"The model takes {size:,} B and its budget is {budget:,} B. Train with a "
             "smaller --budget, or give compile a --budget: it packs the model down if it has to.",
-            {"model_bytes": size, "budget": limits.budget},
+            {"model_bytes": size, "budget": budget},
         )
-    return program

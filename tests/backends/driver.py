@@ -7,7 +7,8 @@ import numpy as np
 import serial
 from device.direct import compile_sources
 
-from protoc.backends.emitter import emit_library
+from protoc.backends import backend_for
+from protoc.backends.portable.tables import total_bytes
 from protoc.boards import load_board
 from protoc.device.avr.virtual import VirtualBoard
 from protoc.program import simulator
@@ -17,10 +18,14 @@ STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 NEAREST, LABEL_SIZE = 5, 8
 
 
+def table_bytes(program):
+    return total_bytes(backend_for("uno").tables(program))
+
+
 def write_library(program, folder, board="uno", name="model"):
     """Returns the files to compile."""
     folder.mkdir(exist_ok=True)
-    for path, text in emit_library(program, load_board(board), name).items():
+    for path, text in backend_for(board).emit(program, name).items():
         (folder / path).write_text(text, encoding="utf-8")
     return sorted(folder.glob(f"{name}*.[cS]"))
 
@@ -31,8 +36,8 @@ def run(command, **options):
     return outcome.stdout
 
 
-def on_host(program, floats, integers, folder):
-    sources = [path for path in write_library(program, folder) if path.suffix == ".c"]
+def on_host(program, floats, integers, folder, board="uno"):
+    sources = [path for path in write_library(program, folder, board) if path.suffix == ".c"]
     sanitize = ["-fsanitize=undefined,address", "-fno-sanitize-recover=all"]
     binary = folder / "driver"
     run(["gcc", "-std=c99", *STRICT, *sanitize, f"-I{folder}", DRIVER, *sources, "-o", binary])

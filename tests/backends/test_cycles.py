@@ -5,9 +5,10 @@ import pytest
 from device.direct import compile_firmware
 from random_programs import ordinary_rows, random_program
 
-from protoc.backends.avr import cycles, footprint
+from backends.driver import table_bytes
+from protoc.backends import backend_for
+from protoc.backends.avr import cycles
 from protoc.backends.avr.kernels import has_kernel
-from protoc.backends.portable.size import table_bytes
 from protoc.boards import load_board
 from protoc.device.avr.elf import read_sizes
 from protoc.device.avr.profile import profile
@@ -33,13 +34,13 @@ def test_predictions_and_bounds_hold_for_random_programs(seed, tmp_path):
     stages += [program.vote] * isinstance(program.vote, Blend)
     is_assembly = all(has_kernel(stage) for stage in stages)
 
+    costs = backend_for(board).costs(program, rows)
     predicted = cycles.predict_cycles(program, rows, board.has_far_flash)
     assert predicted == pytest.approx(measured.predict, rel=0.06 if is_assembly else 0.4)
     if is_assembly:
-        slowest = (measured.predict + measured.encode).max() * 1000 / board.clock_hz
-        assert slowest <= cycles.slowest_ms(program, board, rows)
-    assert measured.library_stack <= footprint.stack_bound(program)
-    assert sizes.library_flash <= footprint.flash_bound(program)
+        assert (measured.predict + measured.encode).max() <= costs.cycles_bound
+    assert measured.library_stack <= costs.predict_ram_bytes
+    assert sizes.library_flash <= costs.flash_bytes
 
 
 def scrambled(*shape, top):

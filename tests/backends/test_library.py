@@ -7,12 +7,12 @@ import pytest
 from random_programs import random_program
 
 from backends import driver
+from backends.driver import table_bytes
 from backends.test_cycles import reference_network
 from backends.test_parity import assert_verifies, inputs
 from protoc.backends.avr.kernels import has_kernel
-from protoc.backends.emitter.text import identifiers
 from protoc.backends.portable.layouts import possible_layouts
-from protoc.backends.portable.size import table_bytes
+from protoc.backends.portable.names import identifiers
 from protoc.program.ops import Tally
 
 AWKWARD = ("*/ x /*", 'a"b\\', "??/", "größer ü", "中文字", "-1", "1", "a b", "a-b", "model_x")

@@ -12,7 +12,7 @@ from backends import driver
 from protoc.backends.avr.footprint import ram_bound
 from protoc.backends.avr.kernels import has_kernel
 from protoc.backends.portable.network import Network, used_sweeps
-from protoc.backends.portable.size import table_bytes, working_ram
+from protoc.backends.portable.size import working_ram
 from protoc.boards import load_board
 from protoc.device.avr.measure import library_ram
 from protoc.device.avr.profile import profile
@@ -31,7 +31,7 @@ def inputs(program, seed):
 
 def board_for(program, seed):
     ram = 2 * program.n_features + working_ram(program)
-    return "uno" if seed % 3 and table_bytes(program) < 24_000 and ram < 1500 else "mega"
+    return "uno" if seed % 3 and driver.table_bytes(program) < 24_000 and ram < 1500 else "mega"
 
 
 def assert_verifies(program, board, folder, flags=(), seed=0, every=1):

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from protoc.backends.emitter import emit_library
+from protoc.backends import backend_for
 from protoc.device.avr.elf import addresses
 from protoc.device.avr.project import project_files
 from protoc.device.avr.virtual import VirtualBoard
@@ -22,7 +22,7 @@ FLAGS = "-std=gnu11 -Os -Wall -Wextra -Werror -ffunction-sections -fdata-section
 
 def write_project(program, board, folder, name="model"):
     """Writes what `protoc compile` would, short of the manifest and the program."""
-    library = emit_library(program, board, name)
+    library = backend_for(board).emit(program, name)
     sources = {f"lib/{name}/src/{path.rpartition('/')[2]}": text for path, text in library.items()}
     for path, text in (project_files(board, name) | sources).items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from backends.driver import table_bytes
 from commands import snapshot
 from models import digits, digits_model
 from sensors.support import make_window
@@ -15,7 +16,6 @@ from sensors.support import make_window
 import protoc
 from device.sketches import build_with_arduino, build_with_platformio, monitor, run_platformio
 from device.support import UNO, make_program
-from protoc.backends.portable.size import table_bytes
 from protoc.boards import load_board
 from protoc.build.package import library_files
 from protoc.data.schema import Schema

@@ -24,7 +24,8 @@ from protoc.device.frames import Command
 from protoc.device.link import Link, Restarted
 from protoc.device.remote import RemoteModel
 from protoc.support.errors import InputError
-from protoc.training.target import Target
+from protoc.support.limits import Limits
+from protoc.training.limits import limits_of, timed_on
 
 [PRO_MINI] = [block.text for block in blocks("docs/boards.md") if block.language == "toml"]
 
@@ -131,15 +132,15 @@ def test_a_chip_that_runs_the_plain_c_is_not_given_the_assemblys_time(mcu, tmp_p
     assert "is not known" in protoc(*arguments).out
     succeed("report", tmp_path / "build", "-o", tmp_path / "report.html")
     assert " ms" not in (tmp_path / "report.html").read_text()
-    assert Target(board=str(board)).timed_on == UNO
+    assert timed_on(limits_of(board=str(board))) == UNO
     with pytest.raises(InputError, match="speed is unknown"):
-        Target(board=str(board), max_ms=5)
+        limits_of(board=str(board), max_ms=5)
 
 
 def test_a_moved_build_for_ones_own_board_needs_neither_its_file_nor_its_place(tmp_path):
     description = tmp_path / "My Mini.toml"
     description.write_text(PRO_MINI)
-    model = replace(small_model(), limits=Target(board=str(description)).limits(()))
+    model = replace(small_model(), limits=Limits(board=load_board(description).reference))
     description.unlink()
     compile(model, output=tmp_path / "first")
     moved = shutil.move(tmp_path / "first", tmp_path / "élse where")

@@ -8,16 +8,14 @@ from models import digits
 from networks import conv, dense, network_model, pool
 from sklearn.neighbors import KNeighborsClassifier
 
+from protoc.backends import backend_for
 from protoc.backends.avr.routes.ball_tree import BallTree
 from protoc.backends.portable.network import filters_of
-from protoc.backends.portable.size import model_bytes
 from protoc.model.layers import UnitLength
 from protoc.model.parts import Vote
 from protoc.model.validate import validate as validate_model
 from protoc.program import simulator
-from protoc.program.validate import validate
 from protoc.quantizer import pack_down, quantize
-from protoc.quantizer.arrange import smallest
 from protoc.quantizer.frame import reorient
 from protoc.quantizer.hidden import weights_of
 from protoc.quantizer.lower import lower
@@ -25,7 +23,7 @@ from protoc.quantizer.pack.cuts import CUTS
 from protoc.support.errors import CheckFailed, InputError
 from protoc.support.limits import Limits
 
-X = digits()[2]
+X, UNO = digits()[2], backend_for("uno")
 
 
 def with_metrics(model):
@@ -57,7 +55,7 @@ MODELS = {
 def test_the_program_answers_and_measures_as_the_float_model_does(name):
     model = MODELS[name]()
     program = lower(model, n_probes=50)
-    validate(program)
+    UNO.validate(program)
     assert np.mean(simulator.predict(program, X) == model.scores(X).argmax(axis=1)) >= 0.985
     _, near = simulator.retrieve(program, X, 1)
     lengths = np.sqrt(model.distances(model.transform(X)).min(axis=1)) / program.search.unit
@@ -94,7 +92,7 @@ def test_fixed_votes_score_as_scikit_learn_does(vote):
 def test_a_fixed_vote_gives_up_no_neighbours_to_meet_a_budget():
     model = network_model(vote=Vote(None, 0.0, 9))
     with pytest.raises(CheckFailed, match="budget"):
-        quantize(model, Limits(model_bytes(smallest(lower(model))) - 1))
+        quantize(model, Limits(UNO.model_bytes(UNO.smallest(lower(model))) - 1))
 
 
 def test_a_short_vector_reaches_unit_length_as_precisely_as_a_long_one():
@@ -140,7 +138,7 @@ def test_every_cut_gives_a_valid_model_that_mostly_agrees(name):
 def test_a_network_packs_down_to_its_budget():
     model = network_model(conv(8, 3, 2), dense(40))
     model = replace(model, sample=model.sample.head(200))
-    budget = model_bytes(lower(model, n_probes=50)) * 2 // 3
+    budget = UNO.model_bytes(lower(model, n_probes=50)) * 2 // 3
     packed = pack_down(model, Limits(budget))
-    assert model_bytes(packed.program) <= budget
+    assert packed.model_bytes <= budget
     assert np.mean(simulator.predict(packed.program, X) == model.scores(X).argmax(axis=1)) > 0.9

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from models import clustered_model, digits, digits_model
 
+from protoc.backends import Inputs, LayerOutline, Outline, backend_for
 from protoc.backends.avr import cycles
-from protoc.backends.portable.size import model_bytes, planned_bytes
 from protoc.model.layers import Linear
 from protoc.model.parts import Prototypes, Vote
 from protoc.model.sample import Sample
@@ -17,6 +17,7 @@ from protoc.support.errors import CheckFailed
 from protoc.support.limits import Limits
 
 _, _, X_TEST, Y_TEST = digits()
+UNO = backend_for("uno")
 
 
 def agreement(model, program, x=X_TEST):
@@ -59,10 +60,9 @@ def test_the_grids_that_a_model_was_trained_for_are_kept():
     assert sorted(matrix.values.tolist()) == sorted(codes.tolist())
     assert sorted(program.search.points.T.tolist()) == sorted((8 * point_codes.T + 64).tolist())
     assert agreement(model, program) >= 0.99
-    planned = planned_bytes(
-        weight_bytes=512, width=16, prototypes=60, prototype_bits=4, classes=10, scaling_bytes=0
-    )
-    assert planned - 100 <= model_bytes(quantize(model, Limits(planned)).program) <= planned
+    outline = Outline(Inputs(model.scaling), (LayerOutline(64, 16, 4),), 60, 10, prototype_bits=4)
+    planned = UNO.plan(outline).model_bytes
+    assert planned - 100 <= UNO.model_bytes(quantize(model, Limits(planned)).program) <= planned
 
 
 def test_sparse_weights_stay_sparse_and_take_less_room():
@@ -73,7 +73,7 @@ def test_sparse_weights_stay_sparse_and_take_less_room():
     program = quantize(sparse).program
     assert program.layers[0].matrix.layout.startswith("sparse")
     assert np.count_nonzero(program.layers[0].matrix.values) <= kept.sum()
-    assert model_bytes(program) < model_bytes(quantize(dense).program) - 400
+    assert UNO.model_bytes(program) < UNO.model_bytes(quantize(dense).program) - 400
 
 
 def test_sparse_prototypes_are_stored_so_when_the_budget_needs_it():
@@ -82,7 +82,7 @@ def test_sparse_prototypes_are_stored_so_when_the_budget_needs_it():
     points = points * (np.abs(points) > np.quantile(np.abs(points), 0.7))
     model = replace(model, prototypes=Prototypes(points))
     roomy = quantize(model).program
-    tight = quantize(model, Limits(model_bytes(roomy) - 1000)).program
+    tight = quantize(model, Limits(UNO.model_bytes(roomy) - 1000)).program
     assert tight.search.sparse and not roomy.search.sparse
     assert agreement(model, tight) >= 0.98
 
@@ -108,7 +108,7 @@ def test_a_loss_that_cannot_be_mended_within_the_budget_is_reported():
     model = clustered_model(x, y, np.ones((1, 1)), 1, 3.0)
     assert "prototypes" in quantize(model).widened
     tight = quantize(model, Limits(budget=500))
-    assert not tight.is_faithful and model_bytes(tight.program) <= 500
+    assert not tight.is_faithful and tight.model_bytes <= 500
 
 
 def test_logarithmic_features_follow_the_float_model():
@@ -126,21 +126,26 @@ def test_a_model_that_sees_nothing_still_compiles():
     assert agreement(blind, quantize(blind).program) == 1
 
 
-def test_a_tree_is_grown_where_it_pays_and_changes_no_answer():
+def crowded_model():
+    """Many prototypes in few dimensions."""
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 100, (3000, 3)).astype(np.float32)
     y = (np.sin(x / 12).sum(axis=1) > 0).astype(int)
     model = clustered_model(x[:20], y[:20], np.eye(3), 1, 1.0, Scaling.covering([0] * 3, [100] * 3))
-    model = replace(
+    return replace(
         model,
         prototypes=Prototypes(model.transform(x[:2000])),
         vote=Vote(y[:2000], 1.0, neighbors=1),
         sample=Sample.draw(x[2000:], y[2000:], held_out=True),
     )
+
+
+def test_a_tree_is_grown_where_it_pays_and_changes_no_answer():
+    model = crowded_model()
     quantized = quantize(model)
     program, plain = quantized.program, lower(model, quantized.widened)
     assert program.search.tree.sizes.max() > 5
-    rows = x[2000:2200]
+    rows = model.sample.x[:200]
     assert (
         cycles.predict_cycles(program, rows).mean() < cycles.predict_cycles(plain, rows).mean() / 2
     )
@@ -155,7 +160,7 @@ def test_without_a_budget_to_pack_to_an_oversized_model_is_refused():
 @pytest.mark.parametrize("model", [digits_model(), with_scores(digits_model())])
 def test_packing_down_to_half_costs_little_and_says_what(model):
     packed = pack_down(model, Limits(1024))
-    assert model_bytes(packed.program) <= 1024 < packed.packed.from_bytes / 2
+    assert packed.model_bytes <= 1024 < packed.packed.from_bytes / 2
     assert packed.packed.changes
     before = np.mean(model.scores(X_TEST).argmax(axis=1) == Y_TEST)
     assert np.mean(simulator.predict(packed.program, X_TEST) == Y_TEST) > before - 0.025
@@ -166,6 +171,6 @@ def test_an_impossible_budget_is_refused_with_one_that_works():
     with pytest.raises(CheckFailed, match="smallest possible") as refusal:
         pack_down(model, Limits(10))
     least = refusal.value.details["smallest_budget"]
-    assert model_bytes(pack_down(model, Limits(least)).program) <= least
+    assert UNO.model_bytes(pack_down(model, Limits(least)).program) <= least
     with pytest.raises(CheckFailed):
         pack_down(model, Limits(least - 1))

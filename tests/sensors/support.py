@@ -7,8 +7,8 @@ import numpy as np
 from backends.driver import STRICT, run, write_library
 from device.support import make_program
 
+from protoc.backends.portable.validate import validate
 from protoc.program.ops import WIDE_TOP, Encode
-from protoc.program.validate import validate
 from protoc.windows import Channel, Takes, Trigger, Window
 from protoc.windows.frontend import moments, possible_features
 

@@ -9,8 +9,10 @@ from device.direct import compile_firmware, compile_project, connected, watching
 from device.support import UNO
 from soak import programs
 
+from protoc.backends import backend_for
 from protoc.backends.avr import footprint
-from protoc.backends.portable.streams import stream_of
+from protoc.backends.avr.streams import pushing
+from protoc.backends.portable.size import input_bytes
 from protoc.boards import load_board
 from protoc.data.dataset import Cuts
 from protoc.device.avr.elf import read_sizes
@@ -108,7 +110,7 @@ def test_a_random_window_on_the_host_and_the_chip(seed, tmp_path):
 )
 def test_the_chip_equals_the_simulator_within_the_planned_costs(name, board, tmp_path):
     window, board = WINDOWS[name], load_board(board)
-    program, stream = stream_program(window), stream_of(window)
+    program, stream = stream_program(window), pushing(window)
     elf = compile_firmware(program, board, tmp_path)
     samples = hard_signal(window)[-2 * (window.length + window.hop) :]
     with connected(elf, board, program) as model:
@@ -118,9 +120,9 @@ def test_the_chip_equals_the_simulator_within_the_planned_costs(name, board, tmp
     rows = window.rows(samples, window.spans(len(samples))[:2])
     timed = profile(elf, board, program, "model", rows)
     assert timed.library_stack <= footprint.stack_bound(program)
-    assert read_sizes(elf, "model").library_flash <= footprint.flash_bound(program)
+    assert read_sizes(elf, "model").library_flash <= backend_for("uno").costs(program).flash_bytes
     size = run(["avr-nm", "-S", "-td", elf]).decode().partition(" b stream\n")[0].split()[-1]
-    assert int(size) == footprint.input_bytes(program)
+    assert int(size) == input_bytes(program)
     if board == UNO:
         assert timed.pushes[0] == pytest.approx(stream.mean_cycles, rel=0.2)
         assert timed.pushes[1] <= 1.1 * stream.slowest_cycles

@@ -9,8 +9,10 @@ from device.direct import compile_firmware, compile_project, connected, write_pr
 from device.support import UNO
 from soak import programs
 
+from protoc.backends import backend_for
 from protoc.backends.avr import footprint
-from protoc.backends.portable.streams import stream_of
+from protoc.backends.avr.streams import pushing
+from protoc.backends.portable.size import input_bytes
 from protoc.boards import load_board
 from protoc.data.dataset import Cuts
 from protoc.device.avr.elf import read_sizes
@@ -124,7 +126,7 @@ def test_random_takes_on_the_host_and_the_chip(seed, tmp_path):
 @pytest.mark.parametrize("name", ["everything", "statistics", "shape"])
 def test_the_chip_equals_the_simulator_within_the_planned_costs(name, tmp_path):
     takes = TAKES[name]
-    program, stream, samples = stream_program(takes), stream_of(takes), bursts(takes, 6)
+    program, stream, samples = stream_program(takes), pushing(takes), bursts(takes, 6)
     elf = compile_firmware(program, UNO, tmp_path)
     with connected(elf, UNO, program) as model:
         result = verify(model, UNO, program, samples)
@@ -132,9 +134,9 @@ def test_the_chip_equals_the_simulator_within_the_planned_costs(name, tmp_path):
 
     timed = profile(elf, UNO, program, "model", takes.rows(samples, takes.spans(9).repeat(2, 0)))
     assert timed.library_stack <= footprint.stack_bound(program)
-    assert read_sizes(elf, "model").library_flash <= footprint.flash_bound(program)
+    assert read_sizes(elf, "model").library_flash <= backend_for("uno").costs(program).flash_bytes
     size = run(["avr-nm", "-S", "-td", elf]).decode().partition(" b stream\n")[0].split()[-1]
-    assert int(size) == footprint.input_bytes(program)
+    assert int(size) == input_bytes(program)
     assert timed.pushes[0] == pytest.approx(stream.mean_cycles, rel=0.2)
     assert 0.6 * stream.slowest_cycles <= timed.pushes[1] <= 1.1 * stream.slowest_cycles
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from protoc.backends.emitter import emit_library
+from protoc.backends import backend_for
 from protoc.boards import Board, load_board
 from protoc.device import host
 from protoc.device.avr import elf, install, virtual
@@ -106,7 +106,7 @@ class Firmware:
 
 def run_program(program: Program, x: np.ndarray, reading: type = np.float32, **macros: int) -> Run:
     """protoc's library on an Uno, checked against the host simulator."""
-    files = {path: text.encode() for path, text in emit_library(program, UNO, "model").items()}
+    files = {path: text.encode() for path, text in backend_for(UNO).emit(program, "model").items()}
     run = Firmware.link(files, UNO, reading, **macros).run(x)
     return run.check(simulator.predict(program, x), "The library")
 

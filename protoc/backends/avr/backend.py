@@ -11,12 +11,12 @@ from protoc.backends.avr import cycles, footprint, kernels
 from protoc.backends.avr.matrices import MatrixPlan
 from protoc.backends.avr.planned_cycles import with_cycles
 from protoc.backends.avr.routes import ROUTES, route_of
+from protoc.backends.avr.streams import pushing
 from protoc.backends.costs import Costs, Sketch
 from protoc.backends.outline import Outline
 from protoc.backends.portable import choices, library, planning, size
 from protoc.backends.portable.backend import PortableBackend
 from protoc.backends.portable.network import used_sweeps
-from protoc.backends.portable.streams import stream_of
 from protoc.backends.portable.tables import Table, tables, total_bytes
 from protoc.backends.portable.validate import MAX_ARRAY_BYTES
 from protoc.program import Program, simulator
@@ -51,12 +51,13 @@ class AvrBackend(PortableBackend):
         program = planning.stand_in(outline)
         costs = self._sizes(program, planning.planned_table_bytes(outline, program))
         spare = MORE_VOTERS_BYTES * (outline.vote == "gaussian" and not outline.neighbors)
+        spare += 0 if program.is_network else program.width  # Its sums may take a fourth byte.
         stack, any_call = costs.predict_ram_bytes + spare, costs.ram_bytes + spare
         costs = replace(costs, predict_ram_bytes=stack, ram_bytes=any_call)
         return with_cycles(costs, outline, program, self.board.has_far_flash)
 
     def stream_costs(self, window: Frontend) -> Costs:
-        costs, stream = super().stream_costs(window), stream_of(window)
+        costs, stream = super().stream_costs(window), pushing(window)
         return replace(
             costs,
             flash_bytes=costs.flash_bytes + stream.code_bytes,
@@ -68,7 +69,7 @@ class AvrBackend(PortableBackend):
 
     def flash_for_model(self, labels: Sequence[str], window: Frontend | None) -> float:
         code = footprint.CODE_BYTES + 2 * footprint.PORTABLE_STAGE_BYTES
-        code += stream_of(window).code_bytes if window else 0
+        code += pushing(window).code_bytes if window else 0
         return self.board.spare_flash_bytes - code - size.label_bytes(labels)
 
     def arrange(self, program: Program, raw: np.ndarray, limits: Limits) -> Program:
@@ -156,7 +157,7 @@ class AvrBackend(PortableBackend):
             flash_bytes=costs.flash_bytes + footprint.code_bound(program),
             ram_bytes=stack + footprint.classifying_extra(program),
             predict_ram_bytes=stack,
-            push_cycles=stream_of(program.window).mean_cycles if program.window else 0,
+            push_cycles=pushing(program.window).mean_cycles if program.window else 0,
         )
 
     def _most_bytes(self, program: Program, limits: Limits) -> int:

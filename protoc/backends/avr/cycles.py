@@ -12,8 +12,8 @@ from protoc.backends.avr.matrices import MatrixPlan
 from protoc.backends.avr.network_cycles import network_cycles
 from protoc.backends.avr.search_cycles import search_cycles
 from protoc.backends.avr.search_run import distances_cycles
+from protoc.backends.avr.streams import pushing
 from protoc.backends.portable.layouts import column_runs, row_entries
-from protoc.backends.portable.streams import stream_of
 from protoc.boards import Board
 from protoc.program import simulator
 from protoc.program.ops import Blend, Encode, Linear, Tally
@@ -74,7 +74,7 @@ def encoding_cycles(op: Encode, window: Frontend | None, raw: np.ndarray) -> np.
     ramping = n_ramps and RAMPED_FEATURE_CYCLES * len(op.exponents) + RAMP_CYCLES * n_ramps
     if window:
         ramping += SLOWEST_LEVEL * n_ramps
-        return np.full(len(raw), stream_of(window).slowest_cycles + ramping)
+        return np.full(len(raw), pushing(window).slowest_cycles + ramping)
     return ramping + _level_cycles(op.entries, raw[:, op.sources])
 
 

@@ -2,6 +2,7 @@
 
 from protoc.backends.avr.kernels import has_kernel
 from protoc.backends.avr.matrices import optional_code_bytes
+from protoc.backends.avr.streams import pushing
 from protoc.backends.portable.network import network_of, used_sweeps
 from protoc.backends.portable.size import (  # noqa: F401
     input_bytes,
@@ -10,7 +11,6 @@ from protoc.backends.portable.size import (  # noqa: F401
     variable_bytes,
     working_ram,
 )
-from protoc.backends.portable.streams import stream_of
 from protoc.model.calibration import RIVAL_ROWS
 from protoc.program.decision import record_bytes
 from protoc.program.ops import Blend, Encode, Linear, Search, Tally
@@ -45,7 +45,7 @@ def code_bound(program: Program) -> int:
     stages += [program.vote] if isinstance(program.vote, Blend) else []
     stages += [] if program.is_network else [program.projection]
     portable = PORTABLE_STAGE_BYTES * sum(not has_kernel(stage) for stage in stages)
-    portable += stream_of(program.window).code_bytes if program.window else 0
+    portable += pushing(program.window).code_bytes if program.window else 0
     portable += RAMPS_CODE_BYTES * bool(program.encode.ramps)
     inverse = INVERSE_BYTES * (isinstance(program.vote, Tally) and program.vote.inverse)
     deciding = JUDGING_CODE_BYTES * program.decision.overrules
@@ -63,7 +63,7 @@ def stack_bound(program: Program) -> int:
     needed = working_ram(program) + variable_bytes(program.decision)
     needed += JUDGING_FRAME_BYTES * program.decision.overrules
     needed += record_bytes(program.width) * bool(program.decision.learning)
-    needed += stream_of(program.window).stack_bytes if program.window else 0
+    needed += pushing(program.window).stack_bytes if program.window else 0
     if program.is_network:
         is_nearest = isinstance(program.vote, Tally) and program.n_voters == 1
         return needed + FRAME_BYTES + NETWORK_VOTE_BYTES * (not is_nearest)

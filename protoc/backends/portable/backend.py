@@ -13,6 +13,7 @@ from protoc.backends.portable.streams import stream_of
 from protoc.backends.portable.validate import validate
 from protoc.boards import Board
 from protoc.program import Program
+from protoc.program.ops import Tally
 from protoc.support.limits import Limits
 from protoc.windows import Frontend
 
@@ -71,7 +72,9 @@ class PortableBackend:
         return self.model_bytes(program) <= limits.budget
 
     def tables(self, program: Program) -> list[tables.Table]:
-        return tables.tables(program)
+        # An inverse vote computes its weights, and takes only its reach from the falloff.
+        is_inverse = isinstance(program.vote, Tally) and program.vote.inverse
+        return [one for one in tables.tables(program) if not (is_inverse and one.role == "falloff")]
 
     def model_bytes(self, program: Program) -> int:
         return tables.total_bytes(self.tables(program)) + size.model_ram(program)

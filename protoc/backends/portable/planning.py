@@ -177,8 +177,8 @@ def _vote(outline: Outline) -> Tally | Blend:
         falloff = Falloff(np.ones(entries, np.int64), 8, interpolated=kind == "interpolated")
         return Blend(falloff, Matrix(_weights(outline.classes, max(rows, 1)), 8))
     neighbors = min(outline.neighbors or PLANNED_VOTERS, max(rows, 1), BYTE_TOP)
-    entries = 1 if neighbors == 1 else PLANNED_FALLOFF_BYTES if kind == "gaussian" else 2
-    falloff = Falloff(np.ones(entries, np.int64), 0)
+    # A fixed vote needs less, which leaves room for a projection whose sums take a fourth byte.
+    falloff = Falloff(np.ones(PLANNED_FALLOFF_BYTES if neighbors > 1 else 1, np.int64), 0)
     return Tally(falloff, np.full(outline.classes, rows), neighbors, kind == "inverse")
 
 

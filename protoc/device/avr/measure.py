@@ -8,8 +8,8 @@ import numpy as np
 
 from protoc.backends import Costs, backend_for
 from protoc.backends.avr import cycles, footprint
+from protoc.backends.avr.streams import pushing
 from protoc.backends.portable.size import variable_bytes
-from protoc.backends.portable.streams import stream_of
 from protoc.boards import Board
 from protoc.device.avr.elf import read_sizes
 from protoc.device.avr.profile import Profile, profile
@@ -54,15 +54,15 @@ def _telling_rows(raw: np.ndarray, predicted: np.ndarray) -> np.ndarray:
 
 
 def _timed(costs: Costs, program: Program, timed: Profile) -> Costs:
-    pushing, encoding = 0.0, timed.encode[:TIMED_ROWS].mean()
+    mean_push, encoding = 0.0, timed.encode[:TIMED_ROWS].mean()
     if timed.pushes and program.window:
-        pushing, ending = timed.pushes
-        encoding = cycles.MARGIN * ending + stream_of(program.window).answering_cycles
+        mean_push, ending = timed.pushes
+        encoding = cycles.MARGIN * ending + pushing(program.window).answering_cycles
     return replace(
         costs,
         ram_bytes=library_ram(program, timed),
         encode_cycles=encoding,
-        push_cycles=pushing,
+        push_cycles=mean_push,
         cycles_mean=timed.predict[:TIMED_ROWS].mean(),
         cycles_max=timed.predict.max(),
         cycles_bound=encoding + timed.predict.max(),

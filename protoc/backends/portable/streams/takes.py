@@ -31,7 +31,7 @@ class TakeStream(Stream):
 
     @property
     def sums_bytes(self) -> int:
-        return super().sums_bytes + WIDER_BYTES * self._n_wide
+        return super().sums_bytes + WIDER_BYTES * self.n_wide
 
     @property
     def state_bytes(self) -> int:
@@ -66,7 +66,7 @@ class TakeStream(Stream):
         return self._watching_cycles + self._adding_cycles + most
 
     @property
-    def _n_wide(self) -> int:
+    def n_wide(self) -> int:
         return sum(self.counts[kind] for kind in WIDE_SUMS)
 
     @property
@@ -77,7 +77,7 @@ class TakeStream(Stream):
     @property
     def _adding_cycles(self) -> int:
         cells = CELL_CYCLES * len(self.channels) * bool(self.window.points)
-        return self._summing_cycles + WIDER_CYCLES * self._n_wide + cells
+        return self._summing_cycles + WIDER_CYCLES * self.n_wide + cells
 
     @property
     def _ending_cycles(self) -> int:
