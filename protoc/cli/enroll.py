@@ -35,15 +35,15 @@ def enroll(
     """
     import protoc
     from protoc.cli.text.enrollment import describe_enrollment
+    from protoc.cli.text.inspection import model_fields
     from protoc.data import files_of, read_for_model
     from protoc.model.enroll import enroll
-    from protoc.quantizer import as_compiled
 
     check_output(output, files_of(data))
     before = protoc.load(model)
     rows = read_for_model(data, before.schema, label, to_learn=True, **reading)
     result = enroll(before, rows, **options)
-    fields = {"output": str(output), "model_bytes": as_compiled(result.model).model_bytes}
+    fields = {"output": str(output), "model_bytes": model_fields(result.model)["model_bytes"]}
     fields |= result.fields()
     result.model.save(output)
     warn(*result.warnings)

@@ -1,0 +1,1 @@
+"""Turns models that were trained with other tools into a `Model`."""

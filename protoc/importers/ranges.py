@@ -19,16 +19,16 @@ def fit_scaling(x: np.ndarray) -> Scaling:
     """Covers every row but the far outliers, since the source model clips nothing."""
     low, high = np.quantile(x, [0.002, 0.998], axis=0)
     # A feature that is hardly ever used has no usual range to go by.
-    slack = np.where(high > low, high - low, np.inf)
+    margin = np.where(high > low, high - low, np.inf)
     least, most = _expected_range(x)
-    low, high = np.maximum(least, low - slack), np.minimum(most, high + slack)
+    low, high = np.maximum(least, low - margin), np.minimum(most, high + margin)
     if high.max() - low.min() <= SHARED_RANGE_RATIO * np.quantile(high - low, 0.05):
         low, high = np.full_like(low, low.min()), np.full_like(high, high.max())
     return Scaling.covering(low, high)
 
 
 def _expected_range(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """New rows go past the extremes of these, the further the more thinly those are spread."""
+    """The range that new rows will need. The sparser the extremes of these, the more is added."""
     ordered, is_scarce = np.sort(x, axis=0), len(x) < AMPLE_ROWS_PER_FEATURE * x.shape[1]
     least, most, depth = ordered[0], ordered[-1], min(TAIL_ROWS, len(x) // 4) * is_scarce
     low, high = 2 * least - ordered[depth], 2 * most - ordered[-1 - depth]
@@ -38,7 +38,7 @@ def _expected_range(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return low, np.where(is_flag, most + (most - least) / 1024, high)
 
 
-def tamed(scaling: Scaling, x: np.ndarray, first: Linear) -> Scaling:
+def narrow_constants(scaling: Scaling, x: np.ndarray, first: Linear) -> Scaling:
     """Narrows the range of each constant feature until its weights are no larger than the others'.
 
     A batch norm multiplies a constant by hundreds, and beside that all other weights round to zero.
@@ -47,8 +47,8 @@ def tamed(scaling: Scaling, x: np.ndarray, first: Linear) -> Scaling:
     if not (usual := sizes[~is_constant].max(initial=0)):
         return scaling
     excess = np.ceil(np.log2(np.maximum(sizes / usual, 1)))
-    reach = np.where(excess > 0, 2.0 ** (7 - scaling.exponents - excess), 0)
-    narrow = Scaling.covering(x[0] - reach, x[0] + reach)
+    extent = np.where(excess > 0, 2.0 ** (7 - scaling.exponents - excess), 0)
+    narrow = Scaling.covering(x[0] - extent, x[0] + extent)
     return replace(
         scaling,
         exponents=np.where(excess > 0, narrow.exponents, scaling.exponents),
@@ -63,6 +63,6 @@ def reading_of_level(scaling: Scaling) -> tuple[np.ndarray, np.ndarray]:
 
 
 def on_levels(layer: Linear, scaling: Scaling) -> Linear:
-    """A layer that takes readings, made to take their levels."""
+    """Rewrite a layer that takes raw readings so that it takes their scaled levels."""
     step, origin = reading_of_level(scaling)
     return Linear(layer.weights * step, layer(origin))

@@ -146,7 +146,7 @@ def _as_one_layer(transformers: list[Any], n_features: int) -> Linear:
 
 
 def _narrowed(layer: Linear, points: np.ndarray, vote: Vote) -> tuple[Linear, np.ndarray]:
-    """Drops the directions in which the points do not differ, and the least of too many others.
+    """Drops the directions in which the points do not differ, and the weakest beyond MAX_WIDTH.
 
     The first kind adds the same to every distance, which only an inverse vote would notice.
     """

@@ -9,7 +9,7 @@ from torch import nn
 
 from protoc.data import Dataset
 from protoc.importers import logits
-from protoc.importers.ranges import fit_scaling, reading_of_level, tamed
+from protoc.importers.ranges import fit_scaling, narrow_constants, reading_of_level
 from protoc.importers.torch_layers import Translation
 from protoc.model.layers import Layer, Linear
 from protoc.model.model import Model
@@ -44,7 +44,7 @@ def import_network(
         raise InputError(f"Rows of shape {row_shape} cannot be converted. Use signals or images.")
     network = copy.deepcopy(network).cpu().float().eval()
     shape = _channels_last(row_shape)
-    x = _as_on_the_chip(data.x, row_shape)
+    x = _rows_channels_last(data.x, row_shape)
 
     def embed(rows: np.ndarray) -> np.ndarray:
         batch = np.moveaxis(rows.reshape(-1, *shape), 3, 1).reshape(-1, *row_shape)
@@ -69,7 +69,7 @@ def import_network(
         return translation.finished()
 
     if is_flat and isinstance(first := translated(scaling)[0], Linear):
-        scaling = tamed(scaling, x, first)
+        scaling = narrow_constants(scaling, x, first)
     layers = translated(scaling)
     if points.shape[1] > MAX_WIDTH:
         raise InputError(
@@ -118,7 +118,7 @@ def _channels_last(row_shape: tuple[int, ...]) -> Shape:
     return rows, columns, channels
 
 
-def _as_on_the_chip(x: np.ndarray, row_shape: tuple[int, ...]) -> np.ndarray:
+def _rows_channels_last(x: np.ndarray, row_shape: tuple[int, ...]) -> np.ndarray:
     if len(row_shape) == 1 or row_shape[0] == 1:
         return x
     warning = (
@@ -132,7 +132,7 @@ def _as_on_the_chip(x: np.ndarray, row_shape: tuple[int, ...]) -> np.ndarray:
 def _scale_channels(x: np.ndarray, channels: int) -> Scaling:
     """One scale for each channel, with zero at the same level in all, so that it can pad them."""
     readings = x.reshape(-1, channels)
-    reach, is_signed = np.abs(readings).max(axis=0), bool(readings.min() < 0)
-    each = Scaling.covering(-reach * is_signed, reach)
+    extent, is_signed = np.abs(readings).max(axis=0), bool(readings.min() < 0)
+    each = Scaling.covering(-extent * is_signed, extent)
     each = replace(each, offsets=np.full(channels, -(TOP_LEVEL + 1) // 2 * is_signed))
     return each.repeated(x.shape[1])

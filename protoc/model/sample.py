@@ -15,8 +15,8 @@ MAX_MARKS = 4096
 class Sample:
     """`held_out` says which rows the model never trained on.
 
-    `marks` are the lowest checksums of all the training rows, so any other row whose checksum is
-    as low can be looked up among them.
+    `marks` are the lowest checksums of the training rows. They form a fair sample of those rows, so
+    they can tell whether other data is the training data.
     """
 
     x: np.ndarray

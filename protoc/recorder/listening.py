@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from protoc.device import ports
-from protoc.recorder.printed import Row, Sieve
+from protoc.recorder.printed import LineFilter, Row
 
 # After this long with no byte, the next one starts a line. A USB adapter holds bytes for 16 ms.
 QUIET_SECONDS = 0.04
@@ -19,8 +19,8 @@ PATIENCE_SECONDS = 15.0
 class Listener:
     """Counts what it hears, whether or not that is kept."""
 
-    def __init__(self, serial: Any, stop: threading.Event, sieve: Sieve) -> None:
-        self._serial, self._stop, self.sieve = serial, stop, sieve
+    def __init__(self, serial: Any, stop: threading.Event, line_filter: LineFilter) -> None:
+        self._serial, self._stop, self.line_filter = serial, stop, line_filter
         self.n_bytes = self.n_rows = 0
         self.rate_hz: float | None = None
         self.is_unplugged = False
@@ -39,12 +39,12 @@ class Listener:
                 break
             now = time.monotonic()
             if not (self.n_bytes or received) and now - opened > QUIET_SECONDS:
-                self.sieve.at_start_of_line()
+                self.line_filter.at_start_of_line()
             self.n_bytes += len(received)
-            yield self._counted(self.sieve.feed(received, now)), now
-            if not self.n_rows and self.sieve.is_noise:
+            yield self._counted(self.line_filter.feed(received, now)), now
+            if not self.n_rows and self.line_filter.is_noise:
                 is_last |= now - opened > PATIENCE_SECONDS
-        yield self._counted(self.sieve.finish()), time.monotonic()
+        yield self._counted(self.line_filter.finish()), time.monotonic()
 
     def _counted(self, rows: list[Row]) -> list[Row]:
         if rows:
@@ -56,11 +56,11 @@ class Listener:
 
 
 @contextmanager
-def listening(port: str, baud: int, sieve: Sieve) -> Iterator[Listener]:
+def listening(port: str, baud: int, line_filter: LineFilter) -> Iterator[Listener]:
     serial = ports.open_port(port, baud)
     try:
         with _stop_on_signal() as stop:
-            yield Listener(serial, stop, sieve)
+            yield Listener(serial, stop, line_filter)
     finally:
         with suppress(OSError):
             serial.close()

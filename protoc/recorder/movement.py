@@ -7,8 +7,8 @@ from protoc.recorder.cutter import Cutter, Take
 from protoc.recorder.printed import Row
 from protoc.recorder.rest import Rest, is_enough
 
-# In multiples of the activity at rest. What passes the lower is a take once it passes the higher.
-STIRRING, MOVING = 2.5, 4.0
+# In multiples of the activity at rest. A take starts above MOVING, and lasts while above ACTIVE.
+ACTIVE, MOVING = 2.5, 4.0
 # The chip's trigger is learned from the takes, and needs to see the stillness on both sides.
 SECONDS_BEFORE, SECONDS_AFTER = 0.5, 0.8
 LONGEST_SECONDS = 30
@@ -55,7 +55,7 @@ class ByMovement(Cutter):
         """The take that the newest row ends."""
         activity = rest.activity(self._rows[-1][1])
         self._is_moving |= activity > MOVING
-        self._still_rows = 0 if activity > STIRRING else self._still_rows + 1
+        self._still_rows = 0 if activity > ACTIVE else self._still_rows + 1
         if self._still_rows and not self._is_moving:
             self._keep_history(rest)
         elif self._still_rows >= math.ceil(SECONDS_AFTER * rest.rate_hz):

@@ -32,7 +32,7 @@ class Line:
     cells: tuple[str, ...]
 
 
-class Sieve:
+class LineFilter:
     """Keeps the lines that have the form of most, and counts the others.
 
     `columns` are the names asked for, and `known` those of the rows that these are to join.

@@ -18,7 +18,7 @@ from protoc.recorder.keepers import Keeper, LogKeeper, Recorded, TakeKeeper
 from protoc.recorder.keys import ByKey
 from protoc.recorder.listening import Listener, listening
 from protoc.recorder.movement import ByMovement
-from protoc.recorder.printed import AGREEING_LINES, Sieve, check_names
+from protoc.recorder.printed import AGREEING_LINES, LineFilter, check_names
 from protoc.support.errors import InputError, ToolError, warn
 from protoc.support.files import is_stream
 
@@ -68,8 +68,8 @@ def record(
         if columns:
             check_names(columns, keeper.known)
         port = port or ports.find_port(usual_board())
-        sieve = Sieve(columns, keeper.known, rows or AGREEING_LINES)
-        with listening(port, baud, sieve) as listener:
+        line_filter = LineFilter(columns, keeper.known, rows or AGREEING_LINES)
+        with listening(port, baud, line_filter) as listener:
             _keep(listener, keeper, on_progress)
 
     if listener.is_unplugged:
@@ -115,7 +115,10 @@ def _cutter(output: str | Path, by: str | None, length: Length) -> Cutter | None
 def _keep(listener: Listener, keeper: Keeper, on_progress: Callable[[Recorded], None]) -> None:
     result = keeper.result
     for rows, now in listener.batches():
-        result.columns, result.skipped = listener.sieve.channels, listener.sieve.n_skipped
+        result.columns, result.skipped = (
+            listener.line_filter.channels,
+            listener.line_filter.n_skipped,
+        )
         result.rate_hz = listener.rate_hz
         if listener.n_rows:
             keeper.add(rows, now)

@@ -30,7 +30,7 @@ class Rest:
 
         span = max(round(SPAN_SECONDS * self.rate_hz), SPAN_SAMPLES)
         ranges = np.ptp(sliding_window_view(values, span, axis=0), axis=2)
-        # The median forgives a knock. The quietest of sensors may still flicker by a digit or two.
+        # The median ignores a knock. Even a quiet sensor may flicker in its last digit.
         digits = [_last_digit([cells[at] for _, cells in rows]) for at in range(len(channels))]
         self._noise = np.maximum(np.median(ranges, axis=0), 2 * np.array(digits))
         self._recent, self._oldest = values[-span:], 0

@@ -29,7 +29,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def check_output(output: Path, inputs: Iterable[Path | None]) -> None:
-    """Says before the work what would otherwise lose an input, or the result."""
+    """Raises if `output` is one of the `inputs`, or cannot be written."""
     if output.is_dir():
         raise InputError(f"{output} is a folder. Name a file in it.")
     if output.is_file() and any(

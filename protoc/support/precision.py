@@ -1,4 +1,4 @@
-"""Readings are float32, as on the chip, unless that would blur them."""
+"""Readings are float32, as on the chip, unless that would make different readings equal."""
 
 import numpy as np
 
@@ -26,7 +26,7 @@ def are_long(x: np.ndarray) -> np.ndarray:
 
 
 def as_given(x: np.ndarray) -> np.ndarray:
-    """What a sketch can give the chip of these readings, as float64."""
+    """These readings as the chip would get them, each a float32 or an int32, in float64."""
     with np.errstate(over="ignore", invalid="ignore"):
         single = x.astype(np.float32, copy=False).astype(np.float64)
     return single if x.dtype == np.float32 else np.where(are_long(x), x, single)

@@ -153,7 +153,7 @@ class Teacher:
         rows, warnings = read_examples(self._program, self._schema, data, y, label, reading)
         if per_class is not None and per_class < 1:
             raise InputError(f"--per-class cannot be {per_class}. Give 1 or more.")
-        with self._turn():
+        with self._locked():
             if self._lessons.are_stale:
                 raise InputError(
                     f"The rows in {self._path} were taught to a model with other inputs. First "
@@ -165,7 +165,7 @@ class Teacher:
 
     def forget(self, label: str) -> None:
         """Take one class from the board and from the lessons."""
-        with self._turn():
+        with self._locked():
             taught = {each.label: each for each in self.classes}
             if label not in taught:
                 raise InputError(
@@ -180,7 +180,7 @@ class Teacher:
 
     def forget_all(self) -> None:
         """Take every class from the board, even another model's, and from the lessons."""
-        with self._turn():
+        with self._locked():
             self._prepare_to_erase()
             self._memory.forget_all()
             self._lessons.by_label.clear()
@@ -188,7 +188,7 @@ class Teacher:
 
     def teach_again(self) -> None:
         """Replace all that the board has learned with the kept rows, as after retraining."""
-        with self._turn():
+        with self._locked():
             self._start_over(self._lessons, [])
 
     def backup(self, path: str | Path) -> None:
@@ -199,7 +199,7 @@ class Teacher:
 
     def restore(self, path: str | Path) -> None:
         """Put a backup in place of everything. Another embedding's classes are taught from rows."""
-        with self._turn():
+        with self._locked():
             self._start_over(*load(Path(path), self._program))
 
     @property
@@ -207,7 +207,7 @@ class Teacher:
         return self._folder / FILE_NAME
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _locked(self) -> Iterator[None]:
         """Waits for any other teacher of this build, and takes over what that has saved."""
         with alone_with(self._path):
             found = kept_lessons(self._folder, self._program)
@@ -250,7 +250,7 @@ class Teacher:
                     self._lessons.add(label, index, [rows[label][number]] * keep)
                     self.on_progress((done + number + 1) / total)
                 done += len(rows[label])
-        finally:  # Just what the board has learned by then.
+        finally:  # After a failure, keep only the rows that the board has learned.
             self._save(self._lessons)
         self._memory.check()
 

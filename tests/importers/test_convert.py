@@ -44,7 +44,7 @@ def test_a_pipeline_answers_as_before_in_floats_and_nearly_so_in_integers(steps,
     expected = source.predict(BETWEEN_WINES)
     assert (model.predict(BETWEEN_WINES) == expected).all()
     on_chip = np.array(model.labels)[simulator.predict(quantize(model).program, BETWEEN_WINES)]
-    assert np.mean(on_chip == expected) > 0.85
+    assert np.mean(on_chip == expected) > 0.94
 
 
 def test_centroids_keep_only_the_directions_that_tell_them_apart():
@@ -254,7 +254,7 @@ def test_the_booleans_of_get_dummies_are_numbers(kind):
     frame = pd.DataFrame({"alcohol": WINE[:, 0], "ash": WINE[:, 2].round().astype(str)})
     frame = pd.get_dummies(frame, dtype=kind)
     source = KNeighborsClassifier(1).fit(frame.iloc[::9], GRAPES[::9])
-    assert np.mean(protoc.convert(source, frame).predict(frame) == source.predict(frame)) > 0.97
+    assert np.mean(protoc.convert(source, frame).predict(frame) == source.predict(frame)) > 0.99
     with pytest.raises(protoc.ProtocError, match="not a table of numbers"):
         protoc.convert(source, frame.assign(alcohol="strong"))
 

@@ -78,7 +78,7 @@ def test_learned_classes_win_their_rows_and_take_few_from_the_others(kind):
     (x, y), (new_x, new_y) = rows(3000, 3), rows(500, 4, [8, 9])
     before, after = (np.mean(answers.predict(program, x, each) == y) for each in ({}, learned))
     assert before - after < 0.025
-    assert np.mean(answers.predict(program, new_x, learned) == new_y) > 0.45
+    assert np.mean(answers.predict(program, new_x, learned) == new_y) > 0.8
 
 
 def test_with_classes_far_apart_unknown_keeps_its_share_and_outlasts_learning():

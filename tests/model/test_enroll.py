@@ -51,7 +51,7 @@ def test_new_classes_are_recognised_and_the_old_ones_kept(eight_digits, kind):
     validate(after)
     assert after.labels == tuple("0123456789")
     assert np.array_equal(after.transform(OTHERS), before.transform(OTHERS))
-    assert accuracy(after, THEIR_CLASSES >= 8) > 0.45
+    assert accuracy(after, THEIR_CLASSES >= 8) > 0.5
     assert accuracy(after, THEIR_CLASSES < 8) > accuracy(before, THEIR_CLASSES < 8) - 0.03
     assert quantize(after).is_faithful  # and within its budget, which was full
 
@@ -60,8 +60,8 @@ def test_a_replaced_class_keeps_its_index_and_loses_its_prototypes(eight_digits)
     after = eight_digits.enroll(X[Y == 9], np.full(np.sum(Y == 9), "3"))
     assert after.labels == eight_digits.labels
     assert len(after.prototypes.points) == len(eight_digits.prototypes.points)
-    assert np.mean(after.predict(OTHERS[THEIR_CLASSES == 9]) == "3") > 0.8
-    assert np.mean(after.scores(after.sample.x).argmax(axis=1) == after.sample.classes) > 0.9
+    assert np.mean(after.predict(OTHERS[THEIR_CLASSES == 9]) == "3") > 0.92
+    assert np.mean(after.scores(after.sample.x).argmax(axis=1) == after.sample.classes) > 0.97
 
 
 @pytest.mark.parametrize("how", ["only", "retrieval"])
@@ -85,7 +85,7 @@ def test_a_class_that_the_kept_rows_lack_outlives_a_blend(eight_digits):
     rows = eight_digits.scores(sample.x).argmax(axis=1) != 6
     sample = Sample.draw(sample.x[rows], sample.classes[rows], held_out=False)
     after = replace(as_a_blend(eight_digits), sample=sample).enroll(X[FEW], Y[FEW])
-    assert accuracy(after, THEIR_CLASSES == 6) > 0.6
+    assert accuracy(after, THEIR_CLASSES == 6) > 0.9
 
 
 def test_one_row_can_win_a_plain_vote(eight_digits):
@@ -132,9 +132,16 @@ def test_unlabelled_rows_are_found_by_their_numbers(eight_digits, tmp_path):
 
     build = protoc.compile(model, "generic", tmp_path / "build")
     assert np.array_equal(build.nearest(X[:300]).rows[:, 0], np.arange(300))
-    assert np.mean(build.nearest(OTHERS).rows == rows[:, :1]) > 0.9
+    assert np.mean(build.nearest(OTHERS).rows == rows[:, :1]) > 0.93
     packed = protoc.compile(model, "generic", tmp_path / "build", budget="2kB")
     assert packed.manifest["nearest_agreement"] < build.manifest["nearest_agreement"] - 0.05
+
+
+def test_a_model_that_cannot_be_compiled_can_still_be_inspected(eight_digits, tmp_path):
+    points = eight_digits.prototypes.points
+    too_far = Prototypes(points, row_numbers=np.arange(len(points)) + 70_000)
+    replace(eight_digits, prototypes=too_far).save(tmp_path / "model.pt")
+    assert succeed("inspect", tmp_path / "model.pt")["prototypes"] == len(points)
 
 
 def test_labelled_rows_keep_their_numbers_though_the_chip_sorts_them(eight_digits, tmp_path):

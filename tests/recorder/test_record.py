@@ -11,7 +11,7 @@ import pytest
 from commands import protoc
 from device.support import wait_until
 
-from protoc.recorder.printed import Sieve
+from protoc.recorder.printed import LineFilter
 
 
 @pytest.fixture
@@ -19,8 +19,10 @@ def record(tmp_path, monkeypatch):
     """Runs the command while the board sends `content`, and then does what `then` does."""
     log = tmp_path / "log.csv"
     listening = threading.Event()
-    at_start = Sieve.at_start_of_line
-    monkeypatch.setattr(Sieve, "at_start_of_line", lambda sieve: (at_start(sieve), listening.set()))
+    at_start = LineFilter.at_start_of_line
+    monkeypatch.setattr(
+        LineFilter, "at_start_of_line", lambda line_filter: (at_start(line_filter), listening.set())
+    )
 
     def record(content, *options, then=lambda board: None):
         board, near = os.openpty()
@@ -46,11 +48,13 @@ def record(tmp_path, monkeypatch):
 
 
 def sift(content, columns=(), known=(), is_whole=True):
-    sieve = Sieve(columns, known, agreeing=5)
+    line_filter = LineFilter(columns, known, agreeing=5)
     if is_whole:
-        sieve.at_start_of_line()
-    rows = [row for byte in content for row in sieve.feed(bytes([byte]), 0)] + sieve.finish()
-    return sieve.channels, [list(cells) for _, cells in rows], sieve.n_skipped
+        line_filter.at_start_of_line()
+    rows = [
+        row for byte in content for row in line_filter.feed(bytes([byte]), 0)
+    ] + line_filter.finish()
+    return line_filter.channels, [list(cells) for _, cells in rows], line_filter.n_skipped
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from device.support import wait_until
 import protoc as api
 from protoc.data import read_for_training
 from protoc.recorder.movement import ByMovement
-from protoc.recorder.printed import Sieve
+from protoc.recorder.printed import LineFilter
 
 HEADING = b"millis,x,y\n"
 
@@ -47,9 +47,11 @@ class Board:
 
 @pytest.fixture
 def board(tmp_path, monkeypatch):
-    board, at_start = Board(), Sieve.at_start_of_line
+    board, at_start = Board(), LineFilter.at_start_of_line
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(Sieve, "at_start_of_line", lambda it: (at_start(it), board.listening.set()))
+    monkeypatch.setattr(
+        LineFilter, "at_start_of_line", lambda it: (at_start(it), board.listening.set())
+    )
     yield board
     for end in (board.near, board.far) if board.far else (board.near,):
         os.close(end)

@@ -23,13 +23,13 @@ MEMBERS = {
     protoc.Model: "predict scores transform nearest enroll windows save labels feature_names "
     "n_features notes",
     protoc.Build: "open predict classify nearest windows predict_stream simulate report flash "
-    "verify teach teacher labels",
+    "verify teach teacher labels warnings",
     Simulation: "accuracy balanced_accuracy warnings save check fields",
     Verification: "passed rows matches accuracy warnings fields",
-    Report: "save html fields",
+    Report: "save html fields warnings",
     Classification: "labels indices best_indices confidences doubts distances",
     Neighbors: "rows distances",
-    Flashed: "port",
+    Flashed: "port warnings",
     TaughtClass: "label index built_in examples rows_kept",
     Teacher: "teach forget forget_all teach_again backup restore classes free_slots warnings",
     Recorded: "output label recording columns rows skipped rate_hz warnings",

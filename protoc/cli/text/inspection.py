@@ -17,7 +17,17 @@ from protoc.model.model import Model
 from protoc.program import Program
 from protoc.program.ops import Blend, Linear, Search
 from protoc.quantizer import as_compiled
+from protoc.quantizer.lower import lower
+from protoc.support.errors import InputError
 from protoc.support.words import some
+
+
+def program_of(model: Model) -> Program:
+    """What `compile` makes of it. One that `compile` refuses is still shown, at its smallest."""
+    try:
+        return as_compiled(model).program
+    except InputError:
+        return backend_for(model.limits.board).smallest(lower(model))
 
 
 def model_fields(model: Model) -> dict[str, Any]:
@@ -26,7 +36,7 @@ def model_fields(model: Model) -> dict[str, Any]:
     weights = [layer.weights for layer in filters if isinstance(layer, layers.Linear)]
     return {
         "kind": "model",
-        **_program_fields(as_compiled(model).program, backend_for(model.limits.board)),
+        **_program_fields(program_of(model), backend_for(model.limits.board)),
         "nonzeros": {
             "w": sum(map(int, map(np.count_nonzero, weights))),
             "b": int(np.count_nonzero(model.prototypes.points)),
