@@ -56,7 +56,7 @@ def python_names():
         is_called = inspect.isfunction(public) or public in ESTIMATORS
         names |= _arguments(name, public if is_called else None)
     for owner, members in MEMBERS.items():
-        present = {*dir(owner), *inspect.get_annotations(owner)}
+        present = {*dir(owner), *getattr(owner, "__dataclass_fields__", ())}
         for member in present.intersection(members.split()):
             names |= _arguments(f"{owner.__name__}.{member}", getattr(owner, member, None))
     return names
