@@ -170,6 +170,8 @@ def test_the_defaults_that_files_leave_out_never_change():
         "Model.label_type": "U",
         "Stored.label_type": "U",
         "Limits.budget": 32_768,
+        "Limits.reserve_flash": 4096,
+        "Limits.reserve_ram": 400,
         "Patches.stride": (1, 1),
         "Patches.padding": (0, 0),
         "Encode.top": 255,

@@ -1,15 +1,14 @@
 """Gives a model new prototypes from a few rows, with no training and the same embedding."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.cluster.vq import kmeans2
 
 from protoc.data import Dataset
 from protoc.data.read import for_model, takes_to_learn
 from protoc.data.schema import Schema
+from protoc.model.clusters import class_centres
 from protoc.model.enrollment import Enrollment
 from protoc.model.float_model import FloatModel, M
 from protoc.model.parts import Prototypes, Vote
@@ -149,17 +148,8 @@ def _summarised(
     points: np.ndarray, classes: np.ndarray, per_class: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each class's points or, where they are too many, the centres of its clusters."""
-    present = np.unique(classes)
-    centres = [_centres(points[classes == index], per_class) for index in present]
-    return np.vstack(centres), present.repeat([len(own) for own in centres])
-
-
-def _centres(points: np.ndarray, count: int) -> np.ndarray:
-    distinct = np.unique(points, axis=0)
-    if len(distinct) <= count:
-        return distinct
-    with warnings.catch_warnings(action="ignore"):  # An empty cluster keeps its place, on a point.
-        return kmeans2(points.astype(np.float64), count, minit="++", seed=0)[0]
+    counts = np.full(classes.max() + 1, per_class)
+    return class_centres(points, classes, counts, np.random.default_rng(0))
 
 
 def _on_grid(points: np.ndarray, prototypes: Prototypes) -> np.ndarray:
