@@ -27,14 +27,13 @@ from protoc.data.bookkeeping import bookkeeping_warnings
 from protoc.data.dataset import Origin
 from protoc.data.labels import lookalikes
 from protoc.data.memory import log_of
-from protoc.support.limits import parse_size
+from protoc.outputs.classification import probabilities
+from protoc.support.limits import RESERVED_FLASH, RESERVED_RAM, Limits, parse_size
 from protoc.support.precision import narrowed
-from protoc.training.budgets import RowsFor
-from protoc.training.job import MAX_SEED
+from protoc.training.limits import limits_of
 from protoc.training.prepare import Cutting, training_rows
-from protoc.training.search.validation import probabilities
+from protoc.training.prepare.task import MAX_SEED, RowsFor
 from protoc.training.settings import Settings
-from protoc.training.target import RESERVED_FLASH, RESERVED_RAM, Target
 from protoc.training.train import train
 
 
@@ -168,7 +167,7 @@ class _Classifier(
     def _cut(self, log: Dataset, cutting: Cutting, name: str) -> tuple[Dataset, RowsFor]:
         is_raw = self._plain("embedding") == "conv"
         rows_for = partial(training_rows, log, cutting, is_raw=is_raw, name=name)
-        data = rows_for(self._target())
+        data = rows_for(self._limits())
         self.__dict__.pop("feature_names_in_", None)
         self.n_features_in_ = data.x.shape[1]
         return data, rows_for
@@ -183,7 +182,7 @@ class _Classifier(
             weight = {name_of.get(label, str(label)): value for label, value in weight.items()}
         trained = train(
             data,
-            self._target(),
+            self._limits(),
             Settings(**{one.name: self._plain(one.name) for one in fields(Settings)}),
             method=self._method,
             shape="x".join(map(str, np.atleast_1d(shape))) if shape else None,
@@ -212,10 +211,10 @@ class _Classifier(
         warn(self.model_.schema.doubts(x, "X"))
         return x
 
-    def _target(self) -> Target:
+    def _limits(self) -> Limits:
         budget = None if self.budget is None else parse_size(self.budget)
-        reserves = parse_size(self.reserve_flash), parse_size(self.reserve_ram)
-        return Target(budget, self.board, self._plain("max_ms"), *reserves)
+        reserves = {name: parse_size(vars(self)[name]) for name in ("reserve_flash", "reserve_ram")}
+        return limits_of(budget, self.board, self._plain("max_ms"), **reserves)
 
     def _seed(self) -> int:
         if isinstance(self.random_state, int | np.integer):

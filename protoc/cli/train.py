@@ -26,14 +26,13 @@ def train(
 
         trained = train(
             request.data,
-            request.target,
+            request.limits,
             request.settings,
             method=method,
             on_progress=on_progress,
-            **request.how,
+            **request.options,
         )
     trained.model.save(request.output)
-    for warning in trained.warnings:
-        warn(warning)
-    fields, lines = report_training(trained, request.target, request.test, request.output)
+    warn(*trained.warnings)
+    fields, lines = report_training(trained, request.test, request.output)
     show(as_json, fields | request.understood, *lines)

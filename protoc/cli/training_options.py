@@ -14,12 +14,11 @@ from protoc.cli.frame import Label, sources
 from protoc.cli.reading import Reading, reads_data
 from protoc.support.errors import InputError
 from protoc.support.files import check_output
-from protoc.support.limits import parse_size
+from protoc.support.limits import Limits, parse_size
 from protoc.training.settings import Settings
 
 if TYPE_CHECKING:
     from protoc.data import Dataset
-    from protoc.training.target import Target
 
 _LOGS = "Sensor logs and takes"
 
@@ -45,14 +44,14 @@ def _log(metavar: str, text: str) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """What the shared options stand for. `how` holds the keywords for `train` and `tune`."""
+    """What the shared options stand for. `options` are further keywords for `train` and `tune`."""
 
     data: "Dataset"
     test: "Dataset | None"
-    target: "Target"
+    limits: Limits
     settings: Settings
     output: Path
-    how: dict[str, Any]
+    options: dict[str, Any]
     # What is said of the data as it was read, in `--json` and to a person.
     understood: dict[str, Any]
     preface: list[str]
@@ -138,14 +137,14 @@ def _read(
     rows, test_rows = read_for_training(data, label, roles, is_log=window is not None, **reading)
     understood, lines = report_data(rows, window is not None, rate)
 
+    from protoc.training.limits import limits_of
     from protoc.training.prepare import Cutting, training_rows
-    from protoc.training.target import Target
 
-    target = Target(board=board, max_ms=max_ms, **sizes)
+    limits = limits_of(board=board, max_ms=max_ms, **sizes)
     cutting = Cutting(window, hop, rate, window_features, events, background)
     is_raw = settings.embedding == "conv"
     rows_for = partial(training_rows, rows, cutting, is_raw=is_raw, name=name_of(data))
-    rows = rows_for(target)
+    rows = rows_for(limits)
     if rows.window and shape:
         raise InputError("A take has a shape of its own. Leave out --shape, or give --no-takes.")
     if test or (test_rows and rows.window):
@@ -156,16 +155,18 @@ def _read(
             raise InputError(f"{name_of(test)} has no labels to score. Add them, or drop --test.")
         doubts = (one for one in test_rows.warnings if one not in rows.warnings)
         rows = replace(rows, warnings=(*rows.warnings, *doubts))
-    how: dict[str, Any] = {
-        "shape": shape,
-        "class_weight": class_weight,
-        "seed": seed,
-        "device": device,
-    }
-    how["rows_for"] = rows_for
+    options: dict[str, Any] = {"shape": shape, "class_weight": class_weight, "seed": seed}
+    options |= {"device": device, "rows_for": rows_for}
     preface = [] if as_json else lines
     return Request(
-        rows, test_rows, target, settings, output, how, {"understood": understood}, preface
+        rows,
+        test_rows,
+        limits,
+        settings,
+        output,
+        options,
+        {"understood": understood},
+        preface,
     )
 
 

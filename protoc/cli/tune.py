@@ -51,18 +51,17 @@ def tune(
 
         tuned = tune(
             request.data,
-            request.target,
+            request.limits,
             request.settings,
             methods=[name.strip() for name in method.split(",")] if method else (),
             storage=storage or f"{output}.trials",
             trials=trials,
             seconds=time,
             on_progress=on_progress,
-            **request.how,
+            **request.options,
         )
     tuned.trained.model.save(output)
-    for warning in tuned.trained.warnings:
-        warn(warning)
-    fields, lines = report_training(tuned.trained, request.target, request.test, output)
+    warn(*tuned.trained.warnings)
+    fields, lines = report_training(tuned.trained, request.test, output)
     front_fields, table = report_front(tuned)
     show(as_json, fields | request.understood | front_fields, table, *lines)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -83,6 +83,8 @@ class Validation:
 class Classification:
     """An `Output` whose targets and answers are places in `labels`, or negative for any other."""
 
+    headline: ClassVar[str] = "accuracy"
+
     labels: tuple[str, ...]
     weights: np.ndarray
     is_weighted: bool = False
@@ -99,6 +101,9 @@ class Classification:
         _check_labels(labels, len(data))
         counts = np.bincount(data.classes(labels))
         return cls(labels, _class_weights(weight, labels, counts), weight is not None)
+
+    def describe(self) -> str:
+        return f"{len(self.labels):,} classes"
 
     def targets(self, data: Dataset) -> np.ndarray:
         return data.classes(self.labels)

@@ -1,11 +1,12 @@
 """What the rest of protoc may ask about a kind of answer."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
 from protoc.data.dataset import Dataset
+from protoc.data.events import EventScore
 from protoc.program import Program
 
 
@@ -35,8 +36,23 @@ class Figures(Protocol):
         """The figures in a sentence. The `noun` is what was answered, such as "row"."""
 
 
+class Validated(Figures, Protocol):
+    """The figures of validation."""
+
+    @property
+    def condensing_cost(self) -> float | None:
+        """The mean merit that was lost by storing prototypes in place of all the rows."""
+
+    @property
+    def events(self) -> EventScore | None:
+        """With a trigger, what would have been announced."""
+
+
 class Output(Protocol):
     """One task's kind of answer. Targets and answers are arrays with an entry for each row."""
+
+    # The name of the figure that matters most, which is the mean of the `merits`.
+    headline: ClassVar[str]
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -45,6 +61,9 @@ class Output(Protocol):
     @property
     def weights(self) -> np.ndarray:
         """How much each of those matters in training."""
+
+    def describe(self) -> str:
+        """What is to be told apart, in a few words."""
 
     def targets(self, data: Dataset) -> np.ndarray:
         """What the model should answer."""
@@ -59,7 +78,7 @@ class Output(Protocol):
         """What the integer program's last op gives for these rows of readings."""
 
     def merits(self, answers: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """How good each answer is. Their mean is the figure that users see, and more is better."""
+        """How good each answer is. More is better."""
 
     def losses(
         self, scores: np.ndarray, answers: np.ndarray, targets: np.ndarray, weights: np.ndarray
@@ -68,11 +87,11 @@ class Output(Protocol):
 
     def validate(
         self, held_out: HeldOut, answers: np.ndarray, rivals: np.ndarray, condensing: float | None
-    ) -> tuple[Figures, list[str]]:
+    ) -> tuple[Validated, list[str]]:
         """The figures for the recipe that gave these answers, and any warnings about them.
 
-        `rivals` has the merits of each recipe that it was chosen among. `condensing` is the mean
-        merit that was lost by storing prototypes in place of all the rows.
+        `rivals` has the merits of each recipe that it was chosen among. `condensing` becomes the
+        figures' `condensing_cost`.
         """
 
     def score(self, answers: np.ndarray, targets: np.ndarray) -> Figures:

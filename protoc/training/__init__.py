@@ -1,1 +1,1 @@
-"""Labelled rows and limits in; the most accurate float model that keeps them out."""
+"""Turns labelled rows and limits into the most accurate float model that keeps the limits."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
 from protoc.support.errors import InputError
+from protoc.training.recipe import Recipe
 
 SOLVERS = ("joint", "ridge", "alternating")
 WEIGHT_BITS = (8, 4, 2)
@@ -43,10 +44,7 @@ def _setting(rule: Rule, text: str) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """The parts of a recipe that are fixed by hand. Training chooses those that are None.
-
-    A setting applies to the methods whose recipes have a field of its name.
-    """
+    """The fields of a recipe that are fixed by hand. Training chooses those that are None."""
 
     embedding: str | None = _setting(
         _one_of("linear", "mlp", "conv"), "What maps a row to the space that is searched."
@@ -65,7 +63,9 @@ class Settings:
     noise: float | None = _setting(_between(0, 10), "Noise on training rows, in deviations.")
     variation: float | None = _setting(_between(0, 1), "Noise in the ways that a class varies.")
     warp: float | None = _setting(_between(0, 0.3), "How far images are distorted in training.")
-    relevance: float | None = _setting(_between(0, 2), "How far weak features are turned down.")
+    relevance: float | None = _setting(
+        _between(0, 2), "Shrink features that say little. 0 does not."
+    )
     penalty: float | None = _setting(_between(1e-4, 1e4), "The ridge solver's regularisation.")
     init: str | None = _setting(_one_of("default", "lmnn"), "Where ProtoNN's W starts.")
     vote: str | None = _setting(
@@ -111,8 +111,8 @@ class Settings:
         names = [*names, *["embedding"] * (self.embedding == "linear")]
         return [flag(name) for name in self.fixed if name not in names]
 
-    def impose(self, recipe: Any) -> Any:
-        return replace(recipe, **{n: v for n, v in self.fixed.items() if hasattr(recipe, n)})
+    def impose(self, recipe: Recipe) -> Recipe:
+        return replace(recipe, **self.fixed)
 
 
 def flag(name: str) -> str:

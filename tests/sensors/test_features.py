@@ -9,8 +9,8 @@ from scipy.signal import lfilter
 from protoc.backends.portable.streams import stream_of
 from protoc.data import Dataset
 from protoc.support.errors import CheckFailed
+from protoc.training.limits import limits_of
 from protoc.training.prepare import Cutting, training_rows
-from protoc.training.target import Target
 from protoc.windows import Channel, Feature, Window, features
 from protoc.windows.frontend import LOWEST_BAND, band_period, possible_features
 from protoc.windows.smoothing import smooth
@@ -103,7 +103,7 @@ def log():
 
 
 def test_features_that_tell_nothing_are_dropped(log):
-    rows = training_rows(log, Cutting(50), Target(), is_raw=False)
+    rows = training_rows(log, Cutting(50), limits_of(), is_raw=False)
     kinds = {feature.statistic for feature in rows.window.features}
     assert rows.window.used == [0, 1] and kinds & {"band", "difference"}
     assert rows.x.shape[1] < len(possible_features(50, 2))
@@ -111,19 +111,19 @@ def test_features_that_tell_nothing_are_dropped(log):
 
 
 def test_the_stream_keeps_to_its_share_of_the_limits(log):
-    small = training_rows(log, Cutting(50), Target(budget=400), is_raw=False).window
+    small = training_rows(log, Cutting(50), limits_of(budget=400), is_raw=False).window
     assert stream_of(small).state_bytes + small.n_readings <= 100
-    quick = training_rows(log, Cutting(50), Target(max_ms=1), is_raw=False).window
+    quick = training_rows(log, Cutting(50), limits_of(max_ms=1), is_raw=False).window
     assert stream_of(quick).slowest_cycles <= 8000
 
 
 def test_a_stream_that_the_board_cannot_hold_is_refused(log):
     with pytest.raises(CheckFailed, match=r"needs 2,[0-9]+ B of RAM.*a longer --hop"):
-        training_rows(log, Cutting(400, 1, features="mean"), Target(board="uno"), is_raw=False)
+        training_rows(log, Cutting(400, 1, features="mean"), limits_of(board="uno"), is_raw=False)
 
 
 def test_named_features_are_all_kept(log):
-    window = training_rows(log, Cutting(50, features="maximum"), Target(), is_raw=False).window
+    window = training_rows(log, Cutting(50, features="maximum"), limits_of(), is_raw=False).window
     assert window.reading_names == tuple(
         f"{name} {statistic}"
         for statistic in ("mean", "deviation", "maximum")
@@ -134,5 +134,5 @@ def test_named_features_are_all_kept(log):
 def test_a_glitch_does_not_take_a_channels_resolution(log):
     x = log.x.copy()
     x[5, 0] = 1e9
-    rows = training_rows(replace(log, x=x), Cutting(50, features="mean"), Target(), is_raw=False)
+    rows = training_rows(replace(log, x=x), Cutting(50, features="mean"), limits_of(), is_raw=False)
     assert rows.window.channels[0].exponent >= 0

@@ -16,10 +16,10 @@ from protoc.data import read_for_model, read_for_training
 from protoc.data.events import Events
 from protoc.device.verify import compare
 from protoc.program.decision import UNKNOWN
+from protoc.training.limits import limits_of
 from protoc.training.prepare import Cutting, training_rows
 from protoc.training.prepare.copies import three_axis_sensors
 from protoc.training.search.climb import Search
-from protoc.training.target import Target
 
 pytestmark = pytest.mark.usefixtures("first_guess_only")
 QUICKLY = ["--board", "uno", "--budget", "2kB", "--steps", 150]
@@ -179,7 +179,7 @@ def chosen_for(classes, folder):
         (folder / label).mkdir()
         for at, take in enumerate(takes):
             np.savetxt(folder / label / f"{at}.csv", take, "%g", ",")
-    return training_rows(read_for_training(folder)[0], Cutting(), Target(), is_raw=False)
+    return training_rows(read_for_training(folder)[0], Cutting(), limits_of(), is_raw=False)
 
 
 def test_the_shape_is_kept_where_only_the_order_differs(tmp_path):

@@ -3,13 +3,13 @@ import sys
 import pytest
 
 from protoc.quantizer.arrange import smallest
-from protoc.training.search.validation import held_out_parts
+from protoc.training.prepare.splits import held_out_parts
 
 
 @pytest.fixture
 def no_search(monkeypatch):
     """Training validates its first guess and tries nothing else."""
-    monkeypatch.setattr("protoc.training.train.SEARCH_SHARE", 0)
+    monkeypatch.setattr("protoc.training.search.climb.SEARCH_SHARE", 0)
 
 
 @pytest.fixture

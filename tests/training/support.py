@@ -1,13 +1,16 @@
 """Small tables, and settings that train on them in a moment."""
 
+from dataclasses import replace
+
 import numpy as np
 from sklearn.datasets import load_digits, make_blobs
 
 from protoc.data import Dataset
 from protoc.program import simulator
-from protoc.training.prepare.task import Task
+from protoc.training.limits import limits_of
+from protoc.training.plan import plan
+from protoc.training.prepare.task import Options, prepare
 from protoc.training.settings import Settings
-from protoc.training.target import Target
 
 
 def digits():
@@ -27,8 +30,19 @@ def quick(**settings):
     return Settings(**fixed | {"noise": 0.2, "variation": 0, "warp": 0} | settings)
 
 
-def task_of(data, class_weight=None):
-    return Task.of(data, Target(), class_weight, "cpu")
+def task_of(data, limits=None, **options):
+    return prepare(data, limits or limits_of(), Options(**options))
+
+
+def method_for(name, task, **settings):
+    return plan(task, [name], Settings(**settings))[1][0]
+
+
+def rows_of(levels, classes, shape=None):
+    """Rows with these very levels, which no scaling would give."""
+    rows = task_of(Dataset.from_arrays(*blobs(30))).rows
+    weights = np.ones(classes.max() + 1)
+    return replace(rows, levels=levels, classes=classes, class_weights=weights, shape=shape)
 
 
 def accuracy(model, data):
@@ -36,7 +50,7 @@ def accuracy(model, data):
 
 
 def integer_predictions(trained, x):
-    return np.array(trained.model.labels)[simulator.predict(trained.footprint.program, x)]
+    return np.array(trained.model.labels)[simulator.predict(trained.program, x)]
 
 
 def integer_accuracy(trained, data):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from protoc.data import Dataset
+from protoc.training.limits import limits_of
 from protoc.training.settings import Settings
-from protoc.training.target import Target
 from protoc.training.train import train
 from training.support import blobs, integer_accuracy, integer_predictions, quick
 
@@ -15,9 +15,9 @@ each_method = pytest.mark.parametrize("method", ["protonn", "knn", "lmnn"])
 
 @pytest.fixture(autouse=True)
 def first_guess_only(monkeypatch, plain_layouts):
-    monkeypatch.setattr("protoc.training.methods.method.usual_allowance", lambda rows: 0.1)
-    monkeypatch.setattr("protoc.training.methods.protonn.method.MIN_STEPS", 100)
-    monkeypatch.setattr("protoc.training.methods.knn.method.MIN_STEPS", 100)
+    monkeypatch.setattr("protoc.training.assembly.method.Method.usual_allowance", 0.1)
+    monkeypatch.setattr("protoc.training.assembly.method.MIN_STEPS", 100)
+    monkeypatch.setattr("protoc.training.assembly.neighbors.MIN_STEPS", 100)
 
 
 def odd_columns():
@@ -61,8 +61,8 @@ def test_it_works_untuned(one_fold, table, method):
     data = Dataset.from_arrays(*table())
     new = np.arange(len(data)) % 3 == 2
     settings = Settings(passes=1) if method == "lmnn" else None
-    trained = train(data.take(~new), Target(8192, "uno"), settings, method=method)
-    assert trained.footprint.model_bytes <= 8192
+    trained = train(data.take(~new), limits_of(8192, "uno"), settings, method=method)
+    assert trained.costs.model_bytes <= 8192
     # Among so many noisy features, distances to single rows say little.
     least = 0.8 if method != "protonn" and data.x.shape[1] > len(data) else 0.95
     assert integer_accuracy(trained, data.take(new)) >= least
@@ -71,13 +71,13 @@ def test_it_works_untuned(one_fold, table, method):
 @each_method
 def test_two_rows_are_enough(method):
     data = Dataset.from_arrays(np.array([[1.0], [2.0]]), np.array(["a", "b"]))
-    assert integer_accuracy(train(data, Target(1024), method=method), data) == 1
+    assert integer_accuracy(train(data, limits_of(1024), method=method), data) == 1
 
 
 def test_a_class_with_one_row_is_learned_and_pointed_out():
     x, y = blobs(rows=100)
     data = Dataset.from_arrays(np.vstack([x, [5, 5, 5, 5]]), np.append(y, 9))
-    trained = train(data, Target(2048))
+    trained = train(data, limits_of(2048))
     assert integer_predictions(trained, data.x[-1:]) == ["9"]
     assert 'only one row of "9"' in trained.warnings[0]
     assert trained.validation.balanced_accuracy <= 0.75
@@ -110,6 +110,6 @@ def test_class_weights_find_a_class_of_one_in_a_thousand():
 def test_features_share_a_scale_when_a_table_of_scales_would_not_fit():
     x, y = blobs(rows=150, features=600, spread=8)
     data = Dataset.from_arrays(x * np.linspace(1, 4, 600), y)
-    trained = train(data, Target(1024), quick(width=None, prototypes=None))
+    trained = train(data, limits_of(1024), quick(width=None, prototypes=None))
     assert "share one" in trained.warnings[0]
     assert trained.validation.accuracy > 0.95

@@ -163,7 +163,7 @@ def test_a_missing_database_driver_is_named_as_pip_knows_it(run, monkeypatch, tm
 
 
 def test_tune_may_plan_a_recipe_beyond_its_own_choices(run, monkeypatch):
-    monkeypatch.setattr("protoc.training.methods.knn.method.NEIGHBORS", (1, 3))  # It starts from 5.
+    monkeypatch.setattr("protoc.training.assembly.neighbors.NEIGHBORS", (1, 3))  # It starts from 5.
     assert run("tune", "data.csv", "--method", "knn", "--trials", "1")["trials"] == 1
 
 

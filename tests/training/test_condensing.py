@@ -4,9 +4,10 @@ import torch
 from sklearn.datasets import make_moons
 
 from protoc.model.parts import Prototypes, Vote
-from protoc.training.methods.protonn.loss import VoteLoss
-from protoc.training.parts.condensing import condense
-from protoc.training.parts.condensing.refine import slope
+from protoc.training.parts.objectives.vote import VoteLoss
+from protoc.training.parts.prototypes.condense import condense
+from protoc.training.parts.prototypes.refine import slope
+from protoc.training.recipe import Recipe
 from training.support import digits
 
 TRAIN, TEST = digits()
@@ -14,8 +15,10 @@ MEAN = TRAIN.x.mean(axis=0)
 POINTS, CLASSES = TRAIN.x - MEAN, TRAIN.y.astype(int)
 
 
-def condensed(count, points=POINTS, classes=CLASSES, **options):
-    return condense(points, classes, count, np.random.default_rng(0), steps=150, **options)
+def condensed(count, points=POINTS, classes=CLASSES, how="refine", bits=7):
+    """The prototypes and their classes."""
+    recipe = Recipe(prototypes=count, condense=how, bits_b=bits, noise=0.4, steps=150)
+    return condense(points, classes, np.ones(len(points)), recipe, np.random.default_rng(0))[:2]
 
 
 def accuracy(prototypes, classes):
@@ -25,8 +28,8 @@ def accuracy(prototypes, classes):
 
 def test_every_way_beats_a_random_subset_and_refining_is_best():
     kept = [condensed(30, how=how) for how in ("select", "cluster", "refine")]
-    assert all(len(one.classes) == 30 and len(set(one.classes)) == 10 for one in kept)
-    select, cluster, refine = (accuracy(one.prototypes, one.classes) for one in kept)
+    assert all(len(classes) == 30 and len(set(classes)) == 10 for _, classes in kept)
+    select, cluster, refine = (accuracy(*one) for one in kept)
     assert accuracy(Prototypes(POINTS[:30]), CLASSES[:30]) + 0.1 < select
     assert select < cluster < refine
 
@@ -34,10 +37,10 @@ def test_every_way_beats_a_random_subset_and_refining_is_best():
 def test_selected_points_are_rows_with_their_numbers_and_few_are_mislabelled():
     points, classes = make_moons(600, noise=0.1, random_state=0)
     classes[:60] ^= 1
-    kept = condensed(20, points, classes, how="select")
-    numbers = kept.prototypes.row_numbers
-    assert kept.prototypes.points == pytest.approx(points[numbers])
-    assert (kept.classes == classes[numbers]).all()
+    kept, own = condensed(20, points, classes, how="select")
+    numbers = kept.row_numbers
+    assert kept.points == pytest.approx(points[numbers])
+    assert (own == classes[numbers]).all()
     # Hart's own rule would keep nearly every mislabelled point.
     assert np.mean(numbers < 60) <= 0.15
 
@@ -45,15 +48,15 @@ def test_selected_points_are_rows_with_their_numbers_and_few_are_mislabelled():
 @pytest.mark.parametrize("how", ["select", "cluster", "refine"])
 def test_prototypes_end_on_the_grid_and_copies_do_no_harm(how):
     points, classes = POINTS[:20].repeat(5, axis=0), CLASSES[:20].repeat(5)
-    prototypes = condensed(40, points, classes, how=how, bits=4).prototypes
+    prototypes, _ = condensed(40, points, classes, how=how, bits=4)
     counts = prototypes.points / prototypes.step - 0.5
     assert counts == pytest.approx(counts.round().clip(-8, 7), abs=1e-6)
 
 
 def test_points_that_fit_are_all_kept():
-    kept = condensed(50, POINTS[:50], CLASSES[:50])
-    assert kept.prototypes.row_numbers.tolist() == list(range(50))
-    assert (kept.prototypes.points == POINTS[:50]).all()
+    kept, _ = condensed(50, POINTS[:50], CLASSES[:50])
+    assert kept.row_numbers.tolist() == list(range(50))
+    assert (kept.points == POINTS[:50]).all()
 
 
 def test_the_slope_under_class_metrics_matches_finite_differences():

@@ -6,18 +6,16 @@ from torch.nn import functional
 
 from protoc.data import Dataset
 from protoc.model.layers import Conv, Linear
-from protoc.training.methods.deep import architecture, bank
-from protoc.training.methods.deep.batches import Batches
-from protoc.training.methods.deep.means import RunningMeans, mean_losses
-from protoc.training.methods.deep.muon import orthogonalized
-from protoc.training.methods.deep.ncm import NCM, ToOwnMean
-from protoc.training.methods.deep.network import Network
-from protoc.training.methods.deep.recipe import MeansRecipe, Recipe
+from protoc.training.methods.ncm import ToOwnMean
+from protoc.training.parts.embeddings import architecture
+from protoc.training.parts.embeddings.batches import Batches
+from protoc.training.parts.embeddings.network import Network
 from protoc.training.parts.images import Warper
-from protoc.training.parts.rows import Rows
-from protoc.training.settings import Settings
-from protoc.training.target import Target
-from training.support import blobs, task_of
+from protoc.training.parts.objectives import bank
+from protoc.training.parts.objectives.means import RunningMeans, mean_losses
+from protoc.training.parts.optimizers import orthogonalized
+from protoc.training.recipe import Recipe
+from training.support import blobs, method_for, rows_of, task_of
 
 
 def normal(*shape, seed=0):
@@ -28,7 +26,7 @@ def random_rows(count, shape, n_classes=3):
     rng = np.random.default_rng(0)
     tops = np.resize([255, 60, 150][: shape[2]], np.prod(shape))
     levels = rng.integers(0, tops, (count, len(tops))).astype(np.uint8)
-    return Rows(levels, np.arange(count) % n_classes, np.ones(n_classes), False, shape=shape)
+    return rows_of(levels, np.arange(count) % n_classes, shape)
 
 
 def test_the_nca_loss_is_the_published_one_and_its_gradient_matches_finite_differences():
@@ -93,10 +91,10 @@ def test_the_ncm_loss_and_its_gradient(squared, gap):
 
 def test_linear_ncm_has_the_gradient_of_means_that_move_with_the_projection():
     rows, rng = random_rows(30, (1, 1, 3)), np.random.default_rng(0)
-    recipe = MeansRecipe("linear", 2, means="exact", distance="squared")
+    recipe = Recipe(embedding="linear", width=2, means="exact", distance="squared")
     batches = Batches(rows, recipe, rng)
-    stages = architecture.stages(rows.shape, [], (2,), 8, False)
-    network = Network(stages, batches.mean, batches.gains, rng)
+    layers = architecture.layers(rows, recipe)
+    network = Network(layers, batches.mean, batches.gains, rng)
     weights = network.blocks[0].weights.requires_grad_()
     x = (batches.levels - batches.mean) * batches.gains
     ToOwnMean(network, batches, recipe).losses(network(x), torch.arange(30), 0).sum().backward()
@@ -116,8 +114,10 @@ def test_linear_ncm_has_the_gradient_of_means_that_move_with_the_projection():
 def test_class_means_and_answers_equal_scikit_learns(embedding):
     x, y = blobs(spread=4.0)
     task = task_of(Dataset.from_arrays(x, y))
-    method = NCM(task.rows, Target().room(task.costs, task.limits), Settings(embedding=embedding))
-    recipe = MeansRecipe(embedding, 4, layers=(8, 8) * (embedding == "mlp"), steps=30)
+    method = method_for("ncm", task, embedding=embedding)
+    recipe = Recipe(
+        embedding=embedding, width=4, layers=(8, 8) * (embedding == "mlp"), momentum=0.9, steps=30
+    )
     fit = method.solve(task.rows, recipe, 0, lambda done: None)
     points = fit.embed(task.rows.levels)
     reference = NearestCentroid().fit(points, y)
@@ -136,11 +136,12 @@ def test_class_means_and_answers_equal_scikit_learns(embedding):
 )
 def test_the_folded_layers_equal_the_network_and_lie_on_their_grids(embedding, shape, bits):
     rows, rng = random_rows(200, shape), np.random.default_rng(0)
-    batches = Batches(rows, Recipe(embedding, 4), rng)
+    batches = Batches(rows, Recipe(embedding=embedding, width=4), rng)
     windows = architecture.windows(shape, 1) if embedding == "conv" else []
-    sizes = (6,) * (len(windows) + (embedding != "linear")) + (4,)
-    stages = architecture.stages(shape, windows, sizes, bits, pooled=shape[1] == 1)
-    network = Network(stages, batches.mean, batches.gains, rng)
+    sizes = (6,) * (len(windows) + (embedding != "linear"))
+    recipe = Recipe(embedding=embedding, width=4, layers=sizes, bits_w=bits, pooled=shape[1] == 1)
+    layers = architecture.layers(rows, recipe)
+    network = Network(layers, batches.mean, batches.gains, rng)
     for index, vector in enumerate(network.vectors):
         vector += 0.5 * normal(len(vector), seed=index)
     network.impose_grids(batches.draw()[0])
@@ -188,17 +189,17 @@ def test_a_warp_moves_places_and_keeps_channels_apart(shape):
 
 
 def test_quarter_turns_are_classes_of_their_own():
-    rows = Rows(
-        np.array([[1, 2, 3, 4]], np.uint8), np.array([1]), np.ones(2), True, shape=(2, 2, 1)
+    rows = rows_of(np.array([[1, 2, 3, 4]], np.uint8), np.array([1]), (2, 2, 1))
+    batches = Batches(
+        rows, Recipe(embedding="conv", width=2, quarter_turns=True), np.random.default_rng(0)
     )
-    batches = Batches(rows, Recipe("conv", 2, quarter_turns=True), np.random.default_rng(0))
     assert batches.levels.tolist() == [[1, 2, 3, 4], [2, 4, 1, 3], [4, 3, 2, 1], [3, 1, 4, 2]]
     assert batches.classes.tolist() == [1, 3, 5, 7]
 
 
 def test_focus_favours_doubtful_rows_but_not_hopeless_ones():
     rows = random_rows(256, (1, 1, 3))
-    batches = Batches(rows, Recipe("mlp", 2, focus=0.5), np.random.default_rng(0))
+    batches = Batches(rows, Recipe(embedding="mlp", width=2, focus=0.5), np.random.default_rng(0))
     batches.record(torch.arange(256), torch.tensor([1.0, 30.0, *[0.001] * 254]))
     counts = torch.cat([batches.draw()[1] for _ in range(20)]).bincount()
     assert counts[0] > 100 * counts[1] > 0

@@ -8,30 +8,18 @@ from protoc.data import Dataset
 from protoc.model.file import load
 from protoc.model.layers import Conv, Linear, Pool, UnitLength
 from protoc.support.errors import CheckFailed
-from protoc.training.methods.deep.nca import NCA
-from protoc.training.methods.deep.ncm import NCM
-from protoc.training.methods.deep.sizing import USUAL_CYCLES
-from protoc.training.prepare.task import Task
-from protoc.training.search.changes import to
+from protoc.training.limits import limits_of
+from protoc.training.methods.ncm import NCM
+from protoc.training.parts.sizing.network import USUAL_CYCLES
 from protoc.training.settings import Settings
-from protoc.training.target import Target
 from protoc.training.train import train
-from training.support import blobs, digits, integer_accuracy, write_csv
+from training.support import blobs, digits, integer_accuracy, method_for, task_of, write_csv
 
 TRAIN, TEST = digits()
 BUDGET = 3072
 
 
-@pytest.fixture(autouse=True)
-def no_search(monkeypatch):
-    """One short trial on one fold."""
-    monkeypatch.setattr("protoc.training.search.climb.Search._climb", lambda self, best, _: best)
-    monkeypatch.setattr("protoc.training.methods.deep.method.Embedded.most_folds", 1)
-
-
-def method_for(kind, data, target, shape=None, **settings):
-    task = Task.of(data, target, None, "cpu", shape)
-    return kind(task.rows, target.room(task.costs, task.limits), Settings(**settings))
+pytestmark = pytest.mark.usefixtures("first_guess_only", "one_fold")
 
 
 def noise(*shape):
@@ -49,9 +37,9 @@ def noise(*shape):
     ],
 )
 def test_each_method_fits_the_budget_and_is_accurate_in_integers(method, settings, layers):
-    trained = train(TRAIN, Target(BUDGET), Settings(steps=120, **settings), method=method)
+    trained = train(TRAIN, limits_of(BUDGET), Settings(steps=120, **settings), method=method)
     assert [type(layer) for layer in trained.model.layers] == layers
-    assert trained.footprint.model_bytes <= BUDGET
+    assert trained.costs.model_bytes <= BUDGET
     assert integer_accuracy(trained, TEST) > 0.9
 
 
@@ -62,46 +50,46 @@ def test_a_signals_pattern_is_found_wherever_it_lies():
         x[row, start : start + 4, 1] += [2, 2, -2, -2] if y[row] else [-2, -2, 2, 2]
     data = Dataset.from_arrays((x * [1000, 0.01]).reshape(400, -1), y)
     settings = Settings(embedding="conv", steps=60)
-    trained = train(data.take(np.arange(300)), Target(2048), settings, method="ncm", shape="60")
+    trained = train(data.take(np.arange(300)), limits_of(2048), settings, method="ncm", shape="60")
     assert any(isinstance(layer, Pool) for layer in trained.model.layers)
     assert integer_accuracy(trained, data.take(np.arange(300, 400))) > 0.95
 
 
 @pytest.mark.parametrize(
-    "target", [Target(board="uno"), Target(4096), Target(board="mega", max_ms=30)]
+    "limits", [limits_of(board="uno"), limits_of(4096), limits_of(board="mega", max_ms=30)]
 )
-def test_the_network_uses_its_room_and_the_plan_is_true(target):
-    task = Task.of(noise(28, 28), target, None, "cpu", "28x28")
-    settings = Settings(embedding="conv", hidden=128)
-    method = NCM(task.rows, target.room(task.costs, task.limits), settings)
-    recipe = method.first_guess()
-    plan, room = method.plan(recipe), method.room
-    assert room.load(plan) > 0.85 and room.slowest(plan) <= USUAL_CYCLES
+def test_the_network_uses_its_limits_and_the_plan_is_true(limits):
+    task = task_of(noise(28, 28), limits, shape="28x28")
+    settings, gauge = Settings(embedding="conv", hidden=128), task.gauge
+    method = NCM.frame(NCM, task.rows, gauge, settings)
+    recipe = method.sizing.first_guess()
+    plan = method.sizing.plan(recipe)
+    assert gauge.load(plan) > 0.85 and plan.cycles_bound - plan.search_cycles_max <= USUAL_CYCLES
     fit = method.solve(task.rows, replace(recipe, steps=3), 0, lambda done: None)
-    real = target.measure(task.model(fit), task.data.x)
-    assert target.is_met(real, task.limits)
-    assert real.model_bytes == pytest.approx(plan.bytes, rel=0.05)
+    _, real = gauge.measure(task.model(fit), task.data.x)
+    assert gauge.accepts(real)
+    assert real.model_bytes == pytest.approx(plan.model_bytes, rel=0.05)
 
 
 def test_prototypes_take_the_room_that_a_narrower_projection_leaves():
-    method = method_for(NCA, TRAIN, Target(2048))
-    first = method.first_guess()
-    narrower = method.changed(first, to(width=first.width // 2))
-    assert narrower.prototypes > 2 * first.prototypes and method.holds(narrower)
+    method = method_for("nca", task_of(TRAIN, limits_of(2048)))
+    first = method.sizing.first_guess()
+    narrower = method.sizing.changed(first, {"width": first.width // 2})
+    assert narrower.prototypes > 2 * first.prototypes and method.sizing.holds(narrower)
 
 
 def test_the_settings_that_are_shown_can_be_given_again():
-    method = method_for(NCM, Dataset.from_arrays(*blobs()), Target())
-    first = method.first_guess()
+    method = method_for("ncm", task_of(Dataset.from_arrays(*blobs()), limits_of()))
+    first = method.sizing.first_guess()
     again = replace(method, settings=Settings(**method.applied(first)))
     again.check()
-    assert again.first_guess() == first
+    assert again.sizing.first_guess() == first
 
 
 def test_linear_nca_tells_three_classes_apart_by_one_feature():
     y = np.arange(90) % 3
     data = Dataset.from_arrays(y[:, None] + np.linspace(0, 0.5, 90)[:, None], y)
-    trained = train(data, Target(1024), Settings(steps=20), method="nca")
+    trained = train(data, limits_of(1024), Settings(steps=20), method="nca")
     assert integer_accuracy(trained, data) == 1
 
 
@@ -111,19 +99,21 @@ def test_linear_nca_tells_three_classes_apart_by_one_feature():
 def test_two_rows_give_a_model_that_loads(tmp_path, method, embedding):
     data = Dataset.from_arrays(np.array([[1.0], [2.0]]), np.array(["x", "y"]))
     settings = Settings(embedding=embedding, width=2, steps=3)
-    train(data, Target(300), settings, method=method).model.save(tmp_path / "model.pt")
+    train(data, limits_of(300), settings, method=method).model.save(tmp_path / "model.pt")
     assert np.isfinite(load(tmp_path / "model.pt").scores(data.x)).all()
 
 
 def test_many_prototypes_do_not_starve_the_network():
-    method = method_for(NCA, TRAIN, Target(2**22), embedding="mlp", prototypes=20_000, width=32)
-    assert method.first_guess().layers == (128, 128)
+    method = method_for(
+        "nca", task_of(TRAIN, limits_of(2**22)), embedding="mlp", prototypes=20_000, width=32
+    )
+    assert method.sizing.first_guess().layers == (128, 128)
 
 
 def test_nca_keeps_every_row_if_they_fit_and_repeats_with_its_seed():
-    method = method_for(NCA, TRAIN, Target(2**20), prototypes=1200, steps=20)
+    method = method_for("nca", task_of(TRAIN, limits_of(2**20)), prototypes=1200, steps=20)
     first, again, other = (
-        method.solve(method.rows, method.first_guess(), seed, lambda done: None)
+        method.solve(method.rows, method.sizing.first_guess(), seed, lambda done: None)
         for seed in (0, 0, 1)
     )
     assert first.prototypes.row_numbers.tolist() == list(range(1200))
@@ -136,7 +126,7 @@ def test_nca_keeps_every_row_if_they_fit_and_repeats_with_its_seed():
 def test_a_class_of_one_row_and_turned_classes_leave_only_the_users_classes(method):
     data = Dataset.from_arrays(TRAIN.x[:12], np.array([*"ab" * 5, "a", "c"]))
     settings = Settings(embedding="mlp", hidden=8, width=4, steps=10, quarter_turns=True)
-    model = train(data, Target(BUDGET), settings, method=method, shape="8x8").model
+    model = train(data, limits_of(BUDGET), settings, method=method, shape="8x8").model
     assert set(model.vote.ballots) == {0, 1, 2}
     assert np.isfinite(model.scores(data.x)).all()
 
@@ -144,9 +134,9 @@ def test_a_class_of_one_row_and_turned_classes_leave_only_the_users_classes(meth
 def test_limits_that_no_network_meets_are_refused_with_one_that_would_do():
     settings = Settings(embedding="conv", steps=2)
     with pytest.raises(CheckFailed) as refusal:
-        train(TRAIN, Target(100), settings, method="ncm")
+        train(TRAIN, limits_of(100), settings, method="ncm")
     least = refusal.value.details["smallest_budget"]
-    assert train(TRAIN, Target(least), settings, method="ncm").footprint.model_bytes <= least
+    assert train(TRAIN, limits_of(least), settings, method="ncm").costs.model_bytes <= least
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ from soak import cases
 
 from protoc import ProtoNN, load
 from protoc.data import Dataset
-from protoc.training.search.validation import idle_class
+from protoc.outputs.classification import idle_class
+from protoc.training.limits import limits_of
 from protoc.training.settings import Settings
-from protoc.training.target import Target
 from protoc.training.train import train
 from training.support import integer_accuracy, integer_predictions, task_of
 
@@ -29,7 +29,7 @@ def table(seed):
 
 def accuracy(x, y):
     data = Dataset.from_arrays(x, y)
-    trained = train(data.take(np.arange(TRAINING_ROWS)), Target(2048))
+    trained = train(data.take(np.arange(TRAINING_ROWS)), limits_of(2048))
     return integer_accuracy(trained, data.take(np.arange(TRAINING_ROWS, len(y))))
 
 
@@ -144,7 +144,7 @@ def test_a_channel_keeps_its_resolution(offsets, failed_share):
 
 
 def test_a_level_at_two_sites_is_learned_beside_a_noisy_channel(monkeypatch):
-    monkeypatch.setattr("protoc.training.train.SEARCH_SHARE", 0.3)
+    monkeypatch.setattr("protoc.training.search.climb.SEARCH_SHARE", 0.3)
     rng, recordings = np.random.default_rng(0), np.arange(3600) // 60
     y = recordings % 3
     level = 50_000 * (recordings // 3 % 2) + 2 * y + rng.normal(0, 0.4, len(y))
@@ -173,7 +173,7 @@ def test_ridge_scores_survive_rounding(seed):
     x = rng.normal(size=(3600, 8)) * rng.lognormal(size=8)
     y = x[:, 0] / x[:, 0].std() + np.sin(x[:, 1]) + rng.normal(size=3600) > 0
     data = Dataset.from_arrays(x[:600], y[:600].astype(int))
-    trained = train(data, Target(8192), Settings(solver="ridge", penalty=0.03))
+    trained = train(data, limits_of(8192), Settings(solver="ridge", penalty=0.03))
     assert np.mean(integer_predictions(trained, x[600:]) == trained.model.predict(x[600:])) >= 0.98
 
 

@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import protoc
 from protoc.estimators import KNN, LMNN, NCA, NCM, ProtoNN
-from protoc.training.methods.deep.protonn import DeepProtoNN
+from protoc.training.methods.deep_protonn import DEEP_PROTONN
 from protoc.training.methods.registry import METHODS
 from protoc.training.settings import Settings
 from training.support import blobs, quick
@@ -53,9 +53,10 @@ def test_it_passes_scikit_learns_checks(kind):
 
 @pytest.mark.parametrize("kind", [ProtoNN, KNN, LMNN, NCA, NCM])
 def test_its_parameters_are_its_methods_settings(kind):
-    names = set(METHODS[kind._method].setting_names())
-    names |= set(DeepProtoNN.setting_names() if kind is ProtoNN else ())
-    assert kind().get_params().keys() & vars(Settings()).keys() == names
+    settings = vars(Settings()).keys()
+    names = set(METHODS[kind._method].fields)
+    names |= set(DEEP_PROTONN.fields if kind is ProtoNN else ())
+    assert kind().get_params().keys() & settings == names & settings
 
 
 def test_a_data_frame_names_the_features_and_the_estimator_compiles(tmp_path):

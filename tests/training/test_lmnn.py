@@ -5,11 +5,11 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 from protoc.model.parts import Prototypes, Vote, distances_by_class
-from protoc.training.methods.lmnn import neighbors
-from protoc.training.methods.lmnn.learn import class_metrics, shared_metric
-from protoc.training.methods.lmnn.neighbors import impostors, target_neighbors
-from protoc.training.methods.lmnn.objective import Objective
-from protoc.training.methods.lmnn.solver import factors, minimize, nearest_psd
+from protoc.training.parts.embeddings.metric_learning import class_metrics, shared_metric
+from protoc.training.parts.objectives import impostors as searching
+from protoc.training.parts.objectives.impostors import impostors, target_neighbors
+from protoc.training.parts.objectives.margin import MarginLoss, factors, minimize, nearest_psd
+from protoc.training.recipe import Recipe
 
 PUSH = 0.7
 # The last two classes have fewer rows than a row has targets.
@@ -40,7 +40,7 @@ def published_loss(forms):
 
 
 def watching_every_pair(n_metrics):
-    objective = Objective(X, CLASSES, TARGETS, PUSH, n_metrics)
+    objective = MarginLoss(X, CLASSES, TARGETS, PUSH, n_metrics)
     far, near = np.nonzero(CLASSES[:, None] != CLASSES)
     objective.watch((near, far))
     return objective
@@ -77,8 +77,8 @@ def test_the_incremental_gradient_equals_the_full_one(n_metrics):
 @pytest.mark.parametrize("most", [3, 50])
 @pytest.mark.parametrize("tree_points", [0, 10**6], ids=["trees", "products"])
 def test_the_search_finds_the_nearest_impostors(monkeypatch, n_metrics, most, tree_points):
-    monkeypatch.setattr(neighbors, "TREE_POINTS", tree_points)
-    monkeypatch.setattr(neighbors, "MAX_IMPOSTORS", most)
+    monkeypatch.setattr(searching, "TREE_POINTS", tree_points)
+    monkeypatch.setattr(searching, "MAX_IMPOSTORS", most)
     forms, reach = random_forms(n_metrics, 2), np.linspace(0, 20, len(X))
     d = np.where(CLASSES[:, None] != CLASSES, distances(forms), np.inf)
     wanted = {(i, j) for i in range(len(X)) for j in np.argsort(d[i])[:most] if d[i, j] < reach[i]}
@@ -92,7 +92,7 @@ def test_the_projection_drops_the_negative_eigenvalue():
 
 
 def test_the_convex_problem_has_one_minimum_whatever_the_start():
-    objective = Objective(X, CLASSES, TARGETS, PUSH, 1)
+    objective = MarginLoss(X, CLASSES, TARGETS, PUSH, 1)
     ends = [minimize(objective, random_forms(1, seed), 500, None) for seed in (3, 4)]
     assert published_loss(ends[0]) == pytest.approx(published_loss(ends[1]), rel=0.02)
     assert published_loss(ends[0]) < 0.9 * published_loss(np.eye(3)[None])
@@ -103,7 +103,7 @@ def test_the_convex_problem_has_one_minimum_whatever_the_start():
 def test_the_metric_finds_the_direction_that_noise_hides(width):
     rng, classes = np.random.default_rng(0), np.arange(400) % 4
     x = np.c_[rng.normal(classes, 0.15), rng.normal(0, 3, (400, 5))]
-    metric = shared_metric(x[:200], classes[:200], width)
+    metric = shared_metric(x[:200], classes[:200], Recipe(width=width))
 
     def accuracy(points):
         return (
@@ -119,13 +119,15 @@ def test_the_metric_finds_the_direction_that_noise_hides(width):
 def test_class_metrics_win_where_classes_stretch_in_different_directions():
     rng, classes = np.random.default_rng(0), np.arange(1500) % 3
     x = rng.normal(size=(1500, 6)) * (0.15 + np.eye(3).repeat(2, axis=1))[classes]
-    points = x @ shared_metric(x[:150], classes[:150], 6).T
+    points = x @ shared_metric(x[:150], classes[:150], Recipe(width=6)).T
 
     def accuracy(metrics):
         d = distances_by_class(points[150:], Prototypes(points[:150]), classes[:150], metrics)
         return np.mean(Vote(classes[:150], 0, 3)(d, 3).argmax(axis=1) == classes[150:])
 
-    assert accuracy(class_metrics(points[:150], classes[:150], 3)) > accuracy(None) + 0.005
+    assert (
+        accuracy(class_metrics(points[:150], classes[:150], 3, Recipe())) > accuracy(None) + 0.005
+    )
 
 
 @pytest.mark.parametrize(
@@ -139,6 +141,6 @@ def test_class_metrics_win_where_classes_stretch_in_different_directions():
     ids=["no impostors", "no targets", "copies", "no pattern"],
 )
 def test_degenerate_rows_give_metrics_of_full_rank(x, classes):
-    shared = shared_metric(x, classes, 3)
-    own = class_metrics(x @ shared.T, classes, classes.max() + 2)
+    shared = shared_metric(x, classes, Recipe(width=3))
+    own = class_metrics(x @ shared.T, classes, classes.max() + 2, Recipe())
     assert (np.linalg.matrix_rank([shared, *own]) == 3).all()

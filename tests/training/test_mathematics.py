@@ -6,14 +6,14 @@ import torch
 
 from protoc.model.parts import Prototypes, Vote
 from protoc.training.methods.protonn.alternating import armijo_step, squared_loss
-from protoc.training.methods.protonn.costs import planned_weight_bytes, weight_bytes
-from protoc.training.methods.protonn.loss import VoteLoss
-from protoc.training.methods.protonn.recipe import Recipe
-from protoc.training.methods.protonn.relocation import FLOOR, least_useful, worth
-from protoc.training.methods.protonn.sparsity import hard_threshold, weight_mask
-from protoc.training.methods.protonn.start import allot
-from protoc.training.parts.adam import MEAN_DECAY, SQUARE_DECAY, Adam
+from protoc.training.parts.embeddings.projection import hard_threshold, layer_outline, weight_mask
 from protoc.training.parts.grids import Grid
+from protoc.training.parts.objectives.vote import VoteLoss
+from protoc.training.parts.optimizers import MEAN_DECAY, SQUARE_DECAY, Adam
+from protoc.training.parts.prototypes.clusters import allot
+from protoc.training.parts.prototypes.relocation import FLOOR, least_useful, worth
+from protoc.training.recipe import Recipe
+from training.support import rows_of
 
 CLASSES = torch.tensor([2, 0, 1, 0, 2, 2])
 TRUTH = torch.tensor([0, 1, 2, 2, 0])
@@ -109,7 +109,8 @@ def test_grids_hold_what_the_chip_stores():
 @pytest.mark.parametrize("sparsity", [{"features": 150}, {"features": 400, "density_w": 0.05}])
 @pytest.mark.parametrize("bits", [8, 4, 2])
 def test_a_pruned_w_fits_its_planned_bytes_wherever_its_zeros_fall(sparsity, bits):
-    recipe = Recipe("joint", 12, 10, bits_w=bits, **sparsity)
-    mask = weight_mask(torch.randn(12, 400), recipe)
-    planned = planned_weight_bytes(recipe, 400)
-    assert 0.85 * planned < weight_bytes(mask.numpy(), bits) <= planned
+    levels = np.random.default_rng(0).integers(256, size=(50, 400), dtype=np.uint8)
+    rows, recipe = rows_of(levels, np.arange(50) % 2), Recipe(width=12, bits_w=bits, **sparsity)
+    mask = weight_mask(rows, torch.randn(12, 400), recipe)
+    planned = rows.backend.planned_weight_bytes(layer_outline(rows, recipe))
+    assert 0.85 * planned < rows.backend.weight_bytes(mask.numpy(), bits) <= planned

@@ -7,8 +7,8 @@ from sklearn.preprocessing import StandardScaler
 
 from protoc.data import Dataset
 from protoc.support.errors import CheckFailed, InputError
+from protoc.training.limits import limits_of
 from protoc.training.settings import Settings
-from protoc.training.target import Target
 from protoc.training.train import train
 from training.support import accuracy, blobs, digits, integer_accuracy, quick
 
@@ -49,10 +49,10 @@ def test_noisy_labels_get_more_neighbours_than_a_fine_pattern():
 def test_rows_keep_their_numbers_while_there_is_room(no_search, one_fold):
     numbered = train(BLOBS, method="knn")
     assert numbered.model.prototypes.row_numbers.tolist() == list(range(90))
-    tight = train(BLOBS, Target(numbered.footprint.model_bytes - 60), method="knn").model
+    tight = train(BLOBS, limits_of(numbered.costs.model_bytes - 60), method="knn").model
     assert (len(tight.prototypes.points), tight.prototypes.row_numbers) == (90, None)
 
-    chosen = train(BLOBS, Target(250), Settings(condense="select"), method="knn").model
+    chosen = train(BLOBS, limits_of(250), Settings(condense="select"), method="knn").model
     rows = BLOBS.x[chosen.prototypes.row_numbers]
     assert len(rows) < 45
     assert chosen.prototypes.points == pytest.approx(chosen.transform(rows), abs=0.3)
@@ -60,24 +60,24 @@ def test_rows_keep_their_numbers_while_there_is_room(no_search, one_fold):
 
 @pytest.mark.parametrize("method", ["knn", "lmnn"])
 def test_rows_are_condensed_to_the_budget_at_a_known_cost(no_search, one_fold, method):
-    trained = train(FEW, Target(1500, "uno"), Settings(steps=100), method=method)
-    assert 1300 < trained.footprint.model_bytes <= 1500
+    trained = train(FEW, limits_of(1500, "uno"), Settings(steps=100), method=method)
+    assert 1300 < trained.costs.model_bytes <= 1500
     assert integer_accuracy(trained, TEST) > 0.9
     assert abs(trained.validation.condensing_cost) < 0.07
 
 
 def test_a_deadline_condenses_rows_that_the_budget_would_hold(no_search, one_fold):
-    trained = train(BLOBS, Target(8192, max_ms=0.25), Settings(steps=50), method="knn")
-    assert trained.footprint.slowest_ms <= 0.25
+    trained = train(BLOBS, limits_of(8192, max_ms=0.25), Settings(steps=50), method="knn")
+    assert trained.costs.cycles_bound <= 0.25 * 16_000
     assert trained.recipe.prototypes < 90
     assert integer_accuracy(trained, BLOBS) > 0.98
 
 
 def test_class_metrics_are_planned_for_and_reach_the_program(no_search, one_fold):
-    trained = train(FEW, Target(3000), Settings(metric="class", steps=100), method="lmnn")
+    trained = train(FEW, limits_of(3000), Settings(metric="class", steps=100), method="lmnn")
     assert len(trained.model.metrics) == 10
-    assert trained.footprint.program.search.metrics
-    assert 2500 < trained.footprint.model_bytes <= 3000
+    assert trained.program.search.metrics
+    assert 2500 < trained.costs.model_bytes <= 3000
     assert integer_accuracy(trained, TEST) > 0.88
 
 
@@ -97,10 +97,12 @@ def test_lmnn_gives_protonn_a_better_start(no_search, one_fold, solver):
 @pytest.mark.parametrize("method", ["knn", "lmnn"])
 def test_an_impossible_budget_is_refused_with_one_that_works(no_search, one_fold, method):
     with pytest.raises(CheckFailed, match="Give --budget") as refusal:
-        train(BLOBS, Target(20), method=method)
+        train(BLOBS, limits_of(20), method=method)
     smallest = refusal.value.details["smallest_budget"]
-    trained = train(BLOBS, Target(smallest), Settings(steps=20, embedding="linear"), method=method)
-    assert trained.footprint.model_bytes <= smallest
+    trained = train(
+        BLOBS, limits_of(smallest), Settings(steps=20, embedding="linear"), method=method
+    )
+    assert trained.costs.model_bytes <= smallest
 
 
 @pytest.mark.parametrize(

@@ -4,14 +4,14 @@ import pytest
 from protoc.backends.portable.size import model_bytes
 from protoc.program import simulator
 from protoc.quantizer import quantize
-from protoc.training.methods.protonn.recipe import Recipe
-from protoc.training.methods.protonn.solvers import solve
 from protoc.training.parts.devices import one_thread
+from protoc.training.recipe import Recipe
 from protoc.training.settings import SOLVERS
-from training.support import accuracy, digits, task_of
+from training.support import accuracy, digits, method_for, task_of
 
 TRAIN, TEST = digits()
 TASK = task_of(TRAIN)
+PROTONN = method_for("protonn", TASK)
 
 
 def fitted(solver="joint", seed=0, **settings):
@@ -19,7 +19,8 @@ def fitted(solver="joint", seed=0, **settings):
     steps = 900 if solver == "alternating" else 300
     recipe = {"width": 16, "prototypes": 40, "features": 64, "noise": noise, "steps": steps}
     with one_thread():
-        return TASK.model(solve(TASK.rows, Recipe(solver, **recipe | settings), seed))
+        recipe = Recipe(solver=solver, **recipe | settings)
+        return TASK.model(PROTONN.solve(TASK.rows, recipe, seed, lambda done: None))
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

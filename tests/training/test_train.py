@@ -1,5 +1,7 @@
 """What `train` promises about limits, and about the choices that it makes."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -12,8 +14,9 @@ from protoc.boards import load_board
 from protoc.data import Dataset
 from protoc.quantizer import quantize
 from protoc.support.errors import CheckFailed, InputError
+from protoc.training.gauge import Gauge
+from protoc.training.limits import limits_of
 from protoc.training.settings import Settings
-from protoc.training.target import Target
 from protoc.training.train import train
 from training.support import blobs, digits, integer_accuracy, quick
 
@@ -24,8 +27,8 @@ UNO = load_board("uno")
 
 @pytest.fixture
 def brief_search(monkeypatch):
-    monkeypatch.setattr("protoc.training.methods.method.usual_allowance", lambda rows: 2.5)
-    monkeypatch.setattr("protoc.training.methods.protonn.method.MIN_STEPS", 150)
+    monkeypatch.setattr("protoc.training.assembly.method.Method.usual_allowance", 2.5)
+    monkeypatch.setattr("protoc.training.assembly.method.MIN_STEPS", 150)
 
 
 def unshaped(**settings):
@@ -34,7 +37,7 @@ def unshaped(**settings):
 
 def test_defaults_fill_a_small_budget_well(brief_search):
     progress = []
-    trained = train(TRAIN, Target(2048, "uno"), on_progress=progress.append)
+    trained = train(TRAIN, limits_of(2048, "uno"), on_progress=progress.append)
     assert 1500 < model_bytes(quantize(trained.model).program) <= 2048
     assert integer_accuracy(trained, TEST) > 0.965
     low, high = trained.validation.interval
@@ -49,53 +52,55 @@ def test_defaults_match_a_forest_on_a_table_with_useless_columns(brief_search):
     data = Dataset.from_arrays(x, y)
     known, new = data.take(slice(0, None, 2)), data.take(slice(1, None, 2))
     forest = RandomForestClassifier(random_state=0).fit(known.x, known.y)
-    assert integer_accuracy(train(known, Target(8192)), new) > forest.score(new.x, new.y) - 0.04
+    assert integer_accuracy(train(known, limits_of(8192)), new) > forest.score(new.x, new.y) - 0.04
 
 
 def test_without_a_budget_an_easy_task_gets_a_tiny_model(brief_search):
     trained = train(BLOBS)
-    assert trained.footprint.model_bytes < 300
+    assert trained.costs.model_bytes < 300
     assert integer_accuracy(trained, BLOBS) > 0.98
 
 
 def test_a_deadline_bounds_the_slowest_row_and_is_put_to_use(brief_search):
-    trained = train(TRAIN, Target(8192, "uno", max_ms=1), unshaped())
+    trained = train(TRAIN, limits_of(8192, "uno", max_ms=1), unshaped())
     assert 0.6 < cycles.slowest_ms(quantize(trained.model).program, UNO, TRAIN.x) <= 1
     assert integer_accuracy(trained, TEST) > 0.9
 
 
 def test_the_board_keeps_its_reserves(brief_search):
-    target = Target(32_768, "uno", reserve_flash=27_000, reserve_ram=1700)
-    program = quantize(train(TRAIN, target, unshaped()).model).program
+    limits = limits_of(32_768, "uno", reserve_flash=27_000, reserve_ram=1700)
+    program = quantize(train(TRAIN, limits, unshaped()).model).program
     assert footprint.flash_bound(program) <= UNO.flash_bytes - 27_000
     assert footprint.stack_bound(program) + footprint.input_bytes(program) <= UNO.ram_bytes - 1700
 
 
 def test_a_model_that_turns_out_too_large_is_fitted_again(monkeypatch):
-    monkeypatch.setattr("protoc.training.methods.protonn.costs.BLEND_FALLOFF_BYTES", -300)
-    trained = train(BLOBS, Target(900), quick(solver="ridge", prototypes=None, gamma=1, penalty=1))
-    assert 700 < trained.footprint.model_bytes <= 900
+    monkeypatch.setattr("protoc.training.prepare.task.Gauge", partial(Gauge, extra_bytes=-400))
+    trained = train(
+        BLOBS, limits_of(900), quick(solver="ridge", prototypes=None, gamma=1, penalty=1)
+    )
+    assert 700 < trained.costs.model_bytes <= 900
 
 
 def test_an_impossible_budget_is_refused_with_one_that_works():
     with pytest.raises(CheckFailed, match="Give --budget") as refusal:
-        train(BLOBS, Target(20), unshaped())
+        train(BLOBS, limits_of(20), unshaped())
     smallest = refusal.value.details["smallest_budget"]
-    assert train(BLOBS, Target(smallest), unshaped()).footprint.model_bytes <= smallest
+    assert train(BLOBS, limits_of(smallest), unshaped()).costs.model_bytes <= smallest
 
 
 @pytest.mark.parametrize(
-    ("target", "settings", "cure"),
+    ("limits", "settings", "cure"),
     [
-        (Target(max_ms=0.01), Settings(), "Raise --max-ms"),
-        (Target(board="uno", reserve_ram=2000), Settings(), "--reserve-ram"),
-        (Target(board="uno", reserve_flash=32_000), Settings(), "--reserve-flash"),
-        (Target(1024), Settings(width=60, prototypes=500), "Give --budget"),
+        (limits_of(max_ms=0.01), Settings(), "Raise --max-ms"),
+        (limits_of(board="uno", reserve_ram=2000), Settings(), "--reserve-ram"),
+        (limits_of(board="uno", reserve_flash=32_000), Settings(), "--reserve-flash"),
+        (limits_of(1024), Settings(width=60, prototypes=500), "Give --budget"),
     ],
 )
-def test_limits_that_cannot_be_met_are_refused_before_training(target, settings, cure):
+def test_limits_that_cannot_be_met_are_refused_before_training(limits, settings, cure):
     with pytest.raises(CheckFailed, match=cure):
-        train(TRAIN, target, settings, on_progress=pytest.fail)
+        train(TRAIN, limits, settings, on_progress=pytest.fail)
 
 
 def test_the_model_does_not_depend_on_the_number_of_threads():
@@ -121,8 +126,8 @@ def test_the_model_does_not_depend_on_the_number_of_threads():
             "every prototype",
         ),
         (lambda: train(BLOBS, None, Settings(density_b=0.5, bits_b=4)), "stored in bytes"),
-        (lambda: Target(max_ms=-1), "--max-ms"),
-        (lambda: Target(board="generic", max_ms=1), "speed is unknown"),
+        (lambda: limits_of(max_ms=-1), "--max-ms"),
+        (lambda: limits_of(board="generic", max_ms=1), "speed is unknown"),
         (lambda: train(BLOBS, settings=Settings(prototypes=2)), "--prototypes 3 or more"),
         (lambda: train(BLOBS, settings=Settings(density_z=0.1)), "at least 0.334"),
         (lambda: train(BLOBS, settings=Settings(warp=0.1)), "square images"),

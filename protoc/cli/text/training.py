@@ -8,51 +8,42 @@ from rich.table import Table
 from protoc.cli.text.events import describe_events
 from protoc.cli.text.stream import report_rows
 from protoc.data import Dataset
-from protoc.program import simulator
-from protoc.training.job import Trained
-from protoc.training.search.validation import Validation, balanced_accuracy
-from protoc.training.target import Target
+from protoc.training.finish import Trained
+from protoc.training.limits import chip_of
 
 if TYPE_CHECKING:
     from protoc.training.tuning.tune import Tuned
 
-# Balanced accuracy is worth printing where it differs from accuracy by this much.
-NOTABLE_GAP = 0.01
-
 
 def report_training(
-    trained: Trained, target: Target, test: Dataset | None, path: Path
+    trained: Trained, test: Dataset | None, path: Path
 ) -> tuple[dict[str, Any], list[str]]:
-    model, validation, footprint = trained.model, trained.validation, trained.footprint
-    row_fields, row_lines = report_rows(trained.data)
+    model, validation, costs, task = trained.model, trained.validation, trained.costs, trained.task
+    row_fields, row_lines = report_rows(task.data)
     noun = "take" if model.schema.is_for_takes else "row"
-    is_timed = target.chip in (None, target.timed_on)
+    board = task.gauge.backend.board
+    is_timed, ms = chip_of(task.limits) in (None, board), 1000 * costs.cycles_bound / board.clock_hz
     fields = {
         "output": str(path),
         "method": model.notes["method"],
         "labels": list(model.labels),
         "n_features": model.n_features,
-        "accuracy": validation.accuracy,
-        "accuracy_interval": list(validation.interval),
-        "balanced_accuracy": validation.balanced_accuracy,
-        "validation_rows": validation.rows,
-        "folds": validation.folds,
-        "model_bytes": footprint.model_bytes,
+        **validation.fields(),
+        "model_bytes": costs.model_bytes,
         "budget": model.limits.budget,
-        "cycles_mean": round(footprint.cycles_mean) if is_timed else None,
-        "ms_max": footprint.slowest_ms if is_timed else None,
+        "cycles_mean": round(costs.cycles_mean) if is_timed else None,
+        "ms_max": ms if is_timed else None,
         "settings": trained.method.applied(trained.recipe),
         "warnings": list(trained.warnings),
         **row_fields,
     }
     lines = [
         *row_lines,
-        f"{trained.method.title} for {len(model.labels):,} classes and {model.n_features:,} "
+        f"{trained.method.design.title} for {task.output.describe()} and {model.n_features:,} "
         f"features: {trained.method.describe(trained.recipe)}.",
-        f"Size: {footprint.model_bytes:,} B of a budget of {model.limits.budget:,} B.",
-        f"Time: up to {footprint.slowest_ms:.2f} ms a {noun} on the {target.timed_on.title}, "
-        "by the cycle model.",
-        _describe_validation(validation, "events" if validation.events else f"{noun}s"),
+        f"Size: {costs.model_bytes:,} B of a budget of {model.limits.budget:,} B.",
+        f"Time: up to {ms:.2f} ms a {noun} on the {board.title}, by the cycle model.",
+        f"Validation {validation.describe(noun)}",
     ]
     if validation.events:
         fields["events"] = validation.events.fields()
@@ -64,23 +55,23 @@ def report_training(
             f"{'cost' if cost >= 0 else 'gained'} {100 * abs(cost):.2f} points of that."
         )
     if test and test.y is not None:
-        fields |= _test_fields(trained, test)
-        lines.append(
-            f"Test accuracy: {fields['test_accuracy']:.2%} in integers, on {len(test):,} {noun}s"
-            f"{_balance(fields['test_accuracy'], fields['test_balanced_accuracy'])}."
-        )
-    lines.append(f"Saved {path}. Next: protoc compile {path} --board {target.board or 'uno'}")
+        answers = task.output.answers(trained.program, test.x)
+        score = task.output.score(answers, task.output.targets(test))
+        fields |= {f"test_{name}": value for name, value in score.fields().items()}
+        lines.append(f"Test {score.describe(noun)}")
+    lines.append(f"Saved {path}. Next: protoc compile {path} --board {task.limits.board or 'uno'}")
     return fields, lines
 
 
 def report_front(tuned: "Tuned") -> tuple[dict[str, Any], Table]:
     """The trials that no other beats in accuracy, bytes and cycles at once."""
+    headline = tuned.trained.task.output.headline
     table = Table(
         title=f"Pareto front of {tuned.trials:,} trials ({tuned.new_trials:,} new)",
         caption="* is the one saved, after a longer fit on all rows. Cycles are from the model.",
         box=None,
     )
-    for name in ("", "accuracy", "bytes", "cycles"):
+    for name in ("", headline, "bytes", "cycles"):
         table.add_column(name, justify="right")
     table.add_column("method")
     table.add_column("recipe")
@@ -94,7 +85,7 @@ def report_front(tuned: "Tuned") -> tuple[dict[str, Any], Table]:
             {
                 "trial": one.number,
                 "method": one.method,
-                "accuracy": one.accuracy,
+                headline: one.accuracy,
                 "model_bytes": one.model_bytes,
                 "cycles_mean": one.cycles_mean,
                 "settings": tuned.methods[one.method].applied(recipe),
@@ -102,29 +93,3 @@ def report_front(tuned: "Tuned") -> tuple[dict[str, Any], Table]:
         )
     counts = {"trials": tuned.trials, "new_trials": tuned.new_trials}
     return counts | {"best_trial": tuned.best.number, "front": front}, table
-
-
-def _describe_validation(validation: Validation, nouns: str) -> str:
-    low, high = validation.interval
-    rows = f"{validation.rows:,} held-out {nouns}"
-    if validation.folds > 1:
-        rows = f"{validation.folds} folds of {validation.rows:,} {nouns}"
-    return (
-        f"Validation accuracy: {validation.accuracy:.2%} (95% interval {low:.1%} to {high:.1%}), "
-        f"on {rows}{_balance(validation.accuracy, validation.balanced_accuracy)}."
-    )
-
-
-def _balance(accuracy: float, balanced: float) -> str:
-    return f"; balanced accuracy {balanced:.2%}" if abs(accuracy - balanced) >= NOTABLE_GAP else ""
-
-
-def _test_fields(trained: Trained, test: Dataset) -> dict[str, Any]:
-    right = simulator.predict(trained.footprint.program, test.x) == test.classes(
-        trained.model.labels
-    )
-    return {
-        "test_rows": len(test),
-        "test_accuracy": float(right.mean()),
-        "test_balanced_accuracy": balanced_accuracy(right, test.classes(test.labels())),
-    }

@@ -4,13 +4,15 @@ import warnings
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
 
+from protoc.model.patches import Shape
+from protoc.training.costs import Backend, Inputs
 from protoc.training.parts.images import with_warped_copies
-from protoc.training.prepare.shape import Shape
+from protoc.training.recipe import Recipe
 
 SAMPLE_ROWS = 8000
 FOREST_ROWS = 4000
@@ -20,37 +22,24 @@ NOISE_VALUES = 2**19
 WINDOW_VARIATION = 0.7
 
 
-class Augmentation(Protocol):
-    """The fields of a recipe that say how its batches are drawn."""
-
-    @property
-    def noise(self) -> float: ...
-    @property
-    def variation(self) -> float: ...
-    @property
-    def warp(self) -> float: ...
-    @property
-    def relevance(self) -> float: ...
-
-
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Levels as bytes, with each row's class index and each class's weight.
-
-    `alike` says that the features share a unit, so that their spreads may be compared. `side` is
-    set for square grey images, and `shape` for any image or signal. `are_selected` window
-    features have each earned their place, and will meet wearers and mountings that are new.
-    Rows that `are_varied`, as those of takes are, need no further variation from a solver.
-    """
+    """The rows' levels as bytes, with each row's class index and each class's weight."""
 
     levels: np.ndarray
     classes: np.ndarray
     class_weights: np.ndarray
-    alike: bool
-    side: int | None = None
-    device: str = "cpu"
+    # How the chip gets the levels, and its back end, whose layouts decide what W can hold.
+    inputs: Inputs
+    backend: Backend
+    # Whether the features share a unit, so that their spreads may be compared.
+    alike: bool = False
+    # The layout of an image or a signal.
     shape: Shape | None = None
+    device: str = "cpu"
+    # Selected window features have each earned their place, and will meet new wearers.
     are_selected: bool = False
+    # The rows of takes come with varied copies, and need no further variation from a solver.
     are_varied: bool = False
     # What solvers have worked out from these rows, for later trials to reuse.
     memo: dict[Hashable, Any] = field(default_factory=dict, init=False)
@@ -67,6 +56,12 @@ class Rows:
     @property
     def n_classes(self) -> int:
         return len(self.class_weights)
+
+    @property
+    def side(self) -> int | None:
+        """The side of the images, if the rows are square grey ones."""
+        rows, columns, channels = self.shape or (1, 1, 1)
+        return rows if rows == columns > 1 and channels == 1 else None
 
     @property
     def first_variation(self) -> float:
@@ -126,7 +121,7 @@ class Rows:
         return self._axes[relevance]
 
     def batches(
-        self, size: int, recipe: Augmentation, rng: np.random.Generator
+        self, size: int, recipe: Recipe, rng: np.random.Generator
     ) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
         """Endless (augmented standardized rows, one-hot classes). Heavy rows come more often."""
         levels, gains = self._with_warps(recipe.warp), self.gains(recipe.relevance)

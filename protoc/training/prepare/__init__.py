@@ -4,25 +4,25 @@ from dataclasses import replace
 
 from protoc.data import Dataset, log
 from protoc.data.tables.bookkeeping import counter_warnings
+from protoc.support.limits import Limits
 from protoc.training.prepare.cutting import Cutting
 from protoc.training.prepare.takes import take_rows
 from protoc.training.prepare.windows import window_rows
-from protoc.training.target import Target
 
 __all__ = ["Cutting", "training_rows"]
 
 
 def training_rows(
-    data: Dataset, cutting: Cutting, target: Target, is_raw: bool, name: str = "the log"
+    data: Dataset, cutting: Cutting, limits: Limits, is_raw: bool, name: str = "the log"
 ) -> Dataset:
     """A row for each window or take, or else the rows as they are, grouped for validation.
 
     If `is_raw`, the rows are levels, for a convolution, and not features.
     """
     if cutting.length is not None:
-        return window_rows(data, cutting, target, is_raw, name)
+        return window_rows(data, cutting, limits, is_raw, name)
     if data.origin and data.origin.hold_takes:
-        return take_rows(data, cutting, target, is_raw, name)
+        return take_rows(data, cutting, limits, is_raw, name)
     cutting.check_for_rows(name)
     doubts = counter_warnings(data.x, data.feature_names, "give its column to --ignore")
     return log.grouped_table(replace(data, warnings=(*data.warnings, *doubts)))

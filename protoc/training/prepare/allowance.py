@@ -4,8 +4,8 @@ import math
 
 from protoc.backends.portable.streams import stream_of
 from protoc.support.errors import CheckFailed, InputError
-from protoc.support.limits import DEFAULT_BUDGET
-from protoc.training.target import TIME_MARGIN, Target
+from protoc.support.limits import Limits
+from protoc.training.limits import TIME_MARGIN, chip_of, timed_on
 from protoc.windows import Frontend
 from protoc.windows.frontend import MAX_FEATURES
 
@@ -13,31 +13,30 @@ from protoc.windows.frontend import MAX_FEATURES
 RAM_SHARE, BUDGET_SHARE, TIME_SHARE = 0.25, 0.25, 0.5
 
 
-def stream_bytes(target: Target) -> float:
+def stream_bytes(limits: Limits) -> float:
     """The most RAM for a stream's state, with the model's input."""
-    budget = target.budget or DEFAULT_BUDGET
-    return min(RAM_SHARE * target.timed_on.ram_bytes, BUDGET_SHARE * budget)
+    return min(RAM_SHARE * timed_on(limits).ram_bytes, BUDGET_SHARE * limits.budget)
 
 
-def is_within_shares(window: Frontend, target: Target) -> bool:
-    stream, clock_hz = stream_of(window), target.timed_on.clock_hz
-    most_ending = TIME_SHARE * TIME_MARGIN * (target.max_ms or math.inf) * clock_hz / 1000
+def is_within_shares(window: Frontend, limits: Limits) -> bool:
+    stream, clock_hz = stream_of(window), timed_on(limits).clock_hz
+    most_ending = TIME_SHARE * TIME_MARGIN * (limits.max_ms or math.inf) * clock_hz / 1000
     most_mean = TIME_SHARE * clock_hz / window.rate_hz if window.rate_hz else math.inf
     in_time = stream.slowest_cycles <= most_ending and stream.mean_cycles <= most_mean
-    return in_time and stream.state_bytes + window.n_readings <= stream_bytes(target)
+    return in_time and stream.state_bytes + window.n_readings <= stream_bytes(limits)
 
 
-def check_size(window: Frontend, target: Target, cure: str) -> None:
+def check_size(window: Frontend, limits: Limits, cure: str) -> None:
     """Refuses a stream that the board cannot hold at all. `cure` is what would shrink it."""
     if len(window.features) > MAX_FEATURES:
         raise InputError(
             f"Those are {len(window.features):,} features, and a stream can have "
             f"{MAX_FEATURES}. Name fewer, or leave out --window-features."
         )
-    needed, chip = stream_of(window).state_bytes + window.n_readings, target.chip
-    if chip and needed > chip.ram_bytes - target.reserve_ram:
+    needed, chip = stream_of(window).state_bytes + window.n_readings, chip_of(limits)
+    if chip and needed > chip.ram_bytes - limits.reserve_ram:
         raise CheckFailed(
             f"The stream alone needs {needed:,} B of RAM, and the {chip.title} has "
-            f"{max(chip.ram_bytes - target.reserve_ram, 0):,} B beside a sketch. Use {cure}, "
+            f"{max(chip.ram_bytes - limits.reserve_ram, 0):,} B beside a sketch. Use {cure}, "
             "fewer channels, a lower --reserve-ram, or a larger board."
         )

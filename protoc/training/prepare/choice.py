@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import solve
 
 from protoc.data import Dataset
-from protoc.training.search.validation import held_out_parts
+from protoc.training.prepare.splits import held_out_parts
 
 MOST_ROWS = 1200
 PENALTY = 0.3

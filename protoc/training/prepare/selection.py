@@ -14,10 +14,10 @@ import numpy as np
 
 from protoc.backends.portable.streams import stream_of
 from protoc.data import Dataset
+from protoc.support.limits import Limits
 from protoc.training.parts.devices import one_thread
 from protoc.training.prepare.allowance import is_within_shares
 from protoc.training.prepare.folds import folds_of
-from protoc.training.target import Target
 from protoc.windows import AnyFrontend, Feature
 from protoc.windows.frontend import MAX_FEATURES, moments
 
@@ -46,13 +46,13 @@ W = TypeVar("W", bound=AnyFrontend)
 
 
 def with_useful_features(
-    rows: Dataset, n_apart: float, target: Target, needed: Collection[int] = ()
+    rows: Dataset, n_apart: float, limits: Limits, needed: Collection[int] = ()
 ) -> Dataset:
     """The rows with fewer columns. The `needed` channels are read whatever they tell."""
     window: Any = rows.window
     assert rows.groups is not None
     statistics, classes = rows.x[:, : len(window.features)], rows.classes(rows.labels())
-    fits = partial(is_within_shares, target=target)
+    fits = partial(is_within_shares, limits=limits)
     with one_thread():
         chosen = select(window, statistics, classes, rows.groups, n_apart, fits, needed)
     columns = [window.features.index(feature) for feature in chosen.features]

@@ -3,10 +3,8 @@
 import math
 import re
 
+from protoc.model.patches import Shape
 from protoc.support.errors import InputError
-
-# Rows, columns and channels. The channels of one position lie side by side.
-Shape = tuple[int, int, int]
 
 
 def parse_shape(text: str, n_features: int) -> Shape:

@@ -9,6 +9,7 @@ import numpy as np
 from protoc.data import Dataset, log
 from protoc.data.arrays import joined
 from protoc.support.errors import InputError
+from protoc.support.limits import Limits
 from protoc.training.parts.devices import one_thread
 from protoc.training.prepare import allowance
 from protoc.training.prepare.channels import (
@@ -25,7 +26,6 @@ from protoc.training.prepare.events import EventExamples, stretches_of
 from protoc.training.prepare.examples import Example, Examples
 from protoc.training.prepare.selection import BASICS, with_useful_features
 from protoc.training.prepare.thresholds import learn_trigger
-from protoc.training.target import Target
 from protoc.windows import Takes
 from protoc.windows.takes import TOP_LEVEL
 
@@ -37,7 +37,7 @@ POINTS, RAW_POINTS = (16, 12, 10, 8, 6, 4), (64, 48, 32, 24, 16)
 HISTORY_SHARE = 0.2
 
 
-def take_rows(data: Dataset, cutting: Cutting, target: Target, is_raw: bool, name: str) -> Dataset:
+def take_rows(data: Dataset, cutting: Cutting, limits: Limits, is_raw: bool, name: str) -> Dataset:
     check_width(data, name, "If each line holds a whole take, give --channels.")
     if is_raw and cutting.features:
         raise InputError("--embedding conv takes a take's shape. Leave out --window-features.")
@@ -55,19 +55,19 @@ def take_rows(data: Dataset, cutting: Cutting, target: Target, is_raw: bool, nam
     examples = Examples(takes, three_axis_sensors(data.feature_names, data.x))
     events = None
     if cutting.events:
-        found = _events(examples, frontend, cutting.background, target, group_kind == "takes")
+        found = _events(examples, frontend, cutting.background, limits, group_kind == "takes")
         examples, frontend, events = found, found.frontend, found.events
         warnings += _event_warnings(found)
 
-    forms = _forms(frontend, cutting, target, is_raw)
+    forms = _forms(frontend, cutting, limits, is_raw)
     with one_thread():
         rows = _best_rows(examples, forms)
     assert isinstance(rows.window, Takes)
     if rows.window.features and not cutting.features:
         watched = frontend.trigger.channels if frontend.trigger else ()
         needed = rows.window.used if rows.window.points else watched
-        rows = with_useful_features(rows, rows.n_originals, target, needed)
-    allowance.check_size(rows.window or frontend, target, "fewer --window-features")
+        rows = with_useful_features(rows, rows.n_originals, limits, needed)
+    allowance.check_size(rows.window or frontend, limits, "fewer --window-features")
     return replace(
         rows,
         label_column=data.label_column,
@@ -116,11 +116,11 @@ def _takes(data: Dataset, runs: np.ndarray) -> tuple[list[Example], str]:
 
 
 def _events(
-    examples: Examples, frontend: Takes, label: str | None, target: Target, is_ungrouped: bool
+    examples: Examples, frontend: Takes, label: str | None, limits: Limits, is_ungrouped: bool
 ) -> EventExamples:
     gestures = [take for take in examples.takes if take.label != label]
     recordings = [take for take in examples.takes if take.label == label]
-    history_bytes = HISTORY_SHARE * allowance.stream_bytes(target)
+    history_bytes = HISTORY_SHARE * allowance.stream_bytes(limits)
     trigger = learn_trigger(frontend, gestures, recordings, history_bytes)
     background = list(stretches_of(recordings, frontend.usual_length))
     if is_ungrouped:
@@ -147,7 +147,7 @@ def _event_warnings(examples: EventExamples) -> list[str]:
     return warnings
 
 
-def _forms(frontend: Takes, cutting: Cutting, target: Target, is_raw: bool) -> list[Takes]:
+def _forms(frontend: Takes, cutting: Cutting, limits: Limits, is_raw: bool) -> list[Takes]:
     """The ways of describing a take that training may choose among, the preferred ones first."""
 
     def shaped(takes: Takes, counts: Sequence[int]) -> list[Takes]:
@@ -157,7 +157,7 @@ def _forms(frontend: Takes, cutting: Cutting, target: Target, is_raw: bool) -> l
             replace(takes, points=points)
             for points in counts
             if points <= max(takes.usual_length, counts[-1])
-            and allowance.is_within_shares(replace(takes, features=basics, points=points), target)
+            and allowance.is_within_shares(replace(takes, features=basics, points=points), limits)
         ][:1]
 
     def at_least(takes: Takes, counts: Sequence[int]) -> list[Takes]:

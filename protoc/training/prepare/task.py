@@ -1,20 +1,25 @@
 """Checks a user's labelled rows, and prepares them for training."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
-from protoc.backends.portable.streams import stream_of
+from protoc.boards import load_board
 from protoc.data.dataset import Dataset
-from protoc.model.model import Model, Sample
+from protoc.model.model import Model
+from protoc.model.patches import Shape
+from protoc.model.sample import Sample
 from protoc.model.scaling import Scaling
-from protoc.program.validate import MAX_CLASSES, MAX_FEATURES
+from protoc.outputs.classification import Classification, ClassWeight
+from protoc.outputs.output import Output
+from protoc.program.validate import MAX_FEATURES
 from protoc.support.batches import in_batches
 from protoc.support.errors import InputError
 from protoc.support.limits import Limits
-from protoc.training.costs import Costs, scaling_bytes
+from protoc.training.costs import Inputs, backend_for, scaling_bytes
+from protoc.training.gauge import Gauge
+from protoc.training.limits import chip_of, timed_on
 from protoc.training.parts.devices import check_device
 from protoc.training.parts.fit import Fit
 from protoc.training.parts.images import image_side
@@ -27,85 +32,50 @@ from protoc.training.prepare.scaling.plain import (
     fit_own_scaling,
     fit_shared_scaling,
 )
-from protoc.training.prepare.shape import Shape, parse_shape
-from protoc.training.search.validation import duplicate_groups
-from protoc.training.target import Target
+from protoc.training.prepare.shape import parse_shape
+from protoc.training.prepare.splits import duplicate_groups
 
 # Past this share of the budget, a table of scales would crowd out the model itself.
 SCALING_SHARE = 0.6
-RARE_CLASS = 20
+MAX_SEED = 2**31 - 1
+ONE_GROUP = "All rows are of one group, so validation splits it, and may flatter the model."
 
-ClassWeight = str | Mapping[str, float] | None
+# Cuts a log or takes into rows again, since a stream's features are chosen for the limits.
+RowsFor = Callable[[Limits], Dataset]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What a user may say about training, beside the limits and the settings of a recipe."""
+
+    shape: str | None = None
+    class_weight: ClassWeight = None
+    seed: int = 0
+    device: str = "cpu"
+    rows_for: RowsFor | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
+    """`limits` are the user's. The gauge's have the budget cut to what the board can hold."""
+
     data: Dataset
-    labels: tuple[str, ...]
-    scaling: Scaling
-    rows: Rows
     limits: Limits
+    options: Options
+    output: Output
+    rows: Rows
+    # A number for each row. Rows that share one never fall on both sides of validation.
+    groups: np.ndarray
+    gauge: Gauge
     warnings: tuple[str, ...]
-
-    @classmethod
-    def of(
-        cls,
-        data: Dataset,
-        target: Target,
-        class_weight: ClassWeight,
-        device: str,
-        shape: str | None = None,
-    ) -> "Task":
-        check_device(device)
-        if data.x.shape[1] > MAX_FEATURES:
-            raise InputError(
-                f"The rows have {data.x.shape[1]:,} features, and a model can have "
-                f"{MAX_FEATURES:,}. Drop some, or scale the images down."
-            )
-        labels = data.labels()
-        _check_labels(labels, len(data))
-        stream = stream_of(data.window) if data.window else None
-        limits = target.limits(labels, stream.code_bytes if stream else 0)
-        classes = data.classes(labels)
-        counts = np.bincount(classes)
-        warnings = [*data.warnings, *_class_warnings(labels, counts, class_weight)]
-        warnings += _group_warnings(labels, classes, data.groups)
-
-        layout = parse_shape(shape, data.x.shape[1]) if shape else None
-        if window := data.window:
-            width = len(window.channels)
-            layout = (window.n_readings // width, 1, width) if window.is_raw else None
-        scaling, is_common, doubts = _scaling(data, classes, layout, SCALING_SHARE * limits.budget)
-        warnings += doubts
-        levels = in_batches(lambda x: scaling(x).round().astype(np.uint8), data.x)
-        if not np.ptp(levels, axis=0).any():
-            raise InputError("Every row has the same readings, so there is nothing to learn from.")
-        alike = layout[2] == 1 or scaling.is_shared if layout else is_common
-        if not layout and alike and (side := image_side(levels)):
-            layout = side, side, 1
-        side = layout[0] if layout and layout[1:] == (layout[0], 1) and layout[0] > 1 else None
-        weights = _class_weights(class_weight, labels, counts)
-        are_selected = bool(data.window and data.window.features)
-        are_varied = data.schema().is_for_takes
-        rows = Rows(levels, classes, weights, alike, side, device, layout, are_selected, are_varied)
-        return cls(data, labels, scaling, rows, limits, tuple(warnings))
-
-    @property
-    def costs(self) -> Costs:
-        rows = self.rows
-        busy = float(np.mean(rows.levels[rows.sample] > 0))
-        stream = stream_of(self.data.window) if self.data.window else None
-        fixed_bytes = scaling_bytes(self.scaling) + (stream.model_bytes if stream else 0)
-        n_ramps = len(self.scaling.ramps or ())
-        return Costs(rows.n_features, rows.n_classes, fixed_bytes, busy, stream, n_ramps)
 
     @property
     def is_grouped(self) -> bool:
         return self.data.groups is not None and bool(np.ptp(self.data.groups))
 
-    @cached_property
-    def groups(self) -> np.ndarray:
-        return _groups(self.data)
+    def with_budget(self, budget: int) -> "Task":
+        limits, rows_for = replace(self.limits, budget=budget), self.options.rows_for
+        return prepare(rows_for(limits) if rows_for else self.data, limits, self.options)
 
     def rows_without(self, held_out: np.ndarray) -> np.ndarray:
         """The numbers of the rows that are neither held out nor copies of any that are."""
@@ -125,25 +95,80 @@ class Task:
         return self.model_with(replace(fit, prototypes=prototypes), sample)
 
     def model_with(self, fit: Fit, sample: Sample) -> Model:
-        stages = self.scaling, fit.layers, fit.prototypes, fit.vote
-        names = self.labels, self.data.feature_names
-        model = Model(*stages, *names, sample, self.limits, metrics=fit.metrics)
-        return replace(model, label_column=self.data.label_column, window=self.data.window)
+        data, limits = self.data, self.gauge.limits
+        stages = self.rows.inputs.scaling, fit.layers, fit.prototypes, fit.vote
+        stored = Limits(limits.budget, limits.board, limits.max_ms)
+        model = Model(*stages, self.output.labels, data.feature_names, sample, stored)
+        return replace(
+            model, metrics=fit.metrics, label_column=data.label_column, window=data.window
+        )
 
 
-def _groups(data: Dataset) -> np.ndarray:
-    """A number for each row. Rows that share one never fall on both sides of validation."""
+def prepare(data: Dataset, limits: Limits, options: Options) -> Task:
+    _check(data, options)
+    output, window = Classification.to_learn(data, options.class_weight), data.window
+    classes, gauge = output.targets(data), _gauge(limits, output, data)
+    warnings = [*data.warnings, *output.warnings(data)]
     if data.groups is not None and np.ptp(data.groups):
-        return np.unique(np.asarray(data.groups), return_inverse=True)[1]
-    return duplicate_groups(data.x)
+        groups = np.unique(data.groups, return_inverse=True)[1]
+    else:
+        groups = duplicate_groups(data.x)
+        warnings += [ONE_GROUP] * (data.groups is not None)
+
+    shape = parse_shape(options.shape, data.x.shape[1]) if options.shape else None
+    if window:
+        width = len(window.channels)
+        shape = (window.n_readings // width, 1, width) if window.is_raw else None
+    scaling, is_common, doubts = _scaling(data, Witness(data.x, classes, groups), shape, gauge)
+    levels = in_batches(lambda x: scaling(x).round().astype(np.uint8), data.x)
+    if not np.ptp(levels, axis=0).any():
+        raise InputError("Every row has the same readings, so there is nothing to learn from.")
+    alike = shape[2] == 1 or scaling.is_shared if shape else is_common
+    if not shape and alike and (side := image_side(levels)):
+        shape = side, side, 1
+
+    rows = Rows(levels, classes, output.weights, Inputs(scaling), gauge.backend, alike, shape)
+    rows = replace(
+        rows,
+        inputs=Inputs(scaling, window, float(np.mean(levels[rows.sample] > 0))),
+        device=options.device,
+        are_selected=bool(window and window.features),
+        are_varied=data.schema().is_for_takes,
+    )
+    return Task(data, limits, options, output, rows, groups, gauge, (*warnings, *doubts))
+
+
+def _check(data: Dataset, options: Options) -> None:
+    check_device(options.device)
+    if (seed := options.seed) not in range(MAX_SEED + 1):
+        raise InputError(f"--seed cannot be {seed}. Give a whole number from 0 to {MAX_SEED}.")
+    if data.x.shape[1] > MAX_FEATURES:
+        raise InputError(
+            f"The rows have {data.x.shape[1]:,} features, and a model can have "
+            f"{MAX_FEATURES:,}. Drop some, or scale the images down."
+        )
+
+
+def _gauge(limits: Limits, output: Output, data: Dataset) -> Gauge:
+    """The budget is cut to what the board can hold, so that `compile` spends no more."""
+    budget, timed = limits.budget, timed_on(limits)
+    if chip := chip_of(limits):
+        flash = backend_for(chip).flash_for_model(output.labels, data.window)
+        budget = int(max(min(budget, flash - limits.reserve_flash), 1))
+    board = load_board(limits.board) if limits.board else timed if limits.max_ms else None
+    return Gauge(
+        replace(limits, budget=budget, board=board.reference if board else None),
+        backend_for(timed),
+        ram=chip.ram_bytes - limits.reserve_ram if chip else None,
+        cycles=limits.max_ms and limits.max_ms * timed.clock_hz / 1000,
+    )
 
 
 def _scaling(
-    data: Dataset, classes: np.ndarray, layout: Shape | None, most_bytes: float
+    data: Dataset, witness: Witness, layout: Shape | None, gauge: Gauge
 ) -> tuple[Scaling, bool, list[str]]:
     """The scaling, whether the features turned out to share a range, and warnings."""
-    x, window = data.x, data.window
-    witness = Witness(x, classes, _groups(data))
+    x, window, most_bytes = data.x, data.window, SCALING_SHARE * gauge.limits.budget
     common = None if window else common_scaling(x, witness)
     if window:
         scaling = window_scaling(x, window)
@@ -160,85 +185,3 @@ def _scaling(
     names = data.feature_names or [f"feature {at + 1}" for at in range(x.shape[1])]
     # A stream is warned of by its channels, which are what the user can change.
     return scaling, common is not None, [] if window else losses(scaling, witness, names)
-
-
-def _check_labels(labels: tuple[str, ...], n_rows: int) -> None:
-    if not labels:
-        raise InputError("The rows have no labels. Give one for each row.")
-    if len(labels) == 1:
-        raise InputError(
-            f'Every row has the label "{labels[0]}", and one class is too few to learn from. '
-            "Add rows of another class, or name the right column with --label."
-        )
-    if len(labels) > MAX_CLASSES:
-        raise InputError(
-            f"The rows have {len(labels):,} different labels, and a model can have "
-            f"{MAX_CLASSES:,} classes. Merge some, or name the right column with --label."
-        )
-    if n_rows > 30 and len(labels) > 0.9 * n_rows:
-        raise InputError(
-            f"{n_rows:,} rows have {len(labels):,} different labels, which looks like a "
-            "measurement or an id and not a class. Name the right column with --label."
-        )
-
-
-def _class_warnings(labels: tuple[str, ...], counts: np.ndarray, weight: ClassWeight) -> list[str]:
-    warnings = []
-    if names := _names(labels, counts == 1):
-        warnings.append(
-            f"There is only one row of {names}. It is learned, but counts as a miss in validation."
-        )
-    if weight is None and counts.max() >= RARE_CLASS * counts.min():
-        warnings.append(
-            f'"{labels[counts.argmax()]}" has {counts.max():,} rows and '
-            f'"{labels[counts.argmin()]}" has {counts.min():,}. '
-            "If rare classes matter as much, pass --class-weight balanced."
-        )
-    return warnings
-
-
-def _group_warnings(
-    labels: tuple[str, ...], classes: np.ndarray, groups: np.ndarray | None
-) -> list[str]:
-    if groups is None:
-        return []
-    if not np.ptp(groups):
-        return ["All rows are of one group, so validation splits it, and may flatter the model."]
-    pairs = np.unique(np.column_stack([classes, groups]), axis=0)
-    if names := _names(labels, np.bincount(pairs[:, 0]) == 1):
-        return [
-            f"Only one group has rows of {names}. They are learned, but count as misses in "
-            "validation. Add them from another group."
-        ]
-    return []
-
-
-def _names(labels: tuple[str, ...], chosen: np.ndarray) -> str:
-    names = [f'"{labels[index]}"' for index in np.flatnonzero(chosen)]
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if names[5:] else "")
-
-
-def _class_weights(weight: ClassWeight, labels: tuple[str, ...], counts: np.ndarray) -> np.ndarray:
-    if weight == "balanced":
-        return counts.mean() / counts
-    if isinstance(weight, str):
-        weight = _parse_weights(weight)
-    weights = np.ones(len(labels))
-    for label, value in (weight or {}).items():
-        if label not in labels:
-            known = ", ".join(labels[:10]) + (", …" if labels[10:] else "")
-            raise InputError(f'There is no class "{label}" to weight. The classes are {known}.')
-        if not 1e-6 <= value <= 1e6:
-            raise InputError(f'The weight of "{label}" is {value:g}. Give 0.000001 to 1000000.')
-        weights[labels.index(label)] = value
-    return weights
-
-
-def _parse_weights(text: str) -> dict[str, float]:
-    try:
-        pairs = (pair.rsplit("=", 1) for pair in text.split(","))
-        return {label.strip(): float(value) for label, value in pairs}
-    except ValueError:
-        raise InputError(
-            f'"{text}" is not a class weight. Write balanced, or pairs such as fall=10,walk=1.'
-        ) from None

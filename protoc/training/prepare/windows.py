@@ -6,6 +6,7 @@ import numpy as np
 
 from protoc.data import Dataset, log
 from protoc.support.errors import InputError
+from protoc.support.limits import Limits
 from protoc.training.prepare.allowance import check_size
 from protoc.training.prepare.channels import (
     check_width,
@@ -16,7 +17,6 @@ from protoc.training.prepare.channels import (
 )
 from protoc.training.prepare.cutting import Cutting
 from protoc.training.prepare.selection import with_useful_features
-from protoc.training.target import Target
 from protoc.windows import Window
 from protoc.windows.window import top_level
 
@@ -27,7 +27,7 @@ FEATURE_SHIFTS, RAW_SHIFTS = 10, 25
 
 
 def window_rows(
-    data: Dataset, cutting: Cutting, target: Target, is_raw: bool, name: str
+    data: Dataset, cutting: Cutting, limits: Limits, is_raw: bool, name: str
 ) -> Dataset:
     assert cutting.length
     length = int(cutting.length)
@@ -49,9 +49,9 @@ def window_rows(
     spans = log.window_spans(runs, length, _stride(window, runs))
     rows = log.renumbered(log.cut(data, window, runs, spans))
     if not (is_raw or cutting.features):
-        rows = with_useful_features(rows, np.diff(runs).sum() / length, target)
+        rows = with_useful_features(rows, np.diff(runs).sum() / length, limits)
     cure = "a shorter --window" if is_raw else "a longer --hop, fewer --window-features"
-    check_size(rows.window or window, target, cure)
+    check_size(rows.window or window, limits, cure)
     return rows
 
 

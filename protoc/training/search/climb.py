@@ -1,96 +1,130 @@
 """Chooses a recipe within a fixed amount of work, by changing one thing at a time."""
 
 import math
-from typing import Any
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from protoc.support.limits import KB
-from protoc.training.methods.method import Method
-from protoc.training.search.changes import Change
-from protoc.training.search.trials import Judge, Trial
+from protoc.training.assembly.method import Method
+from protoc.training.parts.fit import Progress
+from protoc.training.parts.sizing.sizing import LARGE_BUDGET, Sizing
+from protoc.training.recipe import Recipe
+from protoc.training.search.trials import Folds, Found, Trial
 
+# The search may take this share of a method's allowance of work. The final fit has the rest.
+SEARCH_SHARE = 0.72
 # Given no budget, the search starts at this size and then looks above and below it.
 MIDDLE_BUDGET = 8 * KB
-# It looks no higher than this, which an Uno holds beside a sketch.
-LARGE_BUDGET = 24 * KB
-# The standard errors by which the rival guess's best must win.
+# The alternative starting recipe replaces the default only if it wins by this many standard errors.
 RIVAL_MARGIN = 0.5
-# Takes that the first guess gets this right need no rival, which copes worse with a new grip.
+# It copes worse with a new grip, so it is not tried on takes that the default gets this right.
 SETTLED = 0.98
 # To be twice as slow on the chip, a change must also cut the loss by this share, or by this much.
 SLOWNESS_SHARE, SLOWNESS_LOSS = 0.15, 0.004
 
 
+def search(method: Method, folds: Folds, on_progress: Progress) -> Found:
+    first = method.sizing.first_guess()
+    assert first  # Planning has refused the task otherwise.
+    effort, start = method.effort(first), method
+    seeks_size = (
+        folds.task.limits.smallest and effort.tries_sizes and not method.settings.fixes_shape
+    )
+    if seeks_size and (smaller := (middle := method.within(MIDDLE_BUDGET)).sizing.first_guess()):
+        start, first = middle, smaller
+    climber = Search(start, folds, effort.allowance, on_progress)
+    best = climber.most_accurate(first, 0.65 if seeks_size else 1)
+    if seeks_size:
+        best = climber.smallest_as_good(best, method)
+    return Found(method, folds, best, climber.finished, climber.share_done(0))
+
+
+def for_trials(method: Method, folds: Folds, recipe: Recipe) -> Recipe:
+    allowance = SEARCH_SHARE * method.effort(recipe).allowance
+    return method.for_trials(recipe, allowance, lambda one: folds.work(method, one))
+
+
+@dataclass
 class Search:
-    """`allowance` is the work that all the trials together may take."""
+    """Keeps count of the work `spent` on trials, out of the `allowance` for all of training."""
 
-    def __init__(self, method: Method, judge: Judge, allowance: float) -> None:
-        self.method, self.judge, self.allowance = method, judge, allowance
-        self.tried: set[Any] = set()
+    method: Method
+    folds: Folds
+    allowance: float
+    on_progress: Progress
+    spent: float = 0.0
+    tried: set[Recipe] = field(default_factory=set)
+    # The merits of each trial that went through all the folds.
+    finished: list[np.ndarray] = field(default_factory=list)
 
-    def most_accurate(self, first: Any, share: float = 1) -> Trial:
-        """The best recipe that turns up within that share of the allowance."""
-        best = self._try(self.for_trials(first))
-        is_settled = self.method.rows.are_varied and best.right.mean() >= SETTLED
+    def most_accurate(self, first: Recipe, share: float) -> Trial:
+        """The best recipe that turns up within that share of the search's work."""
+        until = share * SEARCH_SHARE * self.allowance
+        best = self._try(for_trials(self.method, self.folds, first))
+        is_settled = self.method.rows.are_varied and best.merits.mean() >= SETTLED
         guess = None if is_settled else self.method.rival_guess()
         rival = self._try(guess) if guess else None
         if rival and rival.loss < 1.7 * best.loss + 0.002:
-            rival = self._climb(rival, self.judge.spent + 0.25 * share * self.allowance)
-        best = self._climb(best, share * self.allowance)
+            rival = self._climb(rival, self.spent + 0.25 * until)
+        best = self._climb(best, until)
         if rival:
             lead, error = rival.lead_over(best)
             return rival if lead > RIVAL_MARGIN * error else best
         return best
 
-    def smallest_as_good(self, first: Any) -> Trial:
-        """The smallest recipe that is as good as the best, within noise."""
-        whole, middle = self.method, self.method.within(MIDDLE_BUDGET)
-        if whole.settings.fixes_shape or not whole.tries_sizes:
-            return self.most_accurate(first)
-        if smaller_first := middle.first_guess():
-            self.method, first = middle, smaller_first
-        best = self.most_accurate(first, share=0.65)
-        self.method = whole
-        size = whole.plan(best.recipe).bytes
+    def smallest_as_good(self, best: Trial, whole: Method) -> Trial:
+        """The smallest size within `whole`'s limits that is as good as any, to within noise."""
+        size = whole.sizing.plan(best.recipe).model_bytes
         is_cramped = size > 0.9 * MIDDLE_BUDGET
-        if is_cramped and (larger := self._resized(best, whole.within(LARGE_BUDGET))):
+        if is_cramped and (larger := self._resized(best, whole.within(LARGE_BUDGET).sizing)):
             lead, error = larger.lead_over(best)
             if lead > error:
                 return larger
         chosen = best
-        while smaller := self._resized(best, whole.within(size := size // 2)):
+        while smaller := self._resized(best, whole.within(size := size // 2).sizing):
             lead, error = smaller.lead_over(best)
             if lead < -error or len(smaller.losses) < len(best.losses):
                 break
             chosen = smaller
         return chosen
 
-    def for_trials(self, recipe: Any) -> Any:
-        return self.method.for_trials(recipe, self.allowance, self._work)
+    def share_done(self, more: float) -> float:
+        return min((self.spent + more) / self.allowance, SEARCH_SHARE)
 
-    def _work(self, recipe: Any) -> float:
-        return self.judge.work(self.method, recipe)
-
-    def _try(self, recipe: Any, rival: Trial | None = None) -> Trial:
+    def _try(self, recipe: Recipe, rival: Trial | None = None) -> Trial:
+        trial = self.folds.try_recipe(
+            self.method, recipe, rival, lambda work: self.on_progress(self.share_done(work))
+        )
         self.tried.add(recipe)
-        return self.judge.try_recipe(self.method, recipe, rival)
+        self.spent += trial.work
+        if len(trial.fits) == len(self.folds.parts):
+            self.finished.append(trial.merits)
+        return trial
 
     def _climb(self, best: Trial, until: float) -> Trial:
         """Go through the moves, repeating each change that wins, until none does."""
         before = None
         while best is not before:
             before = best
-            for move in self.method.moves(best.recipe):
+            for move, changes in self.method.moves(best.recipe).items():
                 start = best
-                for change in move:
-                    while better := self._improve(best, change, until):
+                for place in range(len(changes)):
+                    while better := self._improve(best, move, place, until):
                         best = better
                     if best is not start:
                         break
         return best
 
-    def _improve(self, best: Trial, change: Change, until: float) -> Trial | None:
-        recipe = self.method.changed(best.recipe, change)
-        if not recipe or recipe in self.tried or self.judge.spent + self._work(recipe) > until:
+    def _improve(self, best: Trial, move: str, place: int, until: float) -> Trial | None:
+        """The trial of the change at that place in the move, if it is affordable and wins."""
+        method, changes = self.method, self.method.moves(best.recipe).get(move, [])
+        recipe = method.sizing.changed(best.recipe, changes[place]) if changes[place:] else None
+        if (
+            not recipe
+            or recipe in self.tried
+            or self.spent + self.folds.work(method, recipe) > until
+        ):
             return None
         trial = self._try(recipe, best)
         return trial if self._wins(trial, best) else None
@@ -102,13 +136,12 @@ class Search:
         margin = self.method.margin(trial.recipe, best.recipe)
         if margin < 0:
             return lead >= margin * error
-        new, old = (self.method.plan(one.recipe).mean_cycles for one in (trial, best))
+        new, old = (self.method.sizing.plan(one.recipe).cycles_mean for one in (trial, best))
         price = max(math.log2(new / old), 0) * min(SLOWNESS_SHARE * best.loss, SLOWNESS_LOSS)
         return lead > margin * error + price
 
-    def _resized(self, best: Trial, method: Method) -> Trial | None:
+    def _resized(self, best: Trial, sizing: Sizing) -> Trial | None:
         """The trial of a shape for another budget, trained as `best` was."""
-        recipe = method.resized(best.recipe)
-        if not recipe:
+        if not (recipe := sizing.resized(best.recipe)):
             return None
         return best if recipe == best.recipe else self._try(recipe, best)

@@ -1,10 +1,11 @@
 """The finished trials of `tune`, and the Pareto front among them."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import optuna
+
+from protoc.training.recipe import Recipe
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,7 +15,7 @@ class Candidate:
     number: int
     start: int
     method: str
-    recipe: Any
+    recipe: Recipe
     accuracy: float
     model_bytes: int
     cycles_mean: int
@@ -23,11 +24,10 @@ class Candidate:
     right: np.ndarray
 
     @classmethod
-    def of(cls, trial: optuna.trial.FrozenTrial, recipe_types: dict[str, type]) -> "Candidate":
+    def of(cls, trial: optuna.trial.FrozenTrial) -> "Candidate":
         (accuracy, size, cycles), kept = trial.values, trial.user_attrs
         right = np.unpackbits(np.frombuffer(bytes.fromhex(kept["right"]), np.uint8))
-        values = {name: _frozen(value) for name, value in kept["recipe"].items()}
-        recipe = recipe_types[kept["method"]](**values)
+        recipe = Recipe(**kept["recipe"] | {"layers": tuple(kept["recipe"].get("layers", ()))})
         figures = accuracy, int(size), int(cycles), kept["within_limits"], kept["loss"]
         return cls(trial.number, trial.params["start"], kept["method"], recipe, *figures, right)
 
@@ -43,8 +43,3 @@ def pareto_front(candidates: list[Candidate]) -> list[Candidate]:
     allowed = [one for one in candidates if one.within_limits] or candidates
     front = [one for one in allowed if not any(other.beats(one) for other in allowed)]
     return sorted(front, key=lambda one: (one.model_bytes, one.cycles_mean))
-
-
-def _frozen(value: Any) -> Any:
-    """JSON turns a recipe's tuples into lists."""
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value

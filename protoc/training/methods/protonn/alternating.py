@@ -11,12 +11,15 @@ import numpy as np
 import torch
 
 from protoc.model.parts import Vote
-from protoc.training.methods.protonn.recipe import Recipe
-from protoc.training.methods.protonn.sparsity import hard_threshold
-from protoc.training.methods.protonn.start import class_clusters, first_projection
-from protoc.training.parts.fit import Fit
+from protoc.training.parts.embeddings.projection import (
+    first_projection,
+    hard_threshold,
+)
+from protoc.training.parts.fit import Fit, Progress
 from protoc.training.parts.grids import to_layer, to_prototypes
+from protoc.training.parts.prototypes.clusters import class_clusters
 from protoc.training.parts.rows import Rows
+from protoc.training.recipe import Recipe
 
 BATCH = 128
 # One table's turn is a few stretches of steps. The t-th stretch has the step size η₀ / t.
@@ -29,7 +32,7 @@ Batch = tuple[torch.Tensor, torch.Tensor]
 
 
 def fit_alternating(
-    rows: Rows, recipe: Recipe, rng: np.random.Generator, on_progress: Callable[[float], None]
+    rows: Rows, recipe: Recipe, rng: np.random.Generator, on_progress: Progress
 ) -> Fit:
     densities = {"z": recipe.density_z, "b": recipe.density_b, "w": recipe.density_w}
     gaussian = rng.standard_normal((recipe.width, rows.n_features)) / rows.n_features**0.5

@@ -5,22 +5,26 @@ Z stays one-hot, so that it costs almost nothing to store. Training passes throu
     0 ── relocate prototypes, prune W ── rotate ── train through the rounding ── freeze ── 1
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import torch
 
 from protoc.model.parts import Vote
-from protoc.training.methods.protonn.loss import VoteLoss
-from protoc.training.methods.protonn.recipe import Recipe
-from protoc.training.methods.protonn.relocation import relocate
-from protoc.training.methods.protonn.sparsity import hard_threshold, on_the_way, weight_mask
-from protoc.training.methods.protonn.start import class_clusters, first_projection
-from protoc.training.parts.adam import Adam, one_cycle
-from protoc.training.parts.fit import Fit
+from protoc.training.parts.embeddings.projection import (
+    first_projection,
+    hard_threshold,
+    on_the_way,
+    weight_mask,
+)
+from protoc.training.parts.fit import Fit, Progress
 from protoc.training.parts.grids import Grid, to_layer, to_prototypes
+from protoc.training.parts.objectives.vote import VoteLoss
+from protoc.training.parts.optimizers import Adam, one_cycle
+from protoc.training.parts.prototypes.clusters import class_clusters
+from protoc.training.parts.prototypes.relocation import relocate
 from protoc.training.parts.rows import Rows
+from protoc.training.recipe import Recipe
 
 START_NORM = 2.5
 START_GAP, MAX_ZOOM = 1.2, 4.0
@@ -40,9 +44,7 @@ def batch_size(n_rows: int, steps: int) -> int:
     return 64 if n_rows < 500 else 128 if steps < 10_000 else 256
 
 
-def fit_joint(
-    rows: Rows, recipe: Recipe, rng: np.random.Generator, on_progress: Callable[[float], None]
-) -> Fit:
+def fit_joint(rows: Rows, recipe: Recipe, rng: np.random.Generator, on_progress: Progress) -> Fit:
     solver = _Solver(rows, recipe, rng)
     batches = rows.batches(batch_size(len(rows), recipe.steps), recipe, rng)
     for number in range(ROUNDS):
@@ -145,8 +147,7 @@ class _Solver:
     def _prune(self, done: float) -> None:
         recipe, rows = self.recipe, self.rows
         if recipe.features < rows.n_features or recipe.density_w < 1:
-            effects = self.weights * self.gains * rows.tensor(rows.deviation)
-            mask = weight_mask(effects, recipe, done)
+            mask = weight_mask(rows, self.weights, recipe, done)
             self.weights *= mask
             self.weight_rates *= mask
         if recipe.density_b < 1:

@@ -1,63 +1,161 @@
-"""ProtoNN, as training sees it."""
+"""ProtoNN with a single projection, as training sees it."""
 
-from collections.abc import Callable
-from dataclasses import asdict, replace
-from functools import partial
-from typing import Any
+import math
+from functools import cached_property
 
-from protoc.program.validate import MAX_WIDTH
-from protoc.training.methods.method import steps_within
-from protoc.training.methods.protonn import guess, solvers
-from protoc.training.methods.protonn.moves import moves
-from protoc.training.methods.protonn.recipe import Recipe, check, first_solver
-from protoc.training.methods.protonn.shapes import MAX_CHOSEN_PROTOTYPES, Shapes
+import numpy as np
+import torch
+
+from protoc.support.errors import InputError
+from protoc.training.assembly import changes
+from protoc.training.assembly.changes import Moves, Space, Span, in_order, plus, times
+from protoc.training.assembly.method import MARGIN, Design, Effort, Method
+from protoc.training.methods.protonn.alternating import fit_alternating
+from protoc.training.methods.protonn.joint import batch_size, fit_joint
+from protoc.training.methods.protonn.ridge import MAX_ROWS, fit_ridge
+from protoc.training.parts.embeddings.metric_learning import LearnedAxes
+from protoc.training.parts.embeddings.projection import layer_outline
 from protoc.training.parts.fit import Fit, Progress
 from protoc.training.parts.rows import Rows
-from protoc.training.search.changes import Move, Space, Span
-from protoc.training.search.validation import HOLD_OUT_FROM
-from protoc.training.settings import PROTOTYPE_BITS, WEIGHT_BITS
+from protoc.training.parts.sizing.projection import ProjectionSizing, round_width
+from protoc.training.parts.sizing.sizing import Change
+from protoc.training.prepare.splits import HOLD_OUT_FROM
+from protoc.training.recipe import Recipe
 
-MIN_STEPS, MAX_STEPS = 300, 3000
-TIMING_STEPS = 600
-# The final fit has up to this many times a trial's steps. More would overfit, except on images.
-LONGER, LONGER_WITH_WARPS = 1.5, 6
-# Window features vary so much in training that they do not overfit either, and are slow to learn.
-WINDOW_STEPS = 2500
-# Gradient descent brings chance of its own.
-MARGINS = {"joint": 1.2, "ridge": 0.5}
-# Variation helps most on styles that no fold has seen, so it wins a tie.
-VARIATION_MARGIN = -0.3
-IDLE_SETTINGS = {
-    "joint": ("penalty",),
-    "ridge": ("neighbors", "noise", "variation", "warp", "steps"),
-    "alternating": ("features", "bits_w", "bits_b", "neighbors", "penalty"),
+FIELDS = "solver width prototypes features bits_w bits_b density_w density_b density_z gamma"
+FIELDS += " neighbors noise variation warp relevance penalty steps init embedding"
+SOLVERS = {"joint": fit_joint, "ridge": fit_ridge, "alternating": fit_alternating}
+IDLE_FIELDS = {
+    "joint": ["penalty"],
+    "ridge": ["neighbors", "noise", "variation", "warp", "steps"],
+    "alternating": ["features", "bits_w", "bits_b", "neighbors", "penalty"],
 }
+# Training compares every prototype with every other, so it allows fewer than a program does.
+MAX_PROTOTYPES = 10_000
+# Window features vary so much in training that they do not overfit, and are slow to learn.
+WINDOW_STEPS = 2500
+# Variation helps most on styles that no fold has seen, so it wins a tie. Ridge has little chance.
+VARIATION_MARGIN, RIDGE_MARGIN = -0.3, 0.5
 
 
-class ProtoNN(Shapes):
-    name, title, recipe_type = "protonn", "ProtoNN", Recipe
-    sizes = ("width", "prototypes", "features", "bits_w", "bits_b", "density_w")
+class ProtoNN(Method):
+    @cached_property
+    def sizing(self) -> ProjectionSizing:
+        return ProjectionSizing(self.rows, self.gauge, self.settings)
 
     def check(self) -> None:
-        check(self.settings, self.rows)
-
-    def first_guess(self) -> Recipe | None:
-        return guess.first_guess(self, first_solver(self.settings))
-
-    def rival_guess(self) -> Recipe | None:
-        return guess.rival_guess(self)
-
-    def smallest(self) -> Recipe:
-        return self.smallest_for(first_solver(self.settings))
-
-    def resized(self, recipe: Recipe) -> Recipe | None:
-        return self.with_sizes_of(guess.first_guess(self, recipe.solver), recipe)
-
-    def work(self, rows: Rows, recipe: Recipe) -> float:
-        return solvers.work(rows, recipe)
+        settings, rows, solver = self.settings, self.rows, self.sizing.solver
+        if solver == "alternating" and (settings.bits_w or settings.bits_b or settings.features):
+            raise InputError(
+                "The alternating solver is the published one, which knows no --bits-w, --bits-b "
+                "or --features. Leave them out, or use --solver joint."
+            )
+        if settings.neighbors and solver != "joint":
+            raise InputError("With that solver every prototype votes. Leave out --neighbors.")
+        if (settings.density_b or 1) < 1 and (settings.bits_b or 7) < 7:
+            raise InputError("A sparse B is stored in bytes. Leave out --bits-b or --density-b.")
+        if (settings.prototypes or 0) > MAX_PROTOTYPES:
+            raise InputError(f"ProtoNN learns at most {MAX_PROTOTYPES:,} --prototypes. Give fewer.")
+        if settings.warp and not rows.side:
+            raise InputError("--warp is for square images, and these rows are not. Leave it out.")
+        if solver == "joint" and (settings.density_z or 1) * rows.n_classes < 1 - 1e-9:
+            least = math.ceil(1000 / rows.n_classes) / 1000
+            raise InputError(
+                f"Each prototype needs a class, so --density-z must be at least {least:g}. "
+                "For a Z with empty rows, use --solver alternating."
+            )
 
     def solve(self, rows: Rows, recipe: Recipe, seed: int, on_progress: Progress) -> Fit:
-        return solvers.solve(rows, recipe, seed, on_progress)
+        # Only the published solver needs autograd, whose bookkeeping slows every small operation.
+        with torch.no_grad() if recipe.solver == "alternating" else torch.inference_mode():
+            return SOLVERS[recipe.solver](rows, recipe, np.random.default_rng(seed), on_progress)
+
+    def work(self, rows: Rows, recipe: Recipe) -> float:
+        width, prototypes, n_features = recipe.width, recipe.prototypes, rows.n_features
+        start = LearnedAxes.asked(recipe).work(rows) if recipe.init == "lmnn" else 0
+        if recipe.solver == "ridge":
+            return (
+                start + 0.025 + min(len(rows), MAX_ROWS) * prototypes * (prototypes + 200) * 3e-10
+            )
+        feature = 2 + 3 * (recipe.variation > 0) + 0.25 * width
+        row = prototypes * (7 + 0.3 * width) + n_features * feature
+        batch = batch_size(len(rows), recipe.steps) * row
+        step = 4.5e-4 + 1.15e-9 * (batch + 8 * width * (prototypes + n_features))
+        between_steps = 0.06 + min(len(rows), 4000) * row * 5e-9
+        return start + between_steps + recipe.steps * step
+
+    def effort(self, recipe: Recipe) -> Effort:
+        effort = Effort(
+            self.usual_allowance,
+            trials=9 if len(self.rows) >= HOLD_OUT_FROM else 7,
+            trial_steps=3000,
+            # More steps would overfit, except on images.
+            final_steps=int(recipe.steps * (6 if recipe.warp else 1.5)),
+            timing_steps=600,
+        )
+        if recipe.solver == "alternating":  # It has nothing to search, and converges slowly.
+            effort = effort._replace(trials=2, trial_steps=10_000)
+        if self.rows.are_selected and recipe.variation:
+            effort = effort._replace(final_steps=WINDOW_STEPS, final_work=math.inf)
+        return effort
+
+    def rival_guess(self) -> Recipe | None:
+        """A ridge recipe, if the solver is open. Ridge cannot learn from warps or variation."""
+        rows, is_open = self.rows, not self.settings.beyond(["embedding"])
+        is_augmented = rows.side or (rows.are_selected and not rows.are_varied)
+        return self.sizing.guess_for("ridge") if is_open and not is_augmented else None
+
+    def moves(self, recipe: Recipe) -> Moves:
+        if recipe.solver == "alternating":
+            return {}
+        rows, is_full = self.rows, self.sizing.is_full(recipe)
+        moves = changes.projection_moves(self.sizing, recipe)
+        moves["relevance"] = plus(recipe, "relevance", 0.5, -0.5) if recipe.features > 1 else []
+        moves["prototypes"] = times(recipe, "prototypes", 0.35, 2, within=Span(1, math.inf))
+        if recipe.solver == "ridge":
+            moves["gamma"] = times(recipe, "gamma", 1.6, 1 / 1.6)
+            moves["penalty"] = times(recipe, "penalty", 5, 0.2)
+            moves["width"] = changes.widths(recipe, 0.5, 1.5)
+            return in_order(moves, "gamma penalty relevance prototypes width")
+
+        step = -0.35 if rows.are_selected else 0.16
+        moves["variation"] = plus(recipe, "variation", step) if recipe.features > 1 else []
+        if rows.are_selected:
+            # Where a class falls into groups that lie far apart, any variation at all ruins it.
+            moves["variation"].append({"variation": 0.0})
+        moves["noise"] = times(recipe, "noise", 1.6, 1 / 1.6)
+        moves["warp"] = times(recipe, "warp", 1.5, 0)
+        moves["bits_b"] = moves["bits_b"] if rows.side or is_full else []
+        two_bits = {"bits_b": 2, "width": round_width(1.35 * recipe.width)}
+        moves["drastic"] = [
+            self._scattered(recipe),
+            two_bits if recipe.bits_b == 4 and is_full else {},
+        ]
+        if self.settings.fixes_shape:
+            names = "warp variation noise" if rows.side else "relevance variation noise"
+        elif rows.side:
+            names = "variation noise width warp bits_w features bits_b prototypes drastic"
+        elif self.gauge.cycles:
+            # The slowest row reads most of each prototype, so a narrower model is tried first.
+            moves["width"].reverse()
+            names = "width noise variation relevance bits_b bits_w features prototypes"
+        else:
+            names = "variation relevance noise prototypes width bits_b bits_w features drastic"
+        return in_order(moves, names)
+
+    def margin(self, new: Recipe, old: Recipe) -> float:
+        if new.variation > old.variation:
+            return VARIATION_MARGIN
+        return RIDGE_MARGIN if new.solver == "ridge" else MARGIN
+
+    def space(self, start: Recipe) -> Space:
+        sizes = "width" if start.solver == "alternating" else "width bits_w features bits_b"
+        own = {
+            "ridge": "gamma penalty",
+            "joint": "noise variation" + " warp" * bool(self.rows.side),
+        }
+        names = f"{sizes} prototypes relevance init {own.get(start.solver, '')}"
+        return changes.usual_space(start, self.rows, names)
 
     def describe(self, recipe: Recipe) -> str:
         weights = f"{recipe.bits_w}-bit weights"
@@ -68,56 +166,18 @@ class ProtoNN(Shapes):
         points = f"{recipe.prototypes:,} prototypes of {recipe.bits_b} bits"
         return f"{recipe.solver} solver, width {recipe.width}, {weights}, {points}"
 
-    def applied(self, recipe: Recipe) -> dict[str, Any]:
-        idle = IDLE_SETTINGS[recipe.solver]
-        return {name: value for name, value in asdict(recipe).items() if name not in idle}
+    def idle(self, recipe: Recipe) -> list[str]:
+        return IDLE_FIELDS[recipe.solver]
 
-    def moves(self, recipe: Recipe) -> list[Move]:
-        return moves(self, recipe.solver)
+    def _scattered(self, recipe: Recipe) -> Change:
+        """Spend W's bytes on single weights rather than on whole features."""
+        layer = layer_outline(self.rows, recipe)
+        density = (
+            0.8 * self.rows.backend.planned_weight_bytes(layer) / (layer.outputs * layer.inputs)
+        )
+        if recipe.density_w < 1 or density > 0.2 or not self.sizing.is_heavy(recipe):
+            return {}
+        return {"features": layer.inputs, "bits_w": 4, "density_w": round(density, 4)}
 
-    def margin(self, new: Recipe, old: Recipe) -> float:
-        return VARIATION_MARGIN if new.variation > old.variation else MARGINS[new.solver]
 
-    def space(self, start: Recipe) -> Space:
-        rows = self.rows
-        most = max(min(len(rows), MAX_CHOSEN_PROTOTYPES, 3 * start.prototypes), rows.n_classes)
-        space: Space = {"width": Span(2, min(2 * start.width + 2, MAX_WIDTH), step=2)}
-        if start.solver != "alternating":
-            features = Span(max(start.features // 3, 1), rows.n_features)
-            space |= {"bits_w": WEIGHT_BITS, "features": features, "bits_b": PROTOTYPE_BITS}
-        space["prototypes"] = Span(rows.n_classes, most, log=True)
-        space["relevance"] = Span(0.0, 1.0, step=0.25)
-        space["init"] = ("default", "lmnn")
-        if start.solver == "ridge":
-            space |= {"gamma": Span(0.4, 5, log=True), "penalty": Span(0.01, 40, log=True)}
-        if start.solver == "joint":
-            space |= {
-                "noise": Span(0.02, 1.5, log=True),
-                "variation": Span(0, max(0.5, start.variation)),
-            }
-        if start.solver == "joint" and rows.side:
-            space["warp"] = Span(0, 0.15)
-        return space
-
-    def for_trials(
-        self, recipe: Recipe, allowance: float, work: Callable[[Recipe], float]
-    ) -> Recipe:
-        if self.settings.steps:
-            return recipe
-        trials = 9 if len(self.rows) >= HOLD_OUT_FROM else 7
-        # The published solver has nothing to search, and converges slowly.
-        trials, most = (2, 10_000) if recipe.solver == "alternating" else (trials, MAX_STEPS)
-        steps = steps_within(allowance / trials, recipe, work)
-        return replace(recipe, steps=min(max(steps, MIN_STEPS), most))
-
-    def for_final_fit(self, recipe: Recipe, allowance: float) -> Recipe:
-        if self.settings.steps or recipe.solver == "ridge":
-            return recipe
-        if self.rows.are_selected and recipe.variation:
-            return replace(recipe, steps=max(recipe.steps, WINDOW_STEPS))
-        affordable = steps_within(allowance, recipe, partial(self.work, self.rows))
-        longest = int(recipe.steps * (LONGER_WITH_WARPS if recipe.warp else LONGER))
-        return replace(recipe, steps=max(min(affordable, longest), recipe.steps))
-
-    def for_timing(self, recipe: Recipe) -> Recipe:
-        return replace(recipe, steps=TIMING_STEPS)
+PROTONN = Design("protonn", "ProtoNN", FIELDS.split(), ProtoNN)

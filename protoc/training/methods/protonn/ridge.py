@@ -7,21 +7,23 @@ Its scores are large and cancel, which magnifies any rounding. So W, B and Z are
 chip's grid before the next is fitted, and Z makes up for the rounding of all three.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 
 from protoc.model.parts import Vote
 from protoc.program.ops import UINT16_TOP
-from protoc.training.methods.protonn.recipe import Recipe
-from protoc.training.methods.protonn.sparsity import hard_threshold, weight_mask
-from protoc.training.methods.protonn.start import class_clusters, first_projection
-from protoc.training.parts.fit import Fit
+from protoc.training.parts.embeddings.projection import (
+    first_projection,
+    hard_threshold,
+    weight_mask,
+)
+from protoc.training.parts.fit import Fit, Progress
 from protoc.training.parts.grids import Grid, to_layer, to_prototypes
+from protoc.training.parts.prototypes.clusters import class_clusters
 from protoc.training.parts.rows import Rows
+from protoc.training.parts.sizing.projection import RIDGE_GAMMA
+from protoc.training.recipe import Recipe
 
-DEFAULT_GAMMA = 1.2
 MAX_ROWS = 20_000
 # A penalty on Z's own size. Large scores that cancel would not survive rounding to bytes.
 SIZE_PENALTY = 0.01
@@ -31,12 +33,10 @@ CLIPPED = 0.01
 TOP_SCORE = 127
 
 
-def fit_ridge(
-    rows: Rows, recipe: Recipe, rng: np.random.Generator, on_progress: Callable[[float], None]
-) -> Fit:
-    gains, gamma = rows.gains(recipe.relevance), recipe.gamma or DEFAULT_GAMMA
+def fit_ridge(rows: Rows, recipe: Recipe, rng: np.random.Generator, on_progress: Progress) -> Fit:
+    gains, gamma = rows.gains(recipe.relevance), recipe.gamma or RIDGE_GAMMA
     weights = first_projection(rows, recipe, 1, rng)
-    weights *= weight_mask(weights * gains * rows.tensor(rows.deviation), recipe)
+    weights *= weight_mask(rows, weights, recipe)
     weight_grid = Grid.for_weights(weights, gains, recipe.bits_w)
     weights = weight_grid(weights)
     points = hard_threshold(class_clusters(rows, recipe, weights, rng)[0], recipe.density_b)

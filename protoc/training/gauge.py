@@ -1,0 +1,83 @@
+"""Asks the back end what a model costs, and compares that with the limits."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from protoc.model.model import Model
+from protoc.program import Program
+from protoc.quantizer import quantize
+from protoc.support.errors import CheckFailed
+from protoc.support.limits import Limits
+from protoc.training.costs import Backend, Costs, Outline
+from protoc.training.limits import TIME_MARGIN
+
+# The stack for the voters that the quantizer may add.
+VOTERS_RAM = 64
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """The last four fields correct the back end's plans by what a real model turned out to cost."""
+
+    limits: Limits
+    backend: Backend
+    # The RAM that the board leaves beside a sketch, and the deadline in cycles, if there are any.
+    ram: int | None
+    cycles: float | None
+    extra_bytes: int = 0
+    extra_ram: int = 0
+    embedding_factor: float = 1.0
+    search_factor: float = 1.0
+
+    def plan(self, outline: Outline) -> Costs:
+        costs = self.backend.plan(outline)
+        embedding = self.embedding_factor * (costs.cycles_max - costs.search_cycles_max)
+        search = self.search_factor * costs.search_cycles_max
+        voters = 0 if outline.neighbors else VOTERS_RAM
+        return replace(
+            costs,
+            model_bytes=costs.model_bytes + self.extra_bytes,
+            predict_ram_bytes=costs.predict_ram_bytes + voters + self.extra_ram,
+            search_cycles_max=search,
+            cycles_bound=costs.encode_cycles + embedding + search,
+        )
+
+    def measure(self, model: Model, rows: np.ndarray) -> tuple[Program, Costs]:
+        """Quantize the model as `compile` will, and time it on these rows of readings."""
+        try:
+            program = quantize(model).program
+        except CheckFailed as error:
+            enough = replace(model.limits, budget=error.details["model_bytes"])
+            program = quantize(model, enough).program
+        return program, self.backend.costs(program, rows)
+
+    def load(self, planned: Costs) -> float:
+        """The share of the budget or of the deadline that a plan takes, whichever is greater."""
+        size, encoding = planned.model_bytes / max(self.limits.budget, 1), planned.encode_cycles
+        if not self.cycles:
+            return size
+        spare = max(TIME_MARGIN * self.cycles - encoding, 1)
+        return max(size, (planned.cycles_bound - encoding) / spare)
+
+    def has_ram_for(self, costs: Costs) -> bool:
+        return self.ram is None or costs.needed_ram_bytes <= self.ram
+
+    def accepts(self, real: Costs) -> bool:
+        in_time = not self.cycles or real.cycles_bound <= self.cycles
+        return in_time and real.model_bytes <= self.limits.budget and self.has_ram_for(real)
+
+    def corrected(self, outline: Outline, real: Costs) -> "Gauge":
+        """A gauge that has learned from the `real` costs of a model with this outline."""
+        gauge, planned, plain = self, self.plan(outline), self.backend.plan(outline)
+        if real.model_bytes > self.limits.budget:
+            gauge = replace(gauge, extra_bytes=real.model_bytes - plain.model_bytes)
+        if not self.has_ram_for(real):
+            missed = real.needed_ram_bytes - planned.needed_ram_bytes
+            gauge = replace(gauge, extra_ram=self.extra_ram + missed)
+        embedding = real.cycles_bound - real.search_cycles_max - plain.encode_cycles
+        return replace(
+            gauge,
+            embedding_factor=max(embedding / (plain.cycles_max - plain.search_cycles_max), 0.5),
+            search_factor=real.search_cycles_max / plain.search_cycles_max,
+        )

@@ -1,1 +1,0 @@
-"""Embeddings trained by gradient descent, and the methods that search them."""

@@ -1,1 +1,0 @@
-"""k nearest neighbours, among all the rows or among what they are condensed to."""

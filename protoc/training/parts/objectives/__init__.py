@@ -1,0 +1,1 @@
+"""The losses that embeddings and prototypes are trained on."""

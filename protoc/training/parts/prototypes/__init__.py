@@ -1,0 +1,1 @@
+"""Ways to place the prototypes, and to stand a few of them in for many rows."""

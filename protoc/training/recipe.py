@@ -1,0 +1,66 @@
+"""A recipe: every choice that goes into one fit."""
+
+from dataclasses import dataclass
+
+# Where the quantizer does not choose how many prototypes vote, this many are enough.
+FEW_VOTERS = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """Each method reads some of these fields, and leaves the others at their defaults.
+
+    `Settings` explains those that a user may fix. Tuning studies store them by name.
+    """
+
+    # The embedding
+    embedding: str = "linear"
+    width: int = 2
+    features: int = 0
+    bits_w: int = 8
+    density_w: float = 1.0
+    relevance: float = 0.0
+    init: str = "default"
+    metric: str = "shared"
+    hidden: int = 128
+    # The size of each hidden layer, the first convolution's stride, and whether the last pools.
+    layers: tuple[int, ...] = ()
+    stride: int = 1
+    pooled: bool = False
+
+    # The objective
+    solver: str = "joint"
+    penalty: float = 0.3
+    targets: int = 3
+    push: float = 0.5
+    passes: int = 4
+    temperature: float = 1.0
+    momentum: float | None = None
+    means: str = "decay"
+    distance: str = "plain"
+
+    # The prototypes. If there are as many as rows, they are the rows, and may keep their numbers.
+    prototypes: int = 0
+    bits_b: int = 7
+    density_b: float = 1.0
+    condense: str = "refine"
+    row_numbers: bool = False
+
+    # The vote
+    vote: str = "gaussian"
+    neighbors: int | None = None
+    gamma: float | None = None
+    density_z: float = 1.0
+
+    # The batches
+    noise: float = 0.0
+    variation: float = 0.0
+    warp: float = 0.0
+    focus: float = 0.0
+    quarter_turns: bool = False
+    steps: int = 1000
+
+    @property
+    def turns(self) -> int:
+        """How many classes each of the user's classes makes in training."""
+        return 4 if self.quarter_turns else 1
