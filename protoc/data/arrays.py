@@ -19,6 +19,7 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     "b": {"False": False, "True": True}.__getitem__,
 }
 TEXT = "U"
+_BLOCK_BYTES = 2**18
 
 
 def as_rows(x: Any, names: tuple[str, ...] | None, what: str) -> np.ndarray:
@@ -106,3 +107,26 @@ def _matching(columns: list[str], names: tuple[str, ...], what: str) -> list[int
             "Add them, or pass an array to match columns by position."
         )
     return [at for at in found if at is not None]
+
+
+def hashes(rows: np.ndarray) -> np.ndarray:
+    """A 64-bit hash of each row of numbers, or of each text. Those sort far faster than rows do."""
+    found = []
+    weights = np.random.default_rng(0).integers(2**64, size=rows[:1].nbytes // 4, dtype=np.uint64)
+    for block in np.array_split(rows, 1 + rows.nbytes // _BLOCK_BYTES):
+        # Adding zero turns −0 into 0.
+        block = np.ascontiguousarray(block + 0 if block.dtype.kind == "f" else block)
+        found.append(block.view(np.uint32).reshape(-1, len(weights)) @ weights)
+    return np.concatenate(found)
+
+
+def distinct(texts: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """The different texts in alphabetical order, and the place of each text among them."""
+    if not len(texts):
+        return [], np.zeros(0, int)
+    keys = hashes(texts := texts.astype(str, copy=False))
+    which = np.searchsorted(np.unique(keys, return_counts=True)[0], keys)
+    examples = np.empty(which.max() + 1, int)
+    examples[which] = np.arange(len(texts))
+    found, places = np.unique(texts[examples], return_inverse=True)
+    return found.tolist(), places[which]

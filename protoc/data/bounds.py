@@ -4,7 +4,11 @@ import gzip
 import io
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+import numpy as np
 
 from protoc.support.errors import InputError
 from protoc.support.files import explained
@@ -60,7 +64,9 @@ def count_lines(content: bytes, name: str) -> int:
     for end in range(MAX_LINE_BYTES, len(content), MAX_LINE_BYTES):
         if all(content.find(mark, end - MAX_LINE_BYTES, end) < 0 for mark in b"\n\r"):
             check(MAX_LINE_BYTES + 1, MAX_LINE_BYTES, "bytes in one line", name)
-    lines = content.count(b"\n") or content.count(b"\r")
+    codes, starts = np.frombuffer(content, np.uint8), range(0, len(content), MB)
+    lines = sum(int(np.count_nonzero(codes[at : at + MB] == ord("\n"))) for at in starts)
+    lines = lines or content.count(b"\r")
     check(lines - 1, MAX_ROWS, "rows", name)
     return lines
 
@@ -99,3 +105,14 @@ def _gunzip(packed: bytes, name: str) -> bytes:
             return start
         file.seek(0)
         return file.read(size)
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Explains the failures that can come at any point while a file is read."""
+    try:
+        yield
+    except MemoryError:
+        raise InputError(f"{name} does not fit in the free memory. Give a part of it.") from None
+    except UnicodeError:
+        raise InputError(f"{name} is not in that encoding. Give another --encoding.") from None

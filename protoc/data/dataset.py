@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -151,6 +152,10 @@ class Dataset:
         x = self.x[rows]
         return replace(self, x=x, y=y, groups=groups, recordings=recordings, clock=clock, cuts=cuts)
 
+    def warned(self, *warnings: str) -> "Dataset":
+        """The same data, with more warnings."""
+        return replace(self, warnings=(*self.warnings, *warnings))
+
     def schema(self) -> Schema:
         """What a model trained on these rows would expect of others."""
         columns = self.x.shape[1], self.feature_names, self.label_column
@@ -179,3 +184,10 @@ def _are_missing(labels: np.ndarray) -> np.ndarray:
         marks = ("None", "nan", "<NA>")
         return np.array([str(one) in (("",) if isinstance(one, str) else marks) for one in labels])
     return ~np.isfinite(labels) if labels.dtype.kind == "f" else labels.astype(str) == ""
+
+
+class Parts(NamedTuple):
+    """Some data, and its test part if it has one."""
+
+    data: Dataset
+    test: Dataset | None = None

@@ -45,6 +45,11 @@ class Numbers:
         # A cell whose mark was taken for a decimal one, with nothing to show that.
         self._doubtful: str | None = None
 
+    @property
+    def settled_mark(self) -> str | None:
+        """The decimal mark, once no doubt about it is left."""
+        return None if self._doubtful or self._is_open else self._mark
+
     def read(self, cells: list[str], width: int, kind: type = np.float32) -> np.ndarray | None:
         """The values of rows that are `width` wide, or None if `plain` refuses a cell."""
         joined = "".join(cells)

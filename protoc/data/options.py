@@ -2,10 +2,10 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from protoc.data.numbers import is_numeric
-from protoc.data.schema import Gathering, Roles, Schema
+from protoc.data.schema import NO_ROLES, Gathering, Roles, Schema
 from protoc.data.text import folded
 from protoc.support.errors import InputError
 
@@ -69,12 +69,12 @@ class Wanted:
     such holds labels. A file that `has_siblings` may lack a column that is to be ignored.
     """
 
-    label: str | None
-    roles: Roles
-    schema: Schema | None
-    options: Options
-    is_log: bool
-    to_learn: bool
+    label: str | None = None
+    roles: Roles = NO_ROLES
+    schema: Schema | None = None
+    options: Options = field(default_factory=Options)
+    is_log: bool = False
+    to_learn: bool = False
     needs_takes: bool = False
     path_may_label: bool = False
     has_siblings: bool = False

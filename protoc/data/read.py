@@ -1,14 +1,13 @@
 """The one way in for all data: a file, several of them, a folder or an archive."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from protoc.data import bounds, memory
-from protoc.data.content import explained, warned
 from protoc.data.dataset import Dataset
-from protoc.data.formats.archives import is_workbook
-from protoc.data.formats.delimited import separator_beside, split_rows
-from protoc.data.formats.xlsx import sheet_rows
+from protoc.data.formats import delimited, xlsx
+from protoc.data.formats.content import Content
 from protoc.data.labels.checks import (
     check_classes,
     check_new_classes,
@@ -21,7 +20,7 @@ from protoc.data.log.cutting import as_pushed, takes_of, windows_of
 from protoc.data.options import CLASSIFY, Options, Wanted
 from protoc.data.schema import NO_ROLES, Roles, Schema
 from protoc.data.sources import Sources, gather, name_of
-from protoc.data.text import BLANKS, folded, open_text, unguarded
+from protoc.data.text import BLANKS, folded, unguarded
 from protoc.support.errors import InputError
 from protoc.windows import Takes
 
@@ -40,7 +39,7 @@ def read_for_training(
     `Options`.
     """
     name, wanted = name_of(path), Wanted(label, roles, None, Options(**reading), is_log, True)
-    with explained(name):
+    with bounds.reading(name):
         data, test = gather(path, wanted)
     if (roles != NO_ROLES or wanted.options.ignore) and data.label_column is None:
         raise InputError(
@@ -55,14 +54,14 @@ def read_for_training(
         raise InputError(f"{name} has no labels. Add an array y or y_train with one for each row.")
     codes = label_codes(data, name, wanted)
     data = without(data, codes)
-    data = warned(data, check_classes(data, name, wanted))
+    data = data.warned(*check_classes(data, name, wanted))
     if test:
         schema = data.schema()
         part = f"the test part of {name}" if test.origin else f"{name}, x_test"
         test = without(test, codes)
         schema.check(test.x, part)
         test = for_model(test, schema, part, to_learn=False)
-        data = warned(data, [one for one in test.warnings if one not in data.warnings])
+        data = data.warned(*(one for one in test.warnings if one not in data.warnings))
     return data, test
 
 
@@ -86,7 +85,7 @@ def read_for_model(
     if memory.is_in_memory(path):
         name, data = memory.NAME, memory.from_memory(path, schema, label)
     else:
-        with explained(name := name_of(path)):
+        with bounds.reading(name := name_of(path)):
             data, _ = gather(path, wanted)
     schema.of_file.check(data.x, name)
     data = for_model(data, schema, name, to_learn, options.task == CLASSIFY)
@@ -112,21 +111,19 @@ def for_model(
     if to_learn:
         check_new_classes(data, name, are_classes)
     elif schema.is_untaught:
-        data = warned(data, unseen_labels(data, schema.labels, name))
-    return warned(data, lookalikes(data, schema.labels, name) + schema.doubts(data.x, name))
+        data = data.warned(*unseen_labels(data, schema.labels, name))
+    return data.warned(*lookalikes(data, schema.labels, name), *schema.doubts(data.x, name))
 
 
 def read_predictions(path: str | Path) -> list[str] | None:
     """The labels in a file that `simulate` wrote, or None if it has no such column."""
     name = str(path)
-    with explained(name):
-        content = bounds.read_content(Path(path))
-        if is_workbook(content, name):
-            rows = sheet_rows(content, name, Options())
-        else:
-            bounds.count_lines(content, name)
-            text = open_text(content, name)
-            rows, *_ = split_rows(text, name, Options(separator=separator_beside("label", text)))
+    with bounds.reading(name):
+        content = Content(bounds.read_content(Path(path)), name)
+        if not (table := xlsx.read(content)):
+            options = Options(separator=delimited.separator_beside("label", content.text()))
+            table = delimited.read(replace(content, wanted=Wanted(options=options)))
+        rows = table.rows
         for _, cells in rows:
             if "label" in (header := list(map(folded, cells))):
                 at = header.index("label")

@@ -61,11 +61,6 @@ def open_text(content: bytes, name: str, encoding: str | None = None) -> TextIO:
     return text
 
 
-def encoding_warnings(text: TextIO, name: str, given: str | None) -> list[str]:
-    guess = f"{name} is not UTF-8, and is read as Windows-1252. If it is not that, give --encoding."
-    return [guess] if text.encoding == "cp1252" and not given else []
-
-
 def is_number(cell: str) -> bool:
     """Whether the cell is a reading that a 32-bit float can hold."""
     try:

@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 
 from protoc.data import bounds
-from protoc.data.formats.arff import table_rows
+from protoc.data.formats import read_file
+from protoc.data.formats.content import Content, NotData
 from protoc.data.formats.edge_impulse import Listed, label_of, read_info_labels
-from protoc.data.formats.series import NotData
-from protoc.data.formats.takes import read_takes
 from protoc.support.errors import InputError
 
 TS = "# By hand.\n@problemName Two\n@dimensions 2\n@classLabel true Up down\n@data\n"
@@ -39,7 +38,13 @@ UNIVARIATE = (
 
 
 def read(text):
-    return read_takes(text.encode(), "f", None)
+    """The takes, or None if it is a table."""
+    found = read_file(Content(text.encode() if isinstance(text, str) else text, "f"))
+    return found if isinstance(found, list) else None
+
+
+def table_rows(text):
+    return list(read_file(Content(text.encode(), "f")).rows)
 
 
 def contents(text):
@@ -64,7 +69,7 @@ def info_labels(*files):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_ts_has_a_take_on_each_line_whatever_its_length(encoding):
     text = f"{TS}1,2,3:4,5,6:Up\n\n# Short.\n7 : 8e1 : DOWN\n".replace("\n", "\r\n")
-    first, second = read_takes(text.encode(encoding), "f", None)
+    first, second = read(text.encode(encoding))
     assert (first.label, first.samples.tolist()) == ("Up", [[1, 4], [2, 5], [3, 6]])
     assert (second.label, second.samples.tolist()) == ("down", [[7, 80]])
     assert first.samples.dtype == np.float32 and first.rate_hz is None
@@ -99,7 +104,7 @@ def test_univariate_arff_is_told_from_a_table_by_its_names():
 def test_arff_table_has_dense_and_sparse_rows():
     text = TABLE + "1.5, 2,pear % ripe\n?\t3\t'the \"best\" fig'\n{1 7}\n{0 2, 2 ?}\n{}\n"
     assert read(text) is None
-    assert list(table_rows(text.encode(), "f", None)) == [
+    assert table_rows(text) == [
         (2, ["skin width", "mass", "kind"]),
         (6, ["1.5", "2", "pear"]),
         (7, ["", "3", 'the "best" fig']),
@@ -170,12 +175,10 @@ def test_bad_info_labels(files, message):
         b"@home,@work\n1,2\n",
         b"[ms],[g]\n1,2\n",
         b'{"rate": 50}\nx,y\n1,2\n',
-        b"PK\x03\x04\0\0",
     ],
 )
 def test_other_files_are_left_alone(content):
-    assert read_takes(content, "f", None) is None
-    assert table_rows(content, "f", None) is None
+    assert read(content) is None
 
 
 @pytest.mark.parametrize("text", ['{"name": "x"}', "[]", "[1, 2]", '{"x": 1}\n{"x": 2}\n'])
@@ -186,7 +189,7 @@ def test_other_json_is_not_data(text):
 
 def test_cbor_is_named():
     with pytest.raises(InputError, match="Edge Impulse's binary CBOR"):
-        read_takes(b"\xa3\x69protected\xa2\x63ver\x62v1\0", "f", None)
+        read(b"\xa3\x69protected\xa2\x63ver\x62v1\0")
 
 
 BAD = {
@@ -246,7 +249,7 @@ BAD = {
 @pytest.mark.parametrize("message", BAD)
 def test_bad_input_is_refused_with_its_place(message):
     with pytest.raises(InputError, match=f"^f\\b.*{message}") as caught:
-        read(BAD[message]) or list(table_rows(BAD[message].encode(), "f", None))
+        read(BAD[message]) or table_rows(BAD[message])
     assert not isinstance(caught.value, NotData)
 
 
@@ -264,7 +267,7 @@ def test_a_cut_off_file_never_gives_takes(text):
 def test_sparse_rows_count_towards_the_limit_in_full(monkeypatch):
     monkeypatch.setattr(bounds, "MAX_READINGS", 29)
     with pytest.raises(InputError, match="over 29 readings"):
-        list(table_rows((TABLE + "{}\n" * 10).encode(), "f", None))
+        table_rows(TABLE + "{}\n" * 10)
 
 
 @pytest.mark.parametrize("start", [TS, TIMED, RELATIONAL, "{"])

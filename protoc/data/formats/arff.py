@@ -7,14 +7,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import TextIO
 
 from protoc.data import bounds
-from protoc.data.formats.lines import Line, opening, split_header
+from protoc.data.formats.content import Content, Series
+from protoc.data.formats.declarations import Line, split_header
 from protoc.data.formats.readings import checked_label, samples_of_text, shown
-from protoc.data.formats.series import Series
-from protoc.data.tables.header import Row
-from protoc.data.text import open_text
+from protoc.data.tables.rows import Row, Table
 from protoc.support.errors import InputError
 
 _QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
@@ -44,35 +42,25 @@ class _Attribute:
         return "0" if self.kind == "numeric" else next(iter(self.values), "")
 
 
-def is_arff(opening: str) -> bool:
-    return bool(re.match(r"@relation\s", opening))
-
-
-def read_arff(text: TextIO, name: str) -> list[Series] | None:
-    """The takes, or None if the file is an ordinary table."""
-    attributes, lines = _open(text, name)
+def read(content: Content) -> Table | list[Series] | None:
+    """In a table, a missing value becomes an empty cell."""
+    if not re.match(r"@relation\s", content.opening):
+        return None
+    name, (declarations, lines) = content.name, split_header(content)
+    attributes = _attributes(declarations, name)
     if any(attribute.kind == "relational" for attribute in attributes):
         return list(_relational_takes(attributes, lines, name))
-    if not _is_univariate(attributes):
-        return None
-    return [
-        _take([[cell or _MISSING for cell in cells]], label, f"{name}, line {number}")
-        for number, (*cells, label) in _rows(attributes, lines, name)
-    ]
-
-
-def table_rows(content: bytes, name: str, encoding: str | None) -> Iterator[Row] | None:
-    """The header and the rows, with a missing value as an empty cell. None if it is not ARFF."""
-    if not is_arff(opening(content, name, encoding)):
-        return None
-    attributes, lines = _open(open_text(content, name, encoding), name)
+    if _is_univariate(attributes):
+        return [
+            _take([[cell or _MISSING for cell in cells]], label, f"{name}, line {number}")
+            for number, (*cells, label) in _rows(attributes, lines, name)
+        ]
     bounds.check_table(1, len(attributes), name)
     header = attributes[0].line, [attribute.name for attribute in attributes]
-    return chain([header], _rows(attributes, lines, name))
+    return Table(name, chain([header], _rows(attributes, lines, name)), ",")
 
 
-def _open(text: TextIO, name: str) -> tuple[list[_Attribute], Iterator[Line]]:
-    declarations, lines = split_header(text, name)
+def _attributes(declarations: list[tuple[int, str, str]], name: str) -> list[_Attribute]:
     attributes: list[_Attribute] = []
     inner: list[_Attribute] | None = None
     for number, keyword, rest in declarations:
@@ -90,7 +78,7 @@ def _open(text: TextIO, name: str) -> tuple[list[_Attribute], Iterator[Line]]:
         )
     if not attributes:
         raise InputError(f"{name} declares no columns. Give it a line @attribute for each.")
-    return attributes, lines
+    return attributes
 
 
 def _attribute(number: int, declaration: str, name: str) -> _Attribute:

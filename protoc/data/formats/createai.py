@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from protoc.data.formats.content import Series
 from protoc.data.formats.readings import checked_label, samples_of_json, shown
-from protoc.data.formats.series import Series
 from protoc.support.errors import InputError
 
 # The files do not state it. The micro:bit sends a sample every 20 ms, for 1 s or formerly 1.8 s.

@@ -2,14 +2,15 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterator
+from functools import partial
 from typing import TextIO
 
 from protoc.data import bounds
+from protoc.data.formats.content import Content
 from protoc.data.formats.monitors import Printed, plotter_rows
-from protoc.data.options import Options
-from protoc.data.tables.header import TOP_ROWS, Row, count_numbers
+from protoc.data.tables.header import count_numbers
+from protoc.data.tables.rows import Lines, Row, Table
 from protoc.data.text import BLANKS
 from protoc.support.errors import InputError
 
@@ -19,34 +20,36 @@ _RULES, _SHORTEST_RULE = "-=*#_ ", 3
 _SPACE_AFTER_QUOTE = re.compile(r'(?<=[^\s,;"]") +(?=[,;\t\r\n]|$)')
 
 
-def split_rows(text: TextIO, name: str, options: Options) -> tuple[Iterator[Row], str, list[str]]:
-    """The rows that are not blank, their separator, and warnings."""
-    skipped = min(options.skip_lines or 0, bounds.MAX_ROWS)
-    top: list[str] = []
-    size = 0
-    for line in islice(text, skipped, skipped + TOP_ROWS):
-        top.append(line)
-        if (size := size + len(line)) > _TOP_CHARACTERS and len(top) > 2:
-            break
-    text.seek(0)
-    printed = Printed.of(top)
-    lines, top = printed.undone(islice(text, skipped, None)), list(printed.undone(top))
-    warnings = [
-        f"The serial monitor's time before each line of {name} is left out. It is too rough to "
-        "give a sample rate."
-    ] * bool(printed.stamp)
-    if rows := plotter_rows(lines, top, skipped + 1, name):
-        return rows, ",", warnings
+def read(content: Content) -> Table:
+    name, options = content.name, content.wanted.options
+    is_utf8 = content.encoding == "utf-8-sig"
+    n_lines = bounds.count_lines(content.raw, name)
+    lines = Lines(content.raw if is_utf8 else content.text().read().encode())
+    lines.skip(options.skip_lines or 0)
+    printed, warnings = Printed.of(top := lines.peek()), []
+    if content.encoding == "cp1252" and not options.encoding:
+        warnings.append(
+            f"{name} is not UTF-8, and is read as Windows-1252. If it is not that, give --encoding."
+        )
+    if printed.stamp:
+        warnings.append(
+            f"The serial monitor's time before each line of {name} is left out. It is too rough to "
+            "give a sample rate."
+        )
+    if any(printed):
+        lines.cleaners.append(printed.undone)
+        top = list(map(printed.undone, top))
+    if rows := plotter_rows(lines, top, lines.number + 1, name):
+        return Table(name, rows, ",", n_lines, warnings)
     separator = options.separator or _separator(top)
     if any('" ' in line for line in top):
-        lines = (_SPACE_AFTER_QUOTE.sub("", line) for line in lines)
-    return _rows(lines, separator, skipped, name), separator, warnings
+        lines.cleaners.append(partial(_SPACE_AFTER_QUOTE.sub, ""))
+    return Table(name, _rows(lines, separator, name), separator, n_lines, warnings, lines)
 
 
 def separator_beside(column: str, text: TextIO) -> str:
     """In the header of a file whose other rows may be all text, and so tell nothing."""
     top = text.read(_TOP_CHARACTERS).replace('"', "").replace(" ", "")
-    text.seek(0)
     found = re.search(rf"(?im)^{column}([,;\t])|([,;\t]){column}\b", top)
     return found[1] or found[2] if found else ","
 
@@ -65,9 +68,10 @@ def _separator(top: list[str]) -> str:
     return " " if not merit(best) and merit(" ") > len(top) else best
 
 
-def _rows(lines: Iterable[str], separator: str, skipped: int, name: str) -> Iterator[Row]:
+def _rows(lines: Lines, separator: str, name: str) -> Iterator[Row]:
+    """The rows that are not blank. Between two rows, pandas may take some of the lines."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = first = skipped + 1
+    line = lines.number + 1
     try:
         for cells in reader:
             if len(cells) > bounds.MAX_COLUMNS:
@@ -77,7 +81,7 @@ def _rows(lines: Iterable[str], separator: str, skipped: int, name: str) -> Iter
             text = "".join(cells).strip(BLANKS)
             if text.strip(_RULES) or 0 < len(text) < _SHORTEST_RULE:
                 yield line, cells
-            line = first + reader.line_num
+            line = lines.number + 1
     except csv.Error as error:
         raise InputError(
             f"{name}, line {line}: {error}. Check its quotes or, if it lies above the table, "

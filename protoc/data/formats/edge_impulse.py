@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from protoc.data.formats.content import Content, Series
 from protoc.data.formats.json_text import json_values
 from protoc.data.formats.readings import checked_label, samples_of_json, shown
-from protoc.data.formats.series import Series
 from protoc.support.errors import InputError
 
 Category = Literal["training", "testing"]
@@ -58,7 +58,7 @@ def label_of(file_name: str) -> str:
 
 def read_info_labels(content: bytes, name: str) -> dict[str, Listed]:
     """By each file's path from the folder that `info.labels` is in."""
-    match json_values(content, name, None):
+    match json_values(Content(content, name)):
         case [{"__ndjson": True}, *lines]:  # A large export has a line for each file.
             entries = [line["__item"] for line in lines if _is_file_line(line)]
         case [{"files": list(entries)}]:

@@ -5,29 +5,25 @@ import re
 from typing import Any
 
 from protoc.data import bounds
-from protoc.data.text import open_text
+from protoc.data.formats.content import Content
 from protoc.support.errors import InputError
 
 # Parsed, it takes ten times the memory or more.
 MAX_JSON_BYTES = 256 * bounds.MB
 # A table's header or title may start with a bracket too, as in "[ms],[g]".
 _SURELY_JSON = re.compile(r'\s*+(\{\s*+("|\Z)|\[\s*+([\[{]|\Z))')
-_SPACE = re.compile(r"\s*")
+_NO_SPACE = re.compile(r"\S")
 
 
-def may_be_json(opening: str) -> bool:
-    return opening.startswith(("{", "["))
-
-
-def json_values(content: bytes, name: str, encoding: str | None) -> list[Any] | None:
+def json_values(content: Content) -> list[Any] | None:
     """The file's one value, or those of its lines. None if it only starts as JSON does."""
-    stream = open_text(content, name, encoding)
-    text = stream.read(MAX_JSON_BYTES).lstrip("\ufeff")
+    name, text = content.name, content.text().read(MAX_JSON_BYTES).lstrip("\ufeff")
     decoder, values, at = json.JSONDecoder(), [], 0
-    while (at := _after_space(text, at)) < len(text):
+    while start := _NO_SPACE.search(text, at):
+        at = start.start()
         is_sure = bool(_SURELY_JSON.match(text, at))
         if is_sure:
-            bounds.check(len(content), MAX_JSON_BYTES, "bytes of JSON", name)
+            bounds.check(len(content.raw), MAX_JSON_BYTES, "bytes of JSON", name)
         try:
             value, at = decoder.raw_decode(text, at)
         except json.JSONDecodeError as error:
@@ -46,7 +42,3 @@ def json_values(content: bytes, name: str, encoding: str | None) -> list[Any] | 
             return None
         values.append(value)
     return values
-
-
-def _after_space(text: str, at: int) -> int:
-    return space.end() if (space := _SPACE.match(text, at)) else at

@@ -7,7 +7,8 @@ from typing import TextIO
 import numpy as np
 
 from protoc.data import bounds
-from protoc.data.dataset import Dataset
+from protoc.data.dataset import Dataset, Parts
+from protoc.data.formats.content import Content
 from protoc.data.schema import Schema
 from protoc.data.text import is_number
 from protoc.support.errors import InputError
@@ -16,10 +17,17 @@ MAX_INDEX = bounds.MAX_COLUMNS
 STRAY_SHARE = 0.01
 
 
-def is_libsvm(text: TextIO) -> bool:
+def read(content: Content) -> Parts | None:
+    if b":" not in content.raw or not _is_libsvm(content.text()):
+        return None
+    bounds.count_lines(content.raw, content.name)
+    content.require_alone()
+    return Parts(_dataset(content.text(), content.name, content.wanted.schema))
+
+
+def _is_libsvm(text: TextIO) -> bool:
     """Whether the first line with more than a label is a row of pairs, and no table's title."""
     top = text.read(200_000).splitlines()[:100]
-    text.seek(0)
     lines = [line.partition("#")[0] for line in top]
     if any(":" not in line and re.search("[,;\t]", line.strip()) for line in lines):
         return False
@@ -31,7 +39,7 @@ def is_libsvm(text: TextIO) -> bool:
     return False
 
 
-def read_libsvm(text: TextIO, name: str, schema: Schema | None) -> Dataset:
+def _dataset(text: TextIO, name: str, schema: Schema | None) -> Dataset:
     labels: list[str] = []
     rows, columns, values = array("i"), array("i"), array("f")
     for line, content in enumerate(text, 1):

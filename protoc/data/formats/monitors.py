@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from protoc.data.numbers import is_numeric
-from protoc.data.tables.header import Row
+from protoc.data.tables.rows import Row
 from protoc.support.errors import InputError
 from protoc.support.words import some
 
@@ -54,11 +54,8 @@ class Printed(NamedTuple):
         brackets = sum(map(_is_tuple, bodies)) > len(lines) / 2
         return cls(stamp, brackets, any(line.startswith(_BANNERS) for line in top))
 
-    def undone(self, lines: Iterable[str]) -> Iterable[str]:
+    def undone(self, line: str) -> str:
         """A line of the monitor's own is left blank, so that the others keep their numbers."""
-        return map(self._undone, lines) if any(self) else lines
-
-    def _undone(self, line: str) -> str:
         if self.banners and line.startswith(_BANNERS):
             return ""
         line = _unstamped(line, self.stamp)

@@ -2,15 +2,14 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import TextIO
 
 import numpy as np
 
 from protoc.data import bounds
 from protoc.data.clock import parse_time
-from protoc.data.formats.lines import split_header
+from protoc.data.formats.content import Content, Series
+from protoc.data.formats.declarations import split_header
 from protoc.data.formats.readings import checked_label, samples_of_text, shown
-from protoc.data.formats.series import Series
 from protoc.data.text import is_number
 from protoc.support.errors import InputError
 
@@ -34,14 +33,12 @@ class _Header:
     labels: dict[str, str] = field(default_factory=dict)
 
 
-def is_ts(opening: str) -> bool:
-    return bool(_FIRST_KEYWORD.match(opening))
-
-
-def read_ts(text: TextIO, name: str) -> list[Series]:
-    declarations, lines = split_header(text, name)
-    header = _header(declarations, name)
-    return [_take(line, header, f"{name}, line {number}") for number, line in lines]
+def read(content: Content) -> list[Series] | None:
+    if not _FIRST_KEYWORD.match(content.opening):
+        return None
+    declarations, lines = split_header(content)
+    header = _header(declarations, content.name)
+    return [_take(line, header, f"{content.name}, line {number}") for number, line in lines]
 
 
 def _header(declarations: list[tuple[int, str, str]], name: str) -> _Header:

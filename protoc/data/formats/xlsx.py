@@ -7,15 +7,24 @@ from itertools import islice
 from typing import Any
 
 from protoc.data import bounds
+from protoc.data.formats.archives import is_workbook
+from protoc.data.formats.content import Content
 from protoc.data.options import Options
-from protoc.data.tables.header import TOP_ROWS, Row, count_numbers
+from protoc.data.tables.header import count_numbers
+from protoc.data.tables.rows import TOP_ROWS, Row, Table
 from protoc.data.text import BLANKS, folded
 from protoc.support.errors import InputError
 
 _SHEET_ROWS = 2**20
 
 
-def sheet_rows(content: bytes, name: str, options: Options) -> Iterator[Row]:
+def read(content: Content) -> Table | None:
+    if not is_workbook(content.raw, content.name):
+        return None
+    return Table(content.name, _sheet_rows(content.raw, content.name, content.wanted.options))
+
+
+def _sheet_rows(content: bytes, name: str, options: Options) -> Iterator[Row]:
     """Those that are not blank. Formulas give the values that were saved with them."""
     import openpyxl
 
@@ -27,7 +36,7 @@ def sheet_rows(content: bytes, name: str, options: Options) -> Iterator[Row]:
         raise
     except Exception:  # A damaged workbook can fail in any way at all.
         raise InputError(f"{name} is a damaged workbook. Save it again, or as CSV.") from None
-    return (row for row in rows if row[0] > (options.skip_lines or 0))
+    yield from (row for row in rows if row[0] > (options.skip_lines or 0))
 
 
 def _choose(sheets: list[Any], name: str, wanted: str | None) -> Any:

@@ -6,9 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from protoc.data.arrays import distinct
 from protoc.data.dataset import Dataset
 from protoc.data.labels.conflicts import conflict_warnings
-from protoc.data.labels.measurements import LONE_SHARE, MOST_LEVELS, ends_in_a_reading, is_measured
+from protoc.data.labels.measurements import (
+    LONE_SHARE,
+    MOST_LEVELS,
+    ROWS_TRIED,
+    ends_in_a_reading,
+    is_measured,
+)
 from protoc.data.numbers import is_numeric, plain_number
 from protoc.data.options import CLASSIFY, Wanted
 from protoc.data.tables.columns import is_label_name
@@ -26,28 +33,32 @@ def check_classes(data: Dataset, name: str, wanted: Wanted) -> list[str]:
     """Refuses labels that no classifier can learn, and returns warnings about the others."""
     assert data.y is not None
     are_rows = not wanted.is_log and not (data.origin and data.origin.hold_takes)
-    warnings = lookalikes(data, (), name) + (conflict_warnings(data, name) if are_rows else [])
+    labels, classes = distinct(data.y)
+    warnings = _lookalikes(labels, (), name)
+    warnings += conflict_warnings(data, classes, name) if are_rows else []
     if _are_from_paths(data):
         return warnings
-    distinct, counts = _counted(data.y)
-    is_named, is_measurement = bool(wanted.label), False
+    is_named, is_measurement, counts = bool(wanted.label), False, np.bincount(classes)
+    are_numbers = all(map(is_numeric, labels))
+    values = (
+        np.array([float(plain_number(one)) for one in labels])[classes] if are_numbers else None
+    )
     if wanted.options.task != CLASSIFY:
-        is_measurement = _is_continuous(distinct, counts) or _are_ids(distinct, counts)
-        if all(map(is_numeric, distinct)):
-            numbers = np.array([float(plain_number(label)) for label in distinct])
-            values = numbers[np.searchsorted(distinct, data.y)]
+        is_measurement = _is_continuous(labels, counts) or _are_ids(labels, counts)
+        if values is not None:
             warnings += [] if is_named or data.origin else _unlabelled(data, values, name)
             is_measurement = is_measurement or is_measured(values, data.x)
-    _check(data, distinct, is_measurement, name)
-    is_binary = set(map(meaning, distinct)) == {"0", "1"}
-    return warnings + (_indicators(data, name, is_named) if is_binary else [])
+    _check(data, labels, is_measurement, name)
+    if values is not None and set(map(meaning, labels)) == {"0", "1"}:
+        warnings += _indicators(data, values, name, is_named)
+    return warnings
 
 
 def check_new_classes(data: Dataset, name: str, are_classes: bool = False) -> None:
     """As `check_classes`, for rows that are added to a model. One of each class is enough there."""
     if data.y is not None and not _are_from_paths(data):
-        distinct, counts = _counted(data.y)
-        _check(data, distinct, not are_classes and _is_continuous(distinct, counts), name)
+        labels, classes = distinct(data.y)
+        _check(data, labels, not are_classes and _is_continuous(labels, np.bincount(classes)), name)
 
 
 def unseen_labels(test: Dataset, known: Sequence[str], name: str) -> list[str]:
@@ -65,11 +76,9 @@ def respelled(data: Dataset, known: Sequence[str]) -> Dataset:
     if data.y is None:
         return data
     spellings, exact = {meaning(label): label for label in reversed(known)}, set(known)
-    distinct = _counted(data.y)[0]
-    spelled = [one if one in exact else spellings.get(meaning(one), one) for one in distinct]
-    if spelled == distinct:
-        return data
-    return replace(data, y=np.array(spelled)[np.searchsorted(distinct, data.y)])
+    labels, classes = distinct(data.y)
+    spelled = [one if one in exact else spellings.get(meaning(one), one) for one in labels]
+    return data if spelled == labels else replace(data, y=np.array(spelled)[classes])
 
 
 def _are_from_paths(data: Dataset) -> bool:
@@ -87,20 +96,20 @@ def _unlabelled(data: Dataset, values: np.ndarray, name: str) -> list[str]:
     is_numbered = not any(names) or all(re.search(r"\d", one) for one in names[-2:])
     if not column or not is_numbered or any(map(is_label_name, names)):
         return []
-    if not ends_in_a_reading(np.column_stack([data.x[:, -50:], values])):
+    if not ends_in_a_reading(np.column_stack([data.x[:ROWS_TRIED, -50:], values[:ROWS_TRIED]])):
         return []
     told = (
         f"No column of {name} looks like a label: the last is a reading like those before it. If "
         "each line is a take, give a file for each class, and the number of channels, as in "
         "--channels 1. If a column does hold the classes, name it with --label."
     )
-    distinct = np.unique(values)
-    if distinct[0] not in (0, 1) or set(np.diff(distinct)) != {1}:
+    numbers = np.unique(values)
+    if numbers[0] not in (0, 1) or set(np.diff(numbers)) != {1}:
         raise InputError(told)
     return [told]
 
 
-def _indicators(data: Dataset, name: str, is_named: bool) -> list[str]:
+def _indicators(data: Dataset, values: np.ndarray, name: str, is_named: bool) -> list[str]:
     """Columns of 0 and 1 before such labels may be targets too, and would give the labels away.
 
     They may as well be switches, so a label column that `is_named` by the user is not refused.
@@ -108,8 +117,7 @@ def _indicators(data: Dataset, name: str, is_named: bool) -> list[str]:
     column = data.label_column
     if not column or len(data) < FEWEST_ONE_HOT or folded(column.name or "") in LABEL_WORDS:
         return []
-    assert data.y is not None
-    ones, names = np.char.replace(data.y, ",", ".").astype(float), []
+    ones, names = values.copy(), []
     for at in reversed(range(column.position)):
         if not np.isin(data.x[:, at], (0, 1)).all():
             break
@@ -129,17 +137,17 @@ def _indicators(data: Dataset, name: str, is_named: bool) -> list[str]:
     ]
 
 
-def _check(data: Dataset, distinct: list[str], is_continuous: bool, name: str) -> None:
+def _check(data: Dataset, labels: list[str], is_continuous: bool, name: str) -> None:
     column = data.label_column and data.label_column.name
     place = f'The label column "{column}" of {name}' if column else f"The label column of {name}"
     if is_continuous:
         raise InputError(
             f"{place} looks continuous, like a measurement or an id and not a class: {len(data):,} "
-            f"rows have {len(distinct):,} different labels. Estimating a value, with --task "
+            f"rows have {len(labels):,} different labels. Estimating a value, with --task "
             "regress, is not available yet. Name the right column with --label, or sort the values "
             "into a few classes. If they are classes already, give --task classify."
         )
-    if label := next(_lists(distinct), None):
+    if label := next(_lists(labels), None):
         raise InputError(
             f'{place} is multi-label, as in "{label}", and a model gives one class. Keep one '
             'label for each row, or make a class of each combination, as in "a+b".'
@@ -164,7 +172,10 @@ def _lists(labels: list[str]) -> Iterator[str]:
 
 def lookalikes(data: Dataset, known: Sequence[str], name: str) -> list[str]:
     """Warnings for labels that are nearly each other, or nearly one of a model's."""
-    labels = [] if data.y is None else _counted(data.y)[0]
+    return [] if data.y is None else _lookalikes(distinct(data.y)[0], known, name)
+
+
+def _lookalikes(labels: list[str], known: Sequence[str], name: str) -> list[str]:
     alike: dict[str, list[str]] = {}
     for label in dict.fromkeys([*known, *labels]):
         key = re.sub(r"(?<=\w)\.0*$", "", folded(label))
@@ -178,13 +189,6 @@ def lookalikes(data: Dataset, known: Sequence[str], name: str) -> list[str]:
         f"Some labels differ only by case, spaces or a final point, and count as different "
         f"classes: {named}{more}. If they are the same, correct {name}."
     ]
-
-
-def _counted(y: np.ndarray) -> tuple[list[str], np.ndarray]:
-    """Sorts only the first of each run, as a log has millions of rows and few changes."""
-    starts = np.append(0, np.flatnonzero(y[1:] != y[:-1]) + 1)
-    distinct, which = np.unique(y[starts], return_inverse=True)
-    return distinct.tolist(), np.bincount(which, np.diff(starts, append=len(y)))
 
 
 def _are_ids(labels: list[str], counts: np.ndarray) -> bool:

@@ -2,25 +2,33 @@
 
 import numpy as np
 
+from protoc.data.arrays import hashes
 from protoc.data.dataset import Dataset
 
 # The share of the rows that must be lost for a warning. Whole numbers, such as the answers to a
 # survey, are often equal by chance, and fractions seldom.
 _LOST_WHOLE, _LOST_FRACTIONS = 0.1, 0.002
-_BLOCK_READINGS = 2**20
 
 
-def conflict_warnings(data: Dataset, name: str) -> list[str]:
-    """Of such rows, a model can get only those with the commonest label right."""
+def conflict_warnings(data: Dataset, classes: np.ndarray, name: str) -> list[str]:
+    """Among equal rows, a model can get only those with the commonest label right.
+
+    `classes` holds a number from 0 for each row's label.
+    """
     assert data.y is not None
-    _, rows, counts = np.unique(_hashes(data.x), return_inverse=True, return_counts=True)
-    repeated = np.flatnonzero(counts[rows] > 1)
-    labels, classes = np.unique(data.y[repeated], return_inverse=True)
-    pairs, sizes = np.unique(rows[repeated] * len(labels) + classes, return_counts=True)
-    most = np.minimum(counts, 1)
-    np.maximum.at(most, pairs // len(labels), sizes)
-    lost, clashing = 1 - most.sum() / len(data), np.flatnonzero((most < counts)[rows])
-    if lost <= (_LOST_FRACTIONS if (data.x[clashing] % 1).any() else _LOST_WHOLE):
+    # Each row's class takes the place of the lowest bits of its hash.
+    bits = int(classes.max()).bit_length()
+    rows = hashes(data.x) >> bits
+    pairs, sizes = np.unique(rows << bits | classes.astype(np.uint64), return_counts=True)
+    is_clash = np.diff(pairs >> bits) == 0
+    if not is_clash.any():
+        return []
+    most = np.maximum.reduceat(sizes, np.flatnonzero(np.append(True, ~is_clash)))
+    lost = 1 - most.sum() / len(data)
+    if lost <= _LOST_FRACTIONS:
+        return []
+    clashing = np.flatnonzero(np.isin(rows, pairs[1:][is_clash] >> bits))
+    if lost <= _LOST_WHOLE and not (data.x[clashing] % 1).any():
         return []
     first, second, *_ = dict.fromkeys(data.y[rows == rows[clashing[0]]])
     return [
@@ -28,12 +36,3 @@ def conflict_warnings(data: Dataset, name: str) -> list[str]:
         f"model can get over {1 - lost:.1%} of its rows right. Check the labels, or add a feature "
         "that tells those rows apart."
     ]
-
-
-def _hashes(x: np.ndarray) -> np.ndarray:
-    """Of each row's bits, since sorting the rows themselves takes far longer."""
-    count = x.shape[1] * x.itemsize // 4
-    weights = np.random.default_rng(0).integers(2**64, size=count, dtype=np.uint64)
-    blocks = np.array_split(x, 1 + x.size // _BLOCK_READINGS)
-    # Adding zero turns −0 into 0.
-    return np.concatenate([np.add(one, 0, order="C").view(np.uint32) @ weights for one in blocks])

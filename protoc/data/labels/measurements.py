@@ -7,7 +7,7 @@ MOST_LEVELS, _FEW_LEVELS, _MOSTLY = 30, 10, 0.75
 LONE_SHARE = 0.1
 # A feature follows the labels' order if it correlates this well, and this far beyond chance.
 _ORDERED, _STANDARD_ERRORS = 0.6, 4.0
-_ROWS_TRIED = 20_000
+ROWS_TRIED = 20_000
 _FEWEST_READINGS, _MOST_CHANNELS = 6, 12
 
 
@@ -24,13 +24,13 @@ def is_measured(values: np.ndarray, x: np.ndarray) -> bool:
         return False
     if has_gaps and lone > LONE_SHARE:
         return True
-    rows = slice(None, None, 1 + len(x) // _ROWS_TRIED)
+    rows = slice(None, None, 1 + len(x) // ROWS_TRIED)
     return _has_order(values[rows], x[rows])
 
 
 def ends_in_a_reading(table: np.ndarray) -> bool:
     """Whether the last column is only one more of a line of samples, of some number of channels."""
-    table = table[:_ROWS_TRIED, -3 * _MOST_CHANNELS - 1 :].astype(float)
+    table = table[:ROWS_TRIED, -3 * _MOST_CHANNELS - 1 :].astype(float)
     last = table[:, -1]
     if table.shape[1] < _FEWEST_READINGS or len(np.unique(last)) <= 2:
         return False

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from protoc.data.content import explained, has_own_form, read_alone, warned
-from protoc.data.dataset import Dataset
-from protoc.data.formats.archives import ZIP
-from protoc.data.formats.npz import read_npz
+from protoc.data import bounds
+from protoc.data.dataset import Dataset, Parts
+from protoc.data.formats import read_file
+from protoc.data.formats.content import Content
 from protoc.data.options import Wanted
 from protoc.data.schema import Gathering, LabelColumn
 from protoc.data.sources.exports import listed_files
@@ -16,12 +16,12 @@ from protoc.data.sources.naming import name_files, name_test_files
 from protoc.data.sources.parts import Place, places_of, split
 from protoc.data.sources.patterns import LABEL, Pattern
 from protoc.data.sources.piece import Piece
-from protoc.data.sources.reader import holds_data, read_files, takes_in
+from protoc.data.sources.reader import holds_data, read_files
 from protoc.data.sources.sifting import data_files, doubtful, no_data, unread_warnings
 from protoc.data.sources.takes import find_takes
 from protoc.data.sources.timing import untimed_warnings
-
-Parts = tuple[Dataset, Dataset | None]
+from protoc.data.tables.body import read_table
+from protoc.data.tables.rows import Table
 
 
 def gather(sources: Sources, wanted: Wanted) -> Parts:
@@ -36,7 +36,7 @@ def gather(sources: Sources, wanted: Wanted) -> Parts:
         raise no_data(listing.name, unread)
     listed, warnings = listed_files(listing.files, files)
     if len(files) == 1 and not listed and (parts := _alone(files[0], wanted)):
-        return warned(parts[0], unread_warnings(unread)), parts[1]
+        return Parts(parts.data.warned(*unread_warnings(unread)), parts.test)
 
     training, testing = split(places_of(files, listed))
     if wanted.schema:
@@ -49,7 +49,7 @@ def gather(sources: Sources, wanted: Wanted) -> Parts:
     if not training:
         raise no_data(listing.name, unread)
     data, test = _joined(training, testing, pieces, listing.name, wanted)
-    return warned(data, warnings + unread_warnings(unread) + doubts), test
+    return Parts(data.warned(*warnings, *unread_warnings(unread), *doubts), test)
 
 
 def _names(files: Iterable[File]) -> list[str]:
@@ -61,16 +61,12 @@ def _alone(file: File, wanted: Wanted) -> Parts | None:
     options, remembered = wanted.options, wanted.remembered
     if options.names or options.channels or options.takes or wanted.needs_takes:
         return None
-    content, name = file.read(), file.name
-    with explained(name):
+    with bounds.reading(file.name):
+        found = read_file(Content(file.read(), file.name, wanted, is_alone=True))
         is_gathered = remembered.labels != "content" or remembered.names or remembered.channels
-        if is_gathered and not has_own_form(content, name, options):
-            return None
-        if takes_in(content, name, options):
-            return None
-        data = read_alone(content, name, "_train" if wanted.to_learn else "_test", wanted)
-    has_parts = not wanted.schema and content.startswith(ZIP) and data.label_column is None
-    return data, read_npz(content, name, "_test") if has_parts else None
+        if isinstance(found, Table) and not is_gathered:
+            return Parts(read_table(found, wanted))
+    return found if isinstance(found, Parts) else None
 
 
 def _may_label(places: Sequence[Place], wanted: Wanted) -> bool:
@@ -110,4 +106,4 @@ def _joined(
     if test and test.y is None:
         test = None
         warnings.append(f"The test part of {name} has no labels, so it is left out.")
-    return warned(joined(entries[:count]), warnings), test
+    return Parts(joined(entries[:count]).warned(*warnings), test)

@@ -1,34 +1,36 @@
 """Reads files in which each line is a take, with its channels interleaved."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
 
 from protoc.data import bounds
-from protoc.data.formats.series import Series
+from protoc.data.formats.content import Series
 from protoc.data.labels.measurements import ends_in_a_reading
 from protoc.data.numbers import Numbers, is_numeric, plain_number
 from protoc.data.options import Wanted
 from protoc.data.schema import LabelColumn, Roles
 from protoc.data.sources.piece import Piece, piece_of
-from protoc.data.tables.body import find_table, read_body
+from protoc.data.tables.body import Body
 from protoc.data.tables.bookkeeping import are_fractions
 from protoc.data.tables.columns import Columns, choose_columns, is_label_name
-from protoc.data.tables.header import TOP_ROWS, Row, trimmed
+from protoc.data.tables.finding import find_table
+from protoc.data.tables.header import trimmed
+from protoc.data.tables.rows import TOP_ROWS, Row, Table
 from protoc.data.tables.unnamed import holds_labels
 from protoc.support.errors import InputError
 
 
 def read_lines(
-    rows: Iterator[Row], numbers: Numbers, name: str, wanted: Wanted
-) -> tuple[Piece | None, Iterator[Row], list[str]]:
-    """The takes and warnings. If each line has only one sample, the rows come back unread."""
+    table: Table, numbers: Numbers, wanted: Wanted, warnings: list[str]
+) -> Piece | Table:
+    """The takes. If each line has only one sample, the table comes back unread."""
     assert wanted.channels
-    count, seen = wanted.channels, list(islice(rows, TOP_ROWS))
-    top, has_header, body, warnings = find_table(chain(seen, rows), name, wanted)
-    taken = list(find_table(iter(seen), name, wanted)[2])
+    name, count, seen = table.name, wanted.channels, list(islice(table.rows, TOP_ROWS))
+    table = replace(table, rows=chain(seen, table.rows))
+    top, has_header, start = find_table(Table(name, iter(seen)), wanted, [])
+    taken = list(start.rows)
     if not taken:
         raise InputError(f"{name} has a header and no rows. It needs a line for each take.")
     cells = [trimmed(row) for _, row in taken]
@@ -37,19 +39,22 @@ def read_lines(
         plain = _with_its_label(plain, top[0] if has_header else [], cells)
         columns = choose_columns(top, has_header, name, plain)
         if len(columns.features) == count:
-            return None, chain(seen, rows), []
+            return table
         _check_count(len(columns.features), count, f"{name}, line {taken[0][0]}")
-        piece = _of_table(body, columns, numbers, name, plain, count)
-        return piece, rows, warnings + list(columns.warnings)
+        rest = find_table(table, wanted, warnings)[2]
+        body = Body(rest, columns, numbers, replace(plain, is_log=False), [])
+        warnings += columns.warnings
+        return _of_table(body, columns, name, count)
     if all(len(row) == count for row in cells):
-        return None, chain(seen, rows), []
+        return table
     label_at = _label_end(cells, wanted)
-    takes = [_take(row, label_at, numbers, name, count) for row in body]
+    rows = find_table(table, wanted, warnings)[2].rows
+    takes = [_take(row, label_at, numbers, name, count) for row in rows]
     sizes = [len(take.samples) for take in takes]
     if len(sizes) > 2 and len(set(sizes[:-1])) == 1 and sizes[-1] < sizes[0]:
         warnings.append(f"The last line of {name} is shorter than the others, and may be cut off.")
     column = None if label_at is None else LabelColumn(None, count if label_at else 0)
-    return replace(piece_of(takes, name), column=column), rows, warnings
+    return replace(piece_of(takes, name), column=column)
 
 
 def _with_what_is_remembered(wanted: Wanted, header: list[str]) -> Wanted:
@@ -77,10 +82,7 @@ def _with_its_label(wanted: Wanted, header: list[str], top: list[list[str]]) -> 
     return replace(wanted, path_may_label=at is None)
 
 
-def _of_table(
-    rows: Iterator[Row], columns: Columns, numbers: Numbers, name: str, wanted: Wanted, count: int
-) -> Piece:
-    body = read_body(rows, columns, numbers, name, replace(wanted, is_log=False))
+def _of_table(body: Body, columns: Columns, name: str, count: int) -> Piece:
     x, length = body.x.reshape(-1, count), len(columns.features) // count
     texts = body.spelled()
     for column in texts.values():

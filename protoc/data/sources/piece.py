@@ -2,29 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from protoc.data import bounds
-from protoc.data.formats.series import Series
+from protoc.data.formats.content import Series
 from protoc.data.options import Wanted
 from protoc.data.schema import LabelColumn
 from protoc.data.sources.channels import Channels
+from protoc.data.tables.body import Times
 from protoc.data.tables.columns import columns_named
 from protoc.support.errors import InputError
 
 # What the clock is called in a format that only states a rate.
 TIME = "time"
 _NO_PLACES = np.zeros(0, int)
-
-
-class Times(NamedTuple):
-    """A time column. Its `values` are in its own unit if they `are_numbers`, else in seconds."""
-
-    name: str
-    values: np.ndarray
-    are_numbers: bool
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -1,26 +1,26 @@
 """Reads many files alike. What is guessed from one is kept for all that have the same layout."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
 from protoc.data import bounds
-from protoc.data.content import NPY, Rows, explained, is_binary, rows_of
-from protoc.data.formats.npz import read_npy_takes
-from protoc.data.formats.series import NotData, Series
-from protoc.data.formats.takes import read_takes
+from protoc.data.formats import read_file
+from protoc.data.formats.archives import ZIP
+from protoc.data.formats.content import Content, NotData
+from protoc.data.formats.npz import NPY
 from protoc.data.numbers import Numbers, is_numeric
-from protoc.data.options import Options, Wanted
+from protoc.data.options import Wanted
 from protoc.data.sources.lines import read_lines
 from protoc.data.sources.listing import File
-from protoc.data.sources.piece import Piece, Times, chosen, piece_of
-from protoc.data.tables.body import find_table, read_body
+from protoc.data.sources.piece import Piece, chosen, piece_of
+from protoc.data.tables.body import Body
 from protoc.data.tables.columns import Columns, choose_columns, columns_named
-from protoc.data.tables.header import Row
-from protoc.data.tables.restarts import Restarts
+from protoc.data.tables.finding import body_below, find_table
+from protoc.data.tables.rows import Table
 from protoc.data.text import BLANKS, folded, folded_warnings
 from protoc.support.errors import InputError
 
@@ -42,13 +42,13 @@ def read_files(files: Sequence[File], wanted: Wanted) -> tuple[dict[File, Piece]
     reader, pieces, unfinished = _Reader(wanted), {}, []
     for file in dict.fromkeys([max(files, key=lambda file: file.size), *files]):
         try:
-            with explained(file.name):
+            with bounds.reading(file.name):
                 pieces[file] = reader.read(content := file.read(), file.name)
         except NotData:
             if len(files) == 1:
                 raise
             continue
-        if content[-1:] in _NUMBER_ENDS and not is_binary(content):
+        if content[-1:] in _NUMBER_ENDS and not content.startswith((ZIP, NPY)):
             unfinished.append(
                 f"{file.name} stops in the middle of a line, unlike the other files, so it may be "
                 "cut off. Check its last reading."
@@ -87,21 +87,14 @@ def _start_with_a_clock(files: Sequence[File], wanted: Wanted) -> bool:
     return True
 
 
-def takes_in(content: bytes, name: str, options: Options) -> list[Series] | None:
-    if content.startswith(b"RIFF") and content[8:12] == b"WAVE":
-        raise InputError(
-            f"{name} is a WAV file, and sound is not read yet. Give sensor readings as CSV."
-        )
-    return None if is_binary(content) else read_takes(content, name, options.encoding)
-
-
 class _Reader:
     """Give it the largest file first, as that shows most about the columns."""
 
     def __init__(self, wanted: Wanted) -> None:
         # Times are needed if the files turn out to be takes.
         self._wanted = replace(wanted, is_log=True)
-        self._options: dict[bytes, Options] = {}
+        # By the marks that a file starts with: the same, with the separator that was found.
+        self._separated: dict[bytes, Wanted] = {}
         # By the separator, and by whether there are commas. With the first file of each.
         self._numbers: dict[tuple[str | None, bool], tuple[Numbers, str]] = {}
         # By the cells of the header, or by the width where there is none.
@@ -109,29 +102,22 @@ class _Reader:
         self._warnings: dict[str, list[str]] = {}
 
     def read(self, content: bytes, name: str) -> Piece:
-        if takes := takes_in(content, name, self._wanted.options):
-            return chosen(piece_of(takes, name), self._wanted)
-        if content.startswith(NPY):
-            return chosen(piece_of(read_npy_takes(content, name), name), self._wanted)
         marks = bytes(mark for mark in _MARKS if mark in content[:_TELLING_BYTES])
-        table = self._rows(content, marks, name)
+        table = read_file(Content(content, name, self._separated.get(marks, self._wanted)))
+        if isinstance(table, list):
+            return chosen(piece_of(table, name), self._wanted)
+        assert isinstance(table, Table)
+        if table.n_lines and marks not in self._separated:
+            options = replace(self._wanted.options, separator=table.separator)
+            self._separated[marks] = replace(self._wanted, options=options)
         if (key := (table.separator, b"," in marks)) not in self._numbers:
             self._numbers[key] = Numbers(self._wanted.options.decimal, table.separator), name
-        numbers, rows = self._numbers[key][0], table.rows
-        if self._wanted.channels:
-            piece, rows, warnings = read_lines(rows, numbers, name, self._wanted)
-            self._warn(name, warnings)
-            if piece:
-                return piece
-        columns, rows, warnings = self._layout(rows, name)
-        bounds.check_table(table.lines - 1, len(columns.features), name)
-        body = read_body(rows, columns, numbers, name, self._wanted)
-        self._warn(name, warnings + body.warnings)
-        times = None
-        if body.times is not None:
-            times = Times(columns.names[columns.roles["time"]], body.times, body.times_are_numbers)
-        names, blanks = columns.feature_names, _after_blanks(body.lines)
-        return Piece(name, body.x, names, body.spelled(), times, None, blanks, columns.label_column)
+        warnings = list(table.warnings)
+        piece = self._piece(table, self._numbers[key][0], warnings)
+        for warning in warnings:
+            kind = re.sub(r"[Ll]ine [\d,]+", "", warning.replace(name, ""))
+            self._warnings.setdefault(kind, []).append(warning)
+        return piece
 
     def check_ignored(self, name: str) -> None:
         """Some file must have had each column that --ignore names."""
@@ -147,38 +133,37 @@ class _Reader:
         marks = [one for numbers, name in self._numbers.values() for one in numbers.warnings(name)]
         return alike + folded_warnings(marks)
 
-    def _rows(self, content: bytes, marks: bytes, name: str) -> Rows:
-        options = self._options.get(marks, self._wanted.options)
-        if not (table := rows_of(content, name, options)):
-            raise InputError(
-                f"{name} is an .npz or a libsvm file, which is read only by itself and not as "
-                "takes. Give it alone, or save it as CSV."
-            )
-        if table.lines and marks not in self._options:
-            self._options[marks] = replace(options, separator=table.separator)
-        self._warn(name, list(table.warnings))
-        return table
+    def _piece(self, table: Table, numbers: Numbers, warnings: list[str]) -> Piece:
+        if self._wanted.channels:
+            found = read_lines(table, numbers, self._wanted, warnings)
+            if isinstance(found, Piece):
+                return found
+            table = found
+        columns, table = self._layout(table, warnings)
+        body = Body(table, columns, numbers, self._wanted, warnings)
+        names, texts, blanks = columns.feature_names, body.spelled(), _after_blanks(body.lines)
+        return Piece(
+            table.name, body.x, names, texts, body.times, None, blanks, columns.label_column
+        )
 
-    def _layout(self, rows: Iterator[Row], name: str) -> tuple[Columns, Iterator[Row], list[str]]:
-        """The columns, the rows below the header, and the list for warnings about them."""
-        if not (first := next(rows, None)):
-            raise InputError(f"{name} is empty. Delete it, or record it again.")
+    def _layout(self, table: Table, warnings: list[str]) -> tuple[Columns, Table]:
+        """The columns, and the rows below the header."""
+        if not (first := next(table.rows, None)):
+            raise InputError(f"{table.name} is empty. Delete it, or record it again.")
         cells = tuple(cell.strip(BLANKS) for cell in first[1])
-        warnings: list[str] = []
         if columns := self._columns.get(cells):
-            restarts = Restarts(list(cells), [], len(cells))
-            return columns, restarts.removed(rows, name, warnings), warnings
-        rows = chain([first], rows)
+            return columns, body_below(table, list(cells), [], len(cells), warnings)
+        table = replace(table, rows=chain([first], table.rows))
         columns = self._columns.get(len(cells))
         if columns and all(is_numeric(cells[at]) for at in columns.features):
-            return columns, rows, warnings
-        top, has_header, rows, warnings = find_table(rows, name, self._wanted)
+            return columns, table
+        top, has_header, table = find_table(table, self._wanted, warnings)
         key = tuple(top[0]) if has_header else len(top[0])
         if key not in self._columns:
             wanted = replace(self._as_before(top[0]), has_siblings=True)
-            self._columns[key] = choose_columns(top, has_header, name, wanted)
+            self._columns[key] = choose_columns(top, has_header, table.name, wanted)
             warnings += self._columns[key].warnings
-        return self._columns[key], rows, warnings
+        return self._columns[key], table
 
     def _as_before(self, header: list[str]) -> Wanted:
         """A short file with its columns in another order shows too little to be judged afresh."""
@@ -192,11 +177,6 @@ class _Reader:
         ignore = [name for at, name in enumerate(first.names) if name and at not in used]
         options = replace(wanted.options, keep=first.feature_names, ignore=ignore)
         return replace(wanted, roles=first.label_column.roles, options=options)
-
-    def _warn(self, name: str, warnings: list[str]) -> None:
-        for warning in warnings:
-            kind = re.sub(r"[Ll]ine [\d,]+", "", warning.replace(name, ""))
-            self._warnings.setdefault(kind, []).append(warning)
 
 
 def _after_blanks(lines: np.ndarray) -> np.ndarray:

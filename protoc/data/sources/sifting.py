@@ -6,15 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from protoc.data import bounds
+from protoc.data.formats import extensions
 from protoc.data.sources.listing import File, Listing, Sources, paths_of
 from protoc.support.errors import InputError
 from protoc.support.words import some
 
-_DATA = {".csv", ".tsv", ".xlsx", ".ts", ".arff"}
+_DATA, _WHOLE_SETS = extensions("data"), extensions("alone")
 # These may as well be notes or settings.
-_MAYBE_DATA = {".txt", ".json", ".dat", ".data", ".log"}
-# These hold a whole data set, and are read only alone.
-_WHOLE_SETS = {".npz", ".libsvm", ".svm"}
+_MAYBE_DATA = extensions("maybe") | {".txt", ".dat", ".data", ".log"}
 _NEVER_DATA = {".pt", ".py", ".ipynb", ".ino", ".c", ".cpp", ".h", ".html", ".md", ".pdf", ".toml"}
 _PICTURES = {".png", ".jpg", ".jpeg", ".gif", ".svg", ".bmp", ".webp", ".heic", ".tif", ".tiff"}
 _PAPERS = re.compile(r"(?i)(readme|licen[cs]e|copying)(?![^\W\d_])")
@@ -31,18 +30,18 @@ def data_files(listing: Listing) -> tuple[list[File], list[str]]:
         return listing.files, []
     files = [file for file in listing.files if not _is_passed_over(file)]
     counts = Counter(file.extension for file in files if file.extension not in _NEVER_DATA)
-    extensions = _DATA | _MAYBE_DATA
+    wanted = _DATA | _MAYBE_DATA
     # A logger may have an extension of its own, or none.
     if counts and not counts.keys() & _DATA:
-        extensions.add(commonest := counts.most_common(1)[0][0])
+        wanted.add(commonest := counts.most_common(1)[0][0])
         if commonest in _WHOLE_SETS and counts[commonest] > 1:
             raise InputError(
                 f"{listing.name} has several {commonest} files, and each is a whole data set. "
                 "Give one of them, or save each take as CSV."
             )
     else:
-        extensions |= {one for one in (".wav", ".npy") if counts[one] > len(files) / 2}
-    data = _without_copies([file for file in files if file.extension in extensions])
+        wanted |= {one for one in extensions("most") if counts[one] > len(files) / 2}
+    data = _without_copies([file for file in files if file.extension in wanted])
     data = [file for file in data if not _is_predictions(file)]
     kept = set(data)
     bounds.check(sum(file.size for file in data), bounds.MAX_TOTAL_BYTES, "bytes", listing.name)

@@ -8,8 +8,6 @@ from protoc.data.clock import parse_time
 from protoc.data.numbers import is_numeric, plain_number
 from protoc.data.text import BLANKS, folded
 
-TOP_ROWS = 100
-Row = tuple[int, list[str]]  # with its line number
 LABEL_WORDS = ("label", "class", "target")
 _MISSING = re.compile(r"[-+]?(nan|inf|infinity)|ovf|na|#?n/a|null|none|[?-]|#.+[!?]")
 # This many cells at each end of a row tell what kind it is.

@@ -1,30 +1,18 @@
 """What `.ts` and ARFF files share: comments, then a header of `@keyword` lines, then `@data`."""
 
-import re
 from collections.abc import Iterator
-from typing import TextIO
 
 from protoc.data import bounds
-from protoc.data.text import open_text
+from protoc.data.formats.content import Content
 from protoc.support.errors import InputError
 
 Line = tuple[int, str]  # with its number
-_COMMENTS = re.compile(r"(?:[\s\ufeff]++|[#%][^\r\n]*+)*+")
-_OPENING_CHARACTERS = 100
 
 
-def opening(content: bytes, name: str, encoding: str | None) -> str:
-    """The first characters after any comments, in lower case, or "" if the file is not text."""
-    try:
-        top = open_text(content, name, encoding).read(bounds.MAX_LINE_BYTES)
-    except (InputError, UnicodeError):
-        return ""
-    start = comments.end() if (comments := _COMMENTS.match(top)) else 0
-    return top[start : start + _OPENING_CHARACTERS].lower()
-
-
-def split_header(text: TextIO, name: str) -> tuple[list[tuple[int, str, str]], Iterator[Line]]:
+def split_header(content: Content) -> tuple[list[tuple[int, str, str]], Iterator[Line]]:
     """Each header line as its number, its keyword in lower case and the rest; and the data."""
+    name, text = content.name, content.text()
+    bounds.check(content.raw.count(b","), bounds.MAX_READINGS, "readings", name)
     header: list[tuple[int, str, str]] = []
     stripped = ((number, line.strip().lstrip("\ufeff")) for number, line in enumerate(text, 1))
     lines = (pair for pair in stripped if pair[1] and pair[1][0] not in "#%")

@@ -1,0 +1,99 @@
+"""A table as a format hands it over: rows of cells and, for a text, blocks of whole lines."""
+
+import re
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+Row = tuple[int, list[str]]  # The line that it starts on, and its cells.
+# This many rows are looked at to find the table and to tell what its columns are.
+TOP_ROWS = 100
+BLOCK_BYTES = 2**22
+_TOP_CHARACTERS = 200_000
+_LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
+
+
+class Lines:
+    """A place in a UTF-8 text. `number` counts the lines that lie before it.
+
+    The `cleaners` take off each line whatever is no part of the table.
+    """
+
+    def __init__(self, text: bytes) -> None:
+        self.number = 0
+        self.cleaners: list[Callable[[str], str]] = []
+        self._text = text
+        self._at = len(BOM_UTF8) if text.startswith(BOM_UTF8) else 0
+        self._refused_until = 0
+        self._may_have_blanks = False
+
+    def __iter__(self) -> Iterator[str]:
+        while line := _LINE.match(self._text, self._at):
+            self._at, self.number = line.end(), self.number + 1
+            yield self._cleaned(line[0])
+
+    def skip(self, count: int) -> None:
+        for _ in islice(self, min(count, len(self._text))):
+            pass
+
+    def peek(self) -> list[str]:
+        """The next few lines, which stay unread."""
+        top: list[str] = []
+        size = 0
+        for line in islice(copy(self), TOP_ROWS):
+            top.append(line)
+            if (size := size + len(line)) > _TOP_CHARACTERS and len(top) > 2:
+                break
+        return top
+
+    def offer(self, take: Callable[[bytes, np.ndarray | int], int], separator: str) -> None:
+        """Offers block after block, until one is refused. That one is left to be read by lines.
+
+        `take` gets a block with the number of each line, or of its first line if none is left out.
+        It returns the number of lines that it took: all of them, or none.
+        """
+        while self._refused_until <= self._at < len(self._text):
+            last = _LINE.match(self._text, self._at + BLOCK_BYTES)
+            block, count = self._text[self._at : last.end() if last else None], 0
+            if not self.cleaners and not self._may_have_blanks:
+                count = take(block, self.number + 1)
+            if not count:
+                self._may_have_blanks = True
+                lines = block.splitlines()
+                if self.cleaners:
+                    lines = [self._cleaned(line).encode() for line in lines]
+                blanks = b" \t" + separator.encode()
+                kept = [at for at, line in enumerate(lines) if line.strip(blanks)]
+                if take(b"\n".join([lines[at] for at in kept]), np.array(kept) + self.number + 1):
+                    count = len(lines)
+            if count:
+                self._at, self.number = self._at + len(block), self.number + count
+            else:
+                self._refused_until = self._at + len(block)
+
+    def _cleaned(self, line: bytes) -> str:
+        text = line.decode()
+        for clean in self.cleaners:
+            text = clean(text)
+        return text
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The rows of a file that are not blank, split into cells as they are asked for.
+
+    A text file has a `separator` and `n_lines`, and `lines` if pandas can parse them. Once the rows
+    `above` the body have been found, `rows` holds only the body.
+    """
+
+    name: str
+    rows: Iterator[Row]
+    separator: str | None = None
+    n_lines: int = 0
+    warnings: Sequence[str] = ()
+    lines: Lines | None = None
+    above: Sequence[list[str]] = ()
