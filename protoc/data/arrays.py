@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from protoc.data.text import places_of
+from protoc.data.text import trained_columns
 from protoc.support.errors import (
     InputError,
     warn,  # noqa: F401
@@ -26,7 +26,7 @@ def as_rows(x: Any, names: tuple[str, ...] | None, what: str) -> np.ndarray:
     """Rows of readings. A DataFrame's columns are picked by `names`, if both sides have names."""
     columns = list(getattr(x, "columns", ()))
     if names and columns and all(isinstance(column, str) for column in columns):
-        found = _matching(columns, names, what)
+        found = trained_columns(names, columns, what, "pass an array to match columns by position")
         x = x.iloc[:, found] if hasattr(x, "iloc") else x[[columns[at] for at in found]]
     try:
         rows = np.asarray(x)
@@ -38,7 +38,7 @@ def as_rows(x: Any, names: tuple[str, ...] | None, what: str) -> np.ndarray:
 
 
 def are_takes(x: Any, n_channels: int, n_features: int) -> bool:
-    """A take of one channel may be flat. Only a table as wide as the features is not such takes."""
+    """Whether `x` is a list of takes. Those of one channel may be flat, like a table's rows."""
     shape = getattr(x, "shape", ())
     if len(shape) == 2:
         return n_channels == 1 and x.shape[1] != n_features
@@ -97,16 +97,6 @@ def typed(labels: Sequence[str], kind: str) -> np.ndarray:
 
     values = [parsed(label) for label in labels]
     return np.array(values, object if len(set(map(type, values))) > 1 else None)
-
-
-def _matching(columns: list[str], names: tuple[str, ...], what: str) -> list[int]:
-    found = places_of(names, columns)
-    if missing := [name for name, at in zip(names, found, strict=True) if at is None]:
-        raise InputError(
-            f"{what} lacks columns that the model was trained on: {', '.join(missing[:8])}. "
-            "Add them, or pass an array to match columns by position."
-        )
-    return [at for at in found if at is not None]
 
 
 def hashes(rows: np.ndarray) -> np.ndarray:

@@ -1,8 +1,7 @@
-"""How large a data file may be. Each limit is checked before the memory is spent."""
+"""Reads files safely. Each limit on their size is checked before the memory is spent."""
 
 import gzip
 import io
-import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -50,17 +49,12 @@ def check_table(rows: int, columns: int, name: str) -> None:
 
 
 def check_labels(rows: int, longest: int, name: str) -> None:
-    """An array of labels gives each the room of the longest."""
+    """In an array, every label takes as much memory as the longest one."""
     check(rows * longest, MAX_READINGS, "characters of labels, each counted as the longest", name)
 
 
-def check_archive(archive: zipfile.ZipFile, most: int, name: str) -> None:
-    """zipfile never unpacks more of a member than the size that it declares."""
-    check(sum(member.file_size for member in archive.infolist()), most, "bytes unpacked", name)
-
-
 def count_lines(content: bytes, name: str) -> int:
-    """Of a text file, which is refused if they are too many or too long."""
+    """Counts the lines of a text file, and refuses it if they are too many or too long."""
     for end in range(MAX_LINE_BYTES, len(content), MAX_LINE_BYTES):
         if all(content.find(mark, end - MAX_LINE_BYTES, end) < 0 for mark in b"\n\r"):
             check(MAX_LINE_BYTES + 1, MAX_LINE_BYTES, "bytes in one line", name)
@@ -116,3 +110,14 @@ def reading(name: str) -> Iterator[None]:
         raise InputError(f"{name} does not fit in the free memory. Give a part of it.") from None
     except UnicodeError:
         raise InputError(f"{name} is not in that encoding. Give another --encoding.") from None
+
+
+@contextmanager
+def if_damaged(message: str) -> Iterator[None]:
+    """For a library that reads a binary file, which can fail in any way at all if it is damaged."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception:
+        raise InputError(message) from None

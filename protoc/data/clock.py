@@ -39,7 +39,7 @@ UNEVEN_BY = 0.25
 
 @dataclass(frozen=True, eq=False)
 class Timing:
-    """`lost` is as in `Steps`. The `warnings` are for takes, and the others for windows."""
+    """A log's rate and `lost` samples (see `Steps`). `warnings` are worded for takes."""
 
     rate_hz: float | None
     lost: np.ndarray
@@ -104,7 +104,7 @@ class Clock:
         return Steps(lost, rates, counts, uneven)
 
     def _longest_usual(self, steps: np.ndarray) -> np.ndarray:
-        """For each row, by the 95th percentile of its steps forward."""
+        """The longest step that is no gap, for each recording, from its 95th percentile."""
         forward = (steps > 0).sum(axis=1)
         place = steps.shape[1] - forward + (0.95 * (forward - 1)).astype(int)
         longest = GAP_FACTOR * np.sort(steps)[np.arange(len(steps)), place]
@@ -135,7 +135,7 @@ def is_near(rate: float, expected: float) -> bool:
 
 
 def names_a_clock(name: str) -> bool:
-    """Whether the name alone says so, as it must once the rows are shuffled."""
+    """Whether a column is a clock by its name alone, which is all that shuffled rows can show."""
     found = set(words(name))
     return bool(found & _CLOCK_WORDS) and found <= _TIME_WORDS | _DOUBTFUL_WORDS
 

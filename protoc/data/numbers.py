@@ -1,6 +1,7 @@
 """Reads numbers with a decimal point or a decimal comma, whichever a file turns out to have."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -23,7 +24,7 @@ def is_numeric(cell: str) -> bool:
 
 
 def plain_number(cell: str) -> str:
-    """As Python writes it, or "". A mark that could be either is taken for a decimal one."""
+    """The number as Python writes it, or "". An ambiguous mark is taken for a decimal one."""
     pointed = cell.replace(",", ".")
     return pointed if is_number(pointed) else _plain(cell, ".") or _plain(cell, ",")
 
@@ -60,17 +61,15 @@ class Numbers:
         if "_" in joined or self._is_open:
             return None
         if self._mark != ",":
-            values = _floats(cells, kind)
+            values = floats(cells, kind)
         else:
             pointed = [cell.replace(",", ".") for cell in cells]
-            values = None if "." in joined else _floats(pointed, kind)
-        return _floats(list(map(self.plain, cells)), kind) if values is None else values
+            values = None if "." in joined else floats(pointed, kind)
+        return floats(map(self.plain, cells), kind) if values is None else values
 
     def plain(self, cell: str) -> str:
         """The number as Python writes it, or "" if the cell holds none."""
-        if self._is_unclear(cell):
-            return ""
-        return _plain(cell, self._mark or ".")
+        return "" if self._is_unclear(cell) else _plain(cell, self._mark or ".")
 
     def fault(self, cell: str) -> str | None:
         """The cause and the cure, if the trouble with a refused cell is its decimal mark."""
@@ -131,10 +130,11 @@ def _plain(cell: str, mark: str) -> str:
     return text if is_number(text) else ""
 
 
-def _floats(cells: list[str], kind: type) -> np.ndarray | None:
+def floats(cells: Iterable[str | float], kind: type) -> np.ndarray | None:
+    """The cells as an array of this `kind`, or None if one is not a finite number."""
     try:
         with np.errstate(over="ignore"):
             values: np.ndarray = np.array(list(map(float, cells)), kind)
-    except ValueError:
+    except (ValueError, OverflowError):
         return None
     return values if np.isfinite(values).all() else None

@@ -91,7 +91,7 @@ class Wanted:
 
     @property
     def names(self) -> set[str]:
-        """Those that would show a row to be the header, folded."""
+        """The names that would show a row to be the header, without case or spaces."""
         features = (self.schema and self.schema.feature_names) or ()
         names = ("label", self.label or "label", *features)
         return {folded(name) for name in names if name and not is_numeric(name)}

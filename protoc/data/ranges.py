@@ -73,7 +73,7 @@ def _share_of_strays(column: np.ndarray, is_beyond: np.ndarray) -> float:
 
 
 def _have_shrunk(x: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Too small a unit may well stay inside the range, huddled at zero."""
+    """Which columns are far too small. Near zero, they may still lie inside the known range."""
     is_telling = np.count_nonzero(x, axis=0) >= max(len(x) / 2, FEWEST_ROWS / 2)
     if not is_telling.any():
         return is_telling

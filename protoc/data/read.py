@@ -106,7 +106,7 @@ def takes_to_learn(given: Any, y: Any, schema: Schema) -> Dataset:
 def for_model(
     data: Dataset, schema: Schema, name: str, to_learn: bool, are_classes: bool = False
 ) -> Dataset:
-    """With the model's spelling of its labels, and warnings of what is unlike its training."""
+    """Spells the labels as the model does, and warns of whatever is unlike its training."""
     data = respelled(data, schema.labels)
     if to_learn:
         check_new_classes(data, name, are_classes)

@@ -23,6 +23,7 @@ class Roles:
 
 
 NO_ROLES = Roles()
+Rule = Literal["content", "names", "folder", "file", "prefix"]
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Gathering:
     the "folder" or of the "file", or in the "prefix" that is left without the file's number.
     """
 
-    labels: Literal["content", "names", "folder", "file", "prefix"] = "content"
+    labels: Rule = "content"
     names: str | None = None
     channels: int | None = None
     blocks: bool = False
@@ -119,7 +120,7 @@ class Schema:
         return rows
 
     def doubts(self, x: np.ndarray, name: str) -> list[str]:
-        """About readings that are unlike those of training. A window's are judged as samples."""
+        """Warnings about rows that are unlike those of training. A log is checked by `samples`."""
         if self.window or self.examples is None:
             return []
         if fault := first_gap(x, name):

@@ -11,7 +11,7 @@ from typing import TextIO
 import charset_normalizer
 
 from protoc.support.errors import InputError
-from protoc.support.words import some  # noqa: F401
+from protoc.support.words import some
 
 FLOAT32_MAX = 3.4028234e38
 BLANKS = " \t\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH SPACE}\ufeff"
@@ -71,7 +71,7 @@ def is_number(cell: str) -> bool:
 
 
 def meaning(label: str) -> str:
-    """007 and 1.10 may be codes, so only a point or an exponent on a whole number is dropped."""
+    """A label's standard spelling, as 1 for 1.0. Both 007 and 1.10 may be codes, and stay."""
     if not is_number(pointed := label.replace(",", ".")):
         return composed(label)
     is_padded = re.search("[.eE]", pointed) and float(pointed).is_integer()
@@ -84,7 +84,7 @@ def folded(name: str) -> str:
 
 
 def composed(text: str) -> str:
-    """With each accent stored as part of its letter, as macOS may not store it."""
+    """The text in Unicode's composed form. macOS may store an accent apart from its letter."""
     return unicodedata.normalize("NFC", text)
 
 
@@ -103,6 +103,19 @@ def places_of(wanted: Sequence[str], names: Sequence[str]) -> list[int | None]:
     return found
 
 
+def trained_columns(
+    wanted: Sequence[str], names: Sequence[str], owner: str, cure: str
+) -> list[int]:
+    """Where each of a model's columns is among `names`. None may be missing."""
+    found = places_of(wanted, names)
+    if missing := [name for name, at in zip(wanted, found, strict=True) if at is None]:
+        raise InputError(
+            f"{owner} lacks columns that the model was trained on: {some(missing)}. "
+            f"Add them, or {cure}."
+        )
+    return [at for at in found if at is not None]
+
+
 def words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
@@ -115,7 +128,7 @@ def folded_warnings(warnings: Sequence[str]) -> list[str]:
 
 
 def guarded(cell: str) -> str:
-    """With an apostrophe before whatever a spreadsheet would run as a formula."""
+    """Puts an apostrophe before a cell that a spreadsheet would run as a formula."""
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
 

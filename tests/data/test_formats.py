@@ -10,6 +10,7 @@ from protoc.data import bounds
 from protoc.data.formats import read_file
 from protoc.data.formats.content import Content, NotData
 from protoc.data.formats.edge_impulse import Listed, label_of, read_info_labels
+from protoc.data.formats.json_takes import json_values
 from protoc.support.errors import InputError
 
 TS = "# By hand.\n@problemName Two\n@dimensions 2\n@classLabel true Up down\n@data\n"
@@ -63,7 +64,7 @@ def edge_impulse(**payload):
 
 
 def info_labels(*files):
-    return read_info_labels(json.dumps({"version": 1, "files": files}).encode(), "info.labels")
+    return read_info_labels([{"version": 1, "files": list(files)}], "info.labels")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -149,7 +150,8 @@ def test_info_labels_as_one_object_or_a_line_for_each_file():
     }
     assert info_labels(*files) == expected
     lines = [{"__ndjson": True, "version": 1}, *({"__key": "files", "__item": f} for f in files)]
-    assert read_info_labels("\n".join(map(json.dumps, lines)).encode(), "f") == expected
+    text = "\n".join(map(json.dumps, lines))
+    assert read_info_labels(json_values(Content(text.encode(), "f")), "f") == expected
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The time and the memory that it takes to read many small files. See docs/sources.md."""
+"""The time that it takes to read many small files (docs/sources.md) or one table (docs/data.md)."""
 
 import argparse
 import json
@@ -8,11 +8,17 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from protoc.data import read_for_training
+
 CLASSES, SAMPLES, PERIOD_MS = 10, 50, 20
+FEATURES, REPEATS = 16, 5
 # Runs in a process of its own, so that the peak is the reader's. Linux counts kB, and macOS bytes.
 _READ = """
 import json, resource, sys, time
@@ -30,12 +36,53 @@ print(json.dumps([int(data.recordings[-1]) + 1, wall, cpu, peak]))
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser("tools/benchmark sources", description=__doc__)
     parser.add_argument(
-        "--files", nargs="+", type=int, default=[10_000, 100_000], help="default: 10000 100000"
+        "--files", nargs="*", type=int, default=[10_000, 100_000], help="default: 10000 100000"
     )
-    counts = parser.parse_args(arguments).files
-    if min(counts) < 2 * CLASSES:
+    parser.add_argument("--rows", type=int, default=1_000_000, help="of the table, or 0 for none")
+    options = parser.parse_args(arguments)
+    if any(count < 2 * CLASSES for count in options.files):
         parser.error(f"give --files {2 * CLASSES} or more")
     print(f"{platform.system()} on {platform.machine()}, {os.cpu_count()} cores.")
+    if options.files:  # First, as a new process inherits this one's peak of memory.
+        _time_files(options.files)
+    if options.rows > 0:
+        _compare_tables(options.rows)
+
+
+def _compare_tables(rows: int) -> None:
+    import pandas
+
+    print(f"\nA table has {rows:,} rows of {FEATURES} readings and a label.")
+    print(f"Each figure is the least CPU time of {REPEATS} runs, taken in turns.\n")
+    print("| Readings | Separator | protoc | `pandas.read_csv` | Ratio |")
+    print("|---|---|--:|--:|--:|")
+    rng = np.random.default_rng(0)
+    labels = [f"class{number}" for number in rng.integers(CLASSES, size=rows)]
+    for kind, form, x in (
+        ("whole numbers", "%d,", rng.integers(1024, size=(rows, FEATURES))),
+        ("fractions", "%.4f,", rng.normal(0, 5, (rows, FEATURES))),
+    ):
+        text = "".join(f"f{at}," for at in range(FEATURES)) + "label\n"
+        line = form * FEATURES + "%s\n"
+        text += "".join(line % (*row.tolist(), y) for row, y in zip(x, labels, strict=True))
+        for name, separator, mark in (("comma", ",", "."), ("semicolon", ";", ",")):
+            with tempfile.TemporaryDirectory(prefix="protoc-") as scratch:
+                path = Path(scratch) / "table.csv"
+                path.write_text(text.replace(",", separator).replace(".", mark), encoding="utf-8")
+                plain = partial(pandas.read_csv, path, sep=separator, decimal=mark)
+                readers = partial(read_for_training, path), plain
+                runs = [list(map(_cpu_time, readers)) for _ in range(REPEATS)]
+            ours, theirs = np.min(runs, axis=0)
+            print(f"| {kind} | {name} | {ours:.2f} s | {theirs:.2f} s | {ours / theirs:.1f} |")
+
+
+def _cpu_time(read: Callable[[], object]) -> float:
+    start = time.process_time()
+    read()
+    return time.process_time() - start
+
+
+def _time_files(counts: list[int]) -> None:
     print(f"Each file has {SAMPLES} samples of a time and three channels.\n")
     print("| Files | Source | Time | CPU time | Peak memory |")
     print("|--:|---|--:|--:|--:|")

@@ -21,22 +21,12 @@ def open_archive(content: bytes, name: str) -> zipfile.ZipFile:
         ) from None
 
 
-def is_workbook(content: bytes, name: str) -> bool:
-    """Any archive is refused here if it is damaged, or too large to unpack."""
-    if not content.startswith(ZIP):
-        return False
-    archive = open_archive(content, name)
-    most = bounds.MAX_WORKBOOK_BYTES if _has_sheets(archive) else bounds.MAX_BYTES
-    bounds.check_archive(archive, most, name)
-    return _has_sheets(archive)
-
-
 def is_folder_archive(content: bytes, name: str) -> bool:
     if not content.startswith(ZIP):
         return content.startswith(_EMPTY_ZIP)
     archive = open_archive(content, name)
     has_arrays = any(one.endswith(".npy") and "/" not in one for one in archive.namelist())
-    return not _has_sheets(archive) and not has_arrays
+    return not has_sheets(archive) and not has_arrays
 
 
 def read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> bytes:
@@ -48,14 +38,10 @@ def read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) ->
             f"{name} is compressed in an unusual way. Unpack the archive, and give the folder."
         )
     bounds.check(member.file_size, bounds.MAX_BYTES, "bytes unpacked", name)
-    try:
-        with archive.open(member) as file:
-            return file.read(member.file_size + 1)
-    except MemoryError:
-        raise
-    except Exception:  # Each field of a zip file has its own way to fail.
-        raise InputError(f"{name} is damaged. Copy or make the archive again.") from None
+    damaged = f"{name} is damaged. Copy or make the archive again."
+    with bounds.if_damaged(damaged), archive.open(member) as file:
+        return file.read(member.file_size + 1)
 
 
-def _has_sheets(archive: zipfile.ZipFile) -> bool:
+def has_sheets(archive: zipfile.ZipFile) -> bool:
     return "[Content_Types].xml" in archive.namelist()

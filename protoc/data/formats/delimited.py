@@ -24,8 +24,9 @@ def read(content: Content) -> Table:
     name, options = content.name, content.wanted.options
     is_utf8 = content.encoding == "utf-8-sig"
     n_lines = bounds.count_lines(content.raw, name)
-    lines = Lines(content.raw if is_utf8 else content.text().read().encode())
-    lines.skip(options.skip_lines or 0)
+    lines = Lines(
+        content.raw if is_utf8 else content.text().read().encode(), options.skip_lines or 0
+    )
     printed, warnings = Printed.of(top := lines.peek()), []
     if content.encoding == "cp1252" and not options.encoding:
         warnings.append(
@@ -48,14 +49,14 @@ def read(content: Content) -> Table:
 
 
 def separator_beside(column: str, text: TextIO) -> str:
-    """In the header of a file whose other rows may be all text, and so tell nothing."""
+    """The separator next to this name in the header. Rows that are all text would not show it."""
     top = text.read(_TOP_CHARACTERS).replace('"', "").replace(" ", "")
     found = re.search(rf"(?im)^{column}([,;\t])|([,;\t]){column}\b", top)
     return found[1] or found[2] if found else ","
 
 
 def _separator(top: list[str]) -> str:
-    """The one that yields most numbers. A comma comes last, as it may be a decimal one."""
+    """The separator that gives most numbers. A comma comes last, as it may be a decimal one."""
 
     def merit(separator: str) -> int:
         rows = (line.replace('"', "").rstrip().split(separator) for line in top)

@@ -5,8 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from protoc.data.formats.content import Content, Series
-from protoc.data.formats.json_text import json_values
+from protoc.data.formats.content import Series
 from protoc.data.formats.readings import checked_label, samples_of_json, shown
 from protoc.support.errors import InputError
 
@@ -56,9 +55,9 @@ def label_of(file_name: str) -> str:
     return re.split(r"[^\w\s-]", posixpath.basename(file_name), maxsplit=1)[0].strip()
 
 
-def read_info_labels(content: bytes, name: str) -> dict[str, Listed]:
-    """By each file's path from the folder that `info.labels` is in."""
-    match json_values(Content(content, name)):
+def read_info_labels(values: list[Any] | None, name: str) -> dict[str, Listed]:
+    """What the JSON `values` of `info.labels` say, by each file's path from its folder."""
+    match values:
         case [{"__ndjson": True}, *lines]:  # A large export has a line for each file.
             entries = [line["__item"] for line in lines if _is_file_line(line)]
         case [{"files": list(entries)}]:

@@ -125,5 +125,5 @@ def _unstamped(line: str, stamp: re.Pattern[str] | None) -> str:
 
 
 def _is_tuple(line: str) -> bool:
-    """As MicroPython prints one for a plotter."""
+    """Whether the line is a tuple, as MicroPython prints for a plotter."""
     return line.startswith("(") and line.endswith(")") and line.count("(") == 1

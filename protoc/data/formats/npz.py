@@ -1,8 +1,6 @@
 """NumPy's files: archives of named arrays, one table with its labels in column 0, and takes."""
 
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
 
@@ -14,6 +12,10 @@ from protoc.support.errors import InputError
 from protoc.support.files import is_whole_archive
 
 NPY = b"\x93NUMPY"
+_DAMAGED = (
+    "is damaged, or holds Python objects. Save it again with numpy.savez, from arrays of numbers "
+    "or strings."
+)
 
 
 def read(content: Content) -> Parts | list[Series] | None:
@@ -22,7 +24,7 @@ def read(content: Content) -> Parts | list[Series] | None:
         return _archive(content)
     if not content.raw.startswith(NPY):
         return None
-    with _explained(content.name):
+    with bounds.if_damaged(f"{content.name} {_DAMAGED}"):
         array = np.load(io.BytesIO(content.raw), allow_pickle=False)
     return Parts(_table(array, content.name)) if content.is_alone else _takes(array, content.name)
 
@@ -42,7 +44,10 @@ def _archive(content: Content) -> Parts:
 
 def _part(content: Content, suffix: str) -> Dataset | None:
     """The arrays called x and y with this suffix, or None if there is no such x."""
-    with _explained(content.name), np.load(io.BytesIO(content.raw), allow_pickle=False) as archive:
+    with (
+        bounds.if_damaged(f"{content.name} {_DAMAGED}"),
+        np.load(io.BytesIO(content.raw), allow_pickle=False) as archive,
+    ):
         keys = {key.lower(): key for key in archive.files}
         wanted = (keys.get(letter + suffix) for letter in "xy")
         x, y = (np.asarray(archive[key]) if key else None for key in wanted)
@@ -74,16 +79,3 @@ def _dataset(x: np.ndarray, y: np.ndarray | None, name: str) -> Dataset:
     if x.ndim and x.size:
         bounds.check_table(len(x), x.size // len(x), name)
     return Dataset.from_arrays(x, y, name)
-
-
-@contextmanager
-def _explained(name: str) -> Iterator[None]:
-    try:
-        yield
-    except MemoryError:
-        raise
-    except Exception:  # A damaged header can fail in any way at all.
-        raise InputError(
-            f"{name} is damaged, or holds Python objects. Save it again with numpy.savez, "
-            "from arrays of numbers or strings."
-        ) from None

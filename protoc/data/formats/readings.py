@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from protoc.data import bounds
+from protoc.data.numbers import floats
 from protoc.data.text import BLANKS, FLOAT32_MAX, is_number
 from protoc.support.errors import InputError
 
@@ -18,14 +19,16 @@ _SHOWN_CHARACTERS = 40
 def samples_of_text(channels: Sequence[list[str]], place: str) -> np.ndarray:
     """Missing values that end all channels together are padding, which fills out a short take."""
     length = _length(channels, place)
-    while length and all(_is_missing(cells[length - 1]) for cells in channels):
+    while length and all(cells[length - 1].strip().lower() in _MISSING for cells in channels):
         length -= 1
-    return _samples([cells[:length] for cells in channels], place, _is_plain, _text_fault)
+    is_plain = not any("_" in "".join(cells) for cells in channels)  # Python reads 1_000.
+    return _samples([cells[:length] for cells in channels], place, is_plain, _text_fault)
 
 
 def samples_of_json(channels: Sequence[Sequence[Any]], place: str) -> np.ndarray:
     _length(channels, place)
-    return _samples(channels, place, _is_numbers, _json_fault)
+    types = set(map(type, chain.from_iterable(channels)))  # Python would take true for 1.
+    return _samples(channels, place, types <= {int, float}, _json_fault)
 
 
 def checked_label(label: object, place: str) -> str:
@@ -57,18 +60,12 @@ def _length(channels: Sequence[Sequence[Any]], place: str) -> int:
 
 
 def _samples(
-    channels: Sequence[Sequence[Any]],
-    place: str,
-    may_convert: Callable[[Sequence[Any]], bool],
-    fault_of: Callable[[Any], str | None],
+    channels: Sequence[Sequence[Any]], place: str, may_convert: bool, fault_of: Callable[[Any], str]
 ) -> np.ndarray:
     if not channels[0]:
         raise InputError(f"{place}: the take has no readings. Record it again, or delete it.")
-    if all(map(may_convert, channels)):
-        with suppress(ValueError, OverflowError):
-            samples = np.array([list(map(float, values)) for values in channels])
-            if (np.abs(samples) <= FLOAT32_MAX).all():
-                return np.ascontiguousarray(samples.T, np.float32)
+    if may_convert and (samples := floats(chain.from_iterable(channels), np.float32)) is not None:
+        return np.ascontiguousarray(samples.reshape(len(channels), -1).T)
     channel, sample, fault = next(
         (channel, sample, fault)
         for channel, values in enumerate(channels, 1)
@@ -81,26 +78,12 @@ def _samples(
     )
 
 
-def _is_missing(cell: str) -> bool:
-    return cell.strip().lower() in _MISSING
-
-
-def _is_plain(cells: Sequence[str]) -> bool:
-    """Python alone takes 1_000 for a number."""
-    return "_" not in "".join(cells)
-
-
-def _is_numbers(values: Sequence[Any]) -> bool:
-    """By their exact types, as Python takes true for 1."""
-    return set(map(type, values)) <= {int, float}
-
-
-def _text_fault(cell: str) -> str | None:
-    if _is_missing(cell) or not cell.strip():
+def _text_fault(cell: str) -> str:
+    if cell.strip().lower() in ("", *_MISSING):
         return "the value is missing"
-    return None if is_number(cell) else f"{shown(cell.strip())} is not a number that fits a float"
+    return "" if is_number(cell) else f"{shown(cell.strip())} is not a number that fits a float"
 
 
-def _json_fault(value: Any) -> str | None:
-    is_reading = _is_numbers([value]) and abs(value) <= FLOAT32_MAX
-    return None if is_reading else f"{shown(value)} is not a number that fits a float"
+def _json_fault(value: Any) -> str:
+    is_reading = type(value) in (int, float) and abs(value) <= FLOAT32_MAX
+    return "" if is_reading else f"{shown(value)} is not a number that fits a float"

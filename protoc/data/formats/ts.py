@@ -112,7 +112,7 @@ def _take(line: str, header: _Header, place: str) -> Series:
 
 
 def _label(fields: list[str], header: _Header, place: str) -> str:
-    """Takes it off the end of `fields`."""
+    """Takes the label off the end of `fields`."""
     written = fields.pop().strip()
     label = header.labels.get(written) or header.labels.get(written.lower())
     if not fields or (not label and ("," in written or not written)):

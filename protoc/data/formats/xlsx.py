@@ -7,9 +7,8 @@ from itertools import islice
 from typing import Any
 
 from protoc.data import bounds
-from protoc.data.formats.archives import is_workbook
+from protoc.data.formats.archives import ZIP, has_sheets, open_archive
 from protoc.data.formats.content import Content
-from protoc.data.options import Options
 from protoc.data.tables.header import count_numbers
 from protoc.data.tables.rows import TOP_ROWS, Row, Table
 from protoc.data.text import BLANKS, folded
@@ -19,24 +18,23 @@ _SHEET_ROWS = 2**20
 
 
 def read(content: Content) -> Table | None:
-    if not is_workbook(content.raw, content.name):
+    """Formulas give their saved values. Any zip file that is damaged or too large is refused."""
+    if not content.raw.startswith(ZIP):
         return None
-    return Table(content.name, _sheet_rows(content.raw, content.name, content.wanted.options))
-
-
-def _sheet_rows(content: bytes, name: str, options: Options) -> Iterator[Row]:
-    """Those that are not blank. Formulas give the values that were saved with them."""
+    name, options = content.name, content.wanted.options
+    archive = open_archive(content.raw, name)
+    most = bounds.MAX_WORKBOOK_BYTES if has_sheets(archive) else bounds.MAX_BYTES
+    # zipfile never unpacks more of a member than the size that it declares.
+    bounds.check(sum(one.file_size for one in archive.infolist()), most, "bytes unpacked", name)
+    if not has_sheets(archive):
+        return None
     import openpyxl
 
-    try:
-        with warnings.catch_warnings(action="ignore"):  # They are about styles and the like.
-            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            rows = list(_rows(_choose(book.worksheets, name, options.sheet), name))
-    except (InputError, MemoryError):
-        raise
-    except Exception:  # A damaged workbook can fail in any way at all.
-        raise InputError(f"{name} is a damaged workbook. Save it again, or as CSV.") from None
-    yield from (row for row in rows if row[0] > (options.skip_lines or 0))
+    damaged = f"{name} is a damaged workbook. Save it again, or as CSV."
+    with bounds.if_damaged(damaged), warnings.catch_warnings(action="ignore"):  # About styles.
+        book = openpyxl.load_workbook(io.BytesIO(content.raw), read_only=True, data_only=True)
+        rows = list(_rows(_choose(book.worksheets, name, options.sheet), name))
+    return Table(name, (row for row in rows if row[0] > (options.skip_lines or 0)))
 
 
 def _choose(sheets: list[Any], name: str, wanted: str | None) -> Any:

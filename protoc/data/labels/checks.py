@@ -72,7 +72,7 @@ def unseen_labels(test: Dataset, known: Sequence[str], name: str) -> list[str]:
 
 
 def respelled(data: Dataset, known: Sequence[str]) -> Dataset:
-    """With a model's spelling for the labels that programs write in other ways, as 1.0 for 1."""
+    """Gives the model's spelling to labels that programs write in other ways, as 1.0 for 1."""
     if data.y is None:
         return data
     spellings, exact = {meaning(label): label for label in reversed(known)}, set(known)
@@ -155,7 +155,7 @@ def _check(data: Dataset, labels: list[str], is_continuous: bool, name: str) -> 
 
 
 def _lists(labels: list[str]) -> Iterator[str]:
-    """Those that hold several labels. "walk|fast", "Doe, Jo" and the interval "(0, 5]" do not."""
+    """The labels that are lists. "walk|fast", "Doe, Jo" and the interval "(0, 5]" do not."""
     are_bracketed = all(re.fullmatch(r"\[.*\]", label) for label in labels)
     split = {
         label: [part.strip(" '\"") for part in re.split("[,;|]", label.strip("[]{}"))]
@@ -192,7 +192,7 @@ def _lookalikes(labels: list[str], known: Sequence[str], name: str) -> list[str]
 
 
 def _are_ids(labels: list[str], counts: np.ndarray) -> bool:
-    """Or whole amounts, such as prices. By chance, some of those are the same."""
+    """Whether the labels are ids, or amounts such as prices, of which a few repeat by chance."""
     if counts.sum() > 30 and len(labels) > 0.9 * counts.sum():
         return True
     lone = np.sum(counts == 1)

@@ -52,7 +52,7 @@ def without(data: Dataset, codes: list[str]) -> Dataset:
 
 
 def _may_be_code(feature: str, label: str) -> bool:
-    """By its name, such as target, or gesture_num beside gesture."""
+    """Whether its name suggests so, as target does, or gesture_num beside gesture."""
     parts = set(words(feature))
     return is_label_name(feature) or bool(parts & {*_CODE_WORDS, *words(label)[:1]})
 

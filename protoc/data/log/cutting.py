@@ -36,8 +36,8 @@ def windows_of(log: Dataset, window: Window, name: str) -> Dataset:
     runs, warnings = unbroken_runs(log, timing, window.length, name)
     warnings += _unlike_training(log, timing, window, name)
     restarts = tuple(np.flatnonzero(restarts_of(log, timing, window.length)).tolist())
-    log = replace(log, warnings=(*log.warnings, *warnings))
-    return cut(log, window, runs, window_spans(runs, window.length, window.hop), restarts)
+    spans = window_spans(runs, window.length, window.hop)
+    return cut(log.warned(*warnings), window, runs, spans, restarts)
 
 
 def takes_of(log: Dataset, takes: Takes, name: str, to_learn: bool) -> Dataset:
@@ -56,13 +56,11 @@ def takes_of(log: Dataset, takes: Takes, name: str, to_learn: bool) -> Dataset:
             "so they are learned whole. Make those movements more strongly, or train again with "
             "them included."
         ] * bool(unnoticed)
-    return cut(
-        replace(log, warnings=(*log.warnings, *warnings)), takes, runs, spans, _file_starts(log)
-    )
+    return cut(log.warned(*warnings), takes, runs, spans, _file_starts(log))
 
 
 def _as_triggered(log: Dataset, takes: Takes, runs: np.ndarray) -> tuple[np.ndarray, int]:
-    """The longest event of each take, and every one of the background. And how many had none."""
+    """Each take's longest event, all the background's events, and how many takes had none."""
     spans, unnoticed = [], 0
     for start, end in runs:
         events = start + takes.events_at_rest(log.x[start:end]).clip(max=end - start)
@@ -80,8 +78,8 @@ def as_pushed(log: Dataset, window: AnyFrontend, name: str) -> Dataset:
     spans = np.concatenate([first + window.predicted(log.x[first:end]) for first, end in files])
     middles = spans.sum(axis=1) // 2
     faults = timing.window_warnings if window.slides else timing.warnings
-    warnings = (*log.warnings, *faults, *_unlike_training(log, timing, window, name))
-    rows = cut(replace(log, warnings=warnings), window, files, spans, restarts)
+    log = log.warned(*faults, *_unlike_training(log, timing, window, name))
+    rows = cut(log, window, files, spans, restarts)
     rows = replace(rows, y=None if log.y is None else log.y[middles])
     if not isinstance(window, Takes):
         return rows
@@ -92,11 +90,10 @@ def as_pushed(log: Dataset, window: AnyFrontend, name: str) -> Dataset:
         if log.y is None or log.y[end - 1] != window.background
     )
     if cut_short:
-        warning = (
+        rows = rows.warned(
             f"{cut_short:,} of the {len(files):,} files end before the trigger has seen a pause, "
             "so their last movement gets no answer. Leave a second of stillness after a movement."
         )
-        rows = replace(rows, warnings=(*warnings, warning))
     if log.y is None:
         return rows
     runs = labelled_runs(log)

@@ -52,13 +52,13 @@ def grouped_table(table: Dataset) -> Dataset:
 
 
 def renumbered(data: Dataset) -> Dataset:
-    """With no number left out among the groups."""
+    """Numbers the groups from 0 again, with none left out."""
     assert data.groups is not None
     return replace(data, groups=np.unique(data.groups, return_inverse=True)[1])
 
 
 def _stretches(start: int, end: int, wanted: int, length: int, hop: int) -> list[tuple[int, int]]:
-    """Up to that many parts of a run. Each starts on a hop and holds a window."""
+    """Cuts a run into at most `wanted` parts. Each starts on a hop and holds a window."""
     least = -(-length // hop)
     hops = (end - start) // hop
     count = max(min(wanted, hops // least), 1)

@@ -1,6 +1,6 @@
 """From sources to data: list the files, read them, label them, find the takes, and join them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from protoc.data import bounds
@@ -9,17 +9,21 @@ from protoc.data.formats import read_file
 from protoc.data.formats.content import Content
 from protoc.data.options import Wanted
 from protoc.data.schema import Gathering, LabelColumn
-from protoc.data.sources.exports import listed_files
-from protoc.data.sources.joining import Entry, common_channels, copy_warnings, join
+from protoc.data.sources.joining import (
+    Entry,
+    common_channels,
+    copy_warnings,
+    join,
+    untimed_warnings,
+)
 from protoc.data.sources.listing import File, Listing, Sources
 from protoc.data.sources.naming import name_files, name_test_files
-from protoc.data.sources.parts import Place, places_of, split
-from protoc.data.sources.patterns import LABEL, Pattern
+from protoc.data.sources.parts import Place, listed_files, places_of, split
 from protoc.data.sources.piece import Piece
 from protoc.data.sources.reader import holds_data, read_files
+from protoc.data.sources.rules import LABEL, Pattern
 from protoc.data.sources.sifting import data_files, doubtful, no_data, unread_warnings
 from protoc.data.sources.takes import find_takes
-from protoc.data.sources.timing import untimed_warnings
 from protoc.data.tables.body import read_table
 from protoc.data.tables.rows import Table
 
@@ -30,8 +34,8 @@ def gather(sources: Sources, wanted: Wanted) -> Parts:
         Pattern(wanted.options.names)  # A malformed one is refused before anything is read.
     listing = Listing(sources)
     files, unread = data_files(listing)
-    others = {file: None for file in doubtful(files) if not holds_data(file, wanted)}
-    files, unread = [file for file in files if file not in others], unread + _names(others)
+    others = {file: file.name for file in doubtful(files) if not holds_data(file, wanted)}
+    files, unread = [file for file in files if file not in others], [*unread, *others.values()]
     if not files:
         raise no_data(listing.name, unread)
     listed, warnings = listed_files(listing.files, files)
@@ -44,16 +48,12 @@ def gather(sources: Sources, wanted: Wanted) -> Parts:
     wanted = replace(wanted, path_may_label=bool(listed) or _may_label(training, wanted))
     files = [place.file for place in training + testing]
     pieces, doubts = read_files(files, wanted)
-    unread += _names(file for file in files if file not in pieces)
+    unread += [file.name for file in files if file not in pieces]
     training, testing = ([p for p in part if p.file in pieces] for part in (training, testing))
     if not training:
         raise no_data(listing.name, unread)
     data, test = _joined(training, testing, pieces, listing.name, wanted)
     return Parts(data.warned(*warnings, *unread_warnings(unread), *doubts), test)
-
-
-def _names(files: Iterable[File]) -> list[str]:
-    return [file.name for file in files]
 
 
 def _alone(file: File, wanted: Wanted) -> Parts | None:
@@ -84,7 +84,8 @@ def _joined(
     pieces = [read[place.file] for place in places]
     naming, warnings = name_files(training, pieces[:count], name, wanted)
     later, doubts = name_test_files(testing, pieces[count:], naming, pieces[:count], name, wanted)
-    labels, groups = naming.labels + later.labels, naming.all_groups + later.all_groups
+    labels = naming.labels + later.labels
+    groups = [group for one in (naming, later) for group in one.groups or [""] * len(one.labels)]
     classes = [
         (label, at < count) if (label := given or piece.only_label) else None
         for at, (given, piece) in enumerate(zip(labels, pieces, strict=True))

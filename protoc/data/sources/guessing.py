@@ -29,7 +29,7 @@ _FRACTION = re.compile(r"[^.]*\d\.\d{1,2}( ?[^\W\d]*)?")
 
 
 def guess(places: Sequence[Place], name: str) -> tuple[Naming, list[str]]:
-    """By the folders if those differ, else by the files' names. It comes with warnings."""
+    """Labels from the folders if those differ, else from the files' names, and warnings."""
     nearest = by_folder(places)
     levels = [nearest] if len(nearest.distinct) > 1 else []
     for upper in _upper_folders(places):
@@ -58,7 +58,7 @@ def guess(places: Sequence[Place], name: str) -> tuple[Naming, list[str]]:
 
 
 def names_a_class(label: str) -> bool:
-    """Unlike 007, b or take, which only tell files apart."""
+    """Whether it could name a class, unlike 007, b or take, which only tell files apart."""
     is_letter = len(label) == 1 and label.isascii()
     return label[:1].isalpha() and not is_letter and label.lower() not in _NO_CLASS
 
@@ -139,7 +139,7 @@ def _crossing_warnings(naming: Naming) -> list[str]:
 
 
 def _upper_folders(places: Sequence[Place]) -> Iterator[Naming]:
-    """By each level above the files' own folders, up to the one that they all share."""
+    """The labels that each level above the files' folders gives, up to the one they all share."""
     folders = [place.folders for place in places]
     for level in range(1, min(map(len, folders)) - shared_depth(folders)):
         below = "/{group}" if len({one[-level] for one in folders}) > 1 else "/*"

@@ -1,4 +1,4 @@
-"""Joins the pieces that files gave into one log."""
+"""Joins the pieces that files gave into one log, with one set of channels and one clock."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,14 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from protoc.data import bounds
+from protoc.data.clock import Clock
 from protoc.data.dataset import Dataset, Origin
 from protoc.data.options import Wanted
-from protoc.data.sources.channels import Channels
 from protoc.data.sources.parts import Place
-from protoc.data.sources.piece import Piece
-from protoc.data.sources.timing import check_rates, clock_of
+from protoc.data.sources.piece import Channels, Piece
 from protoc.data.text import composed, folded_warnings
 from protoc.support.errors import InputError
+
+# Rates that differ by less are only warned of, as a sketch with no timer drifts that much.
+OTHER_RATE = 1.2
+# Fewer steps than this say too little about a rate.
+_FEWEST_STEPS = 4
 
 
 class Entry(NamedTuple):
@@ -28,7 +32,7 @@ class Entry(NamedTuple):
 
 
 def common_channels(pieces: Sequence[Piece], wanted: Wanted) -> Channels:
-    """The model's, or else those that most files have, so that the odd file gets the blame."""
+    """The model's channels, or else those of most files, so that an error names the odd file."""
     if schema := wanted.schema:
         return Channels("the model", schema.n_features, schema.feature_names)
     kinds = Counter((piece.x.shape[1], piece.channel_names) for piece in pieces)
@@ -62,9 +66,9 @@ def join(
         for what, texts in entry.piece.texts.items():
             if what != "label" or (are_takes and not entry.label):
                 is_start[first + 1 : first + len(texts)] |= texts[1:] != texts[:-1]
-    clock = clock_of(pieces) if are_takes or wanted.is_log else None
+    clock = _clock_of(pieces) if are_takes or wanted.is_log else None
     if clock:
-        check_rates(clock, np.flatnonzero(is_start), origin)
+        _check_rates(clock, np.flatnonzero(is_start), origin)
     recordings = np.cumsum(is_start, dtype=np.int32) - 1
     return Dataset(
         x, y, channels.names, groups=groups, recordings=recordings, clock=clock, origin=origin
@@ -112,10 +116,58 @@ def _column(
 
 
 def _numbered(texts: np.ndarray | None) -> np.ndarray | None:
-    """From 0, as they first appear."""
+    """A number for each text, counted from 0 in order of first appearance."""
     if texts is None:
         return None
     starts = np.append(0, np.flatnonzero(texts[1:] != texts[:-1]) + 1)
     numbers: dict[str, int] = {}
     firsts = [numbers.setdefault(composed(text), len(numbers)) for text in texts[starts].tolist()]
     return np.repeat(np.array(firsts, np.int32), np.diff(starts, append=len(texts)))
+
+
+def _clock_of(pieces: Sequence[Piece]) -> Clock | None:
+    """The unit is guessed once for all the files whose time columns have one name."""
+    times = [piece.times for piece in pieces if piece.times]
+    if len(times) < len(pieces):
+        return None
+    kinds: dict[tuple[str, bool], int] = {}
+    numbers = [kinds.setdefault((one.name, one.are_numbers), len(kinds)) for one in times]
+    kind = np.repeat(numbers, [len(one.values) for one in times])
+    seconds = np.concatenate([one.values for one in times])
+    clocks = []
+    for (name, are_numbers), number in kinds.items():
+        clocks.append(Clock.of(name, seconds[kind == number], are_numbers))
+        seconds[kind == number] = clocks[-1].seconds
+    return Clock(clocks[0].name, seconds, clocks[0].guessed_unit)
+
+
+def untimed_warnings(pieces: Sequence[Piece]) -> list[str]:
+    untimed = [
+        f"{piece.name} has no times that can be read, unlike other files, so no rate is measured "
+        "or checked. Give it a column of plain times, or give --rate."
+        for piece in pieces
+        if not piece.times
+    ]
+    return folded_warnings(untimed) * (len(untimed) < len(pieces))
+
+
+def _check_rates(clock: Clock, starts: np.ndarray, origin: Origin) -> None:
+    """`starts` holds the first sample of each recording."""
+    steps = clock.steps(np.column_stack([starts, [*starts[1:], len(clock.seconds)]]))
+    is_telling = steps.counts >= _FEWEST_STEPS
+    files = origin.file_of(starts[is_telling])
+    counts, rates = steps.counts[is_telling], steps.rates[is_telling]
+    timed, which = np.unique(files, return_inverse=True)
+    if len(timed) < 2:
+        return
+    rates = np.bincount(which, counts) / np.bincount(which, counts / rates)
+    usual = np.argsort(rates, kind="stable")[len(rates) // 2]
+    odd = np.flatnonzero(np.abs(np.log(rates / rates[usual])) > np.log(OTHER_RATE))
+    if len(odd):
+        more = f" {len(odd) - 1:,} more files differ too." * (len(odd) > 2)
+        raise InputError(
+            f"{origin.files[timed[odd[0]]]} is sampled at {rates[odd[0]]:.3g} Hz, and "
+            f"{origin.files[timed[usual]]} at {rates[usual]:.3g} Hz.{more} A model counts samples, "
+            "not seconds, so record at one rate, or move the odd files away. To use them as they "
+            f'are, give --ignore "{clock.name}".'
+        )

@@ -13,12 +13,10 @@ from protoc.data.options import Wanted
 from protoc.data.schema import LabelColumn, Roles
 from protoc.data.sources.piece import Piece, piece_of
 from protoc.data.tables.body import Body
-from protoc.data.tables.bookkeeping import are_fractions
+from protoc.data.tables.bookkeeping import are_fractions, holds_labels
 from protoc.data.tables.columns import Columns, choose_columns, is_label_name
-from protoc.data.tables.finding import find_table
-from protoc.data.tables.header import trimmed
+from protoc.data.tables.header import find_table, trimmed
 from protoc.data.tables.rows import TOP_ROWS, Row, Table
-from protoc.data.tables.unnamed import holds_labels
 from protoc.support.errors import InputError
 
 

@@ -5,7 +5,7 @@ import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from protoc.data import bounds
@@ -22,22 +22,30 @@ _EXTENSION = re.compile(r"(?i)(?<=.)(\.(?:[a-z][a-z0-9]{0,5}|7z))?(\.gz)?$")
 _BUILD = {"manifest.json", "program.npz"}
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(frozen=True, eq=False)
 class File:
-    """`name` is the path as the user knows it. `folders` run from the root of the disk.
+    """`name` is the path as the user knows it. In full, it is `folders`, then `last`.
 
     An archive counts as a folder. The last `depth` folders are the source and those inside it.
     """
 
     name: str
     folders: tuple[str, ...]
-    stem: str
-    extension: str
+    last: str
     depth: int
     size: int
     read: Callable[[], bytes]
     # The file on disk that is this one, or the archive that holds it.
     disk: str
+
+    @cached_property
+    def stem(self) -> str:
+        return _EXTENSION.sub("", self.last).strip(BLANKS)
+
+    @cached_property
+    def extension(self) -> str:
+        ending = _EXTENSION.search(self.last)
+        return (ending[1] or "").lower() if ending else ""
 
 
 def paths_of(sources: Sources) -> list[Path]:
@@ -48,7 +56,7 @@ def paths_of(sources: Sources) -> list[Path]:
 
 
 def name_of(sources: Sources) -> str:
-    """What messages call them."""
+    """What messages call these sources."""
     return some([_text(str(path)) for path in paths_of(sources)], 3)
 
 
@@ -84,10 +92,13 @@ class Listing:
             size = path.stat().st_size
         self._note(real, name)
         if not self._opens_archives or (path.is_file() and not self.is_one_file):
-            yield from self._opened(self._on_disk(str(path), tuple(above), last, 0, size), 1, 1)
+            file = File(
+                name, tuple(above), last, 0, size, partial(self._read, str(path)), str(path)
+            )
+            yield from self._opened(file, 1, 1)
             return
         content = bounds.read_content(path)  # A pipe can be read only once.
-        file = _file(name, tuple(above), last, 0, size, lambda: content, str(path))
+        file = File(name, tuple(above), last, 0, size, lambda: content, str(path))
         if is_folder_archive(content, name):
             self.is_one_file = False
             yield from self._archive(file, 1, 1)
@@ -116,17 +127,13 @@ class Listing:
             # Unlike an entry's own methods, these take a loop of links for neither.
             if os.path.isfile(inner):  # noqa: PTH113
                 self._note(target, _text(inner))
-                file = self._on_disk(inner, folders, last, depth, entry.stat().st_size)
+                size, read = entry.stat().st_size, partial(self._read, inner)
+                file = File(_text(inner), folders, last, depth, size, read, inner)
                 yield from self._opened(file, 1, depth + 1)
             elif Path(inner).is_dir() and not any(Path(a).is_relative_to(target) for a in above):
                 yield from self._folder(inner, target, (*folders, last), depth + 1, above)
             else:
                 self.unread.append(_text(inner))
-
-    def _on_disk(
-        self, path: str, folders: tuple[str, ...], last: str, depth: int, size: int
-    ) -> File:
-        return _file(_text(path), folders, last, depth, size, partial(self._read, path), path)
 
     def _opened(self, file: File, nesting: int, depth: int) -> Iterator[File]:
         if file.extension == ".zip" and self._opens_archives:
@@ -150,7 +157,7 @@ class Listing:
             bounds.check(below, bounds.MAX_FOLDER_DEPTH, "folders inside each other", self.name)
             self._note(f"{name}/", name)
             read = partial(self._unpack, archive, member, name)
-            inner = _file(name, folders, last, below, member.file_size, read, file.disk)
+            inner = File(name, folders, last, below, member.file_size, read, file.disk)
             yield from self._opened(inner, nesting + 1, below + 1)
 
     def _read(self, path: str) -> bytes:
@@ -177,20 +184,6 @@ class Listing:
         self._seen[real] = name
 
 
-def _file(
-    name: str,
-    folders: tuple[str, ...],
-    last: str,
-    depth: int,
-    size: int,
-    read: Callable[[], bytes],
-    disk: str,
-) -> File:
-    ending = _EXTENSION.search(last)
-    stem, extension = (last[: ending.start()], ending[1] or "") if ending else (last, "")
-    return File(name, folders, stem.strip(BLANKS), extension.lower(), depth, size, read, disk)
-
-
 def _is_hidden(name: str) -> bool:
     """Office's lock files start with ~$."""
     return name.startswith((".", "~$")) or name == "__MACOSX"
@@ -206,5 +199,5 @@ def _member_path(member: zipfile.ZipInfo) -> str:
 
 
 def _text(path: str) -> str:
-    """With bytes that are not UTF-8 spelled out, as in \\xe9, so that it can be printed."""
+    """A path that can be printed: bytes that are not UTF-8 are spelled out, as in \\xe9."""
     return composed(os.fsencode(path).decode(errors="backslashreplace"))

@@ -10,9 +10,9 @@ from protoc.data.options import Wanted
 from protoc.data.schema import Gathering, LabelColumn, Schema
 from protoc.data.sources.guessing import MANY_FILES, guess, names_a_class
 from protoc.data.sources.parts import Place
-from protoc.data.sources.patterns import LABEL
 from protoc.data.sources.piece import Piece
 from protoc.data.sources.rules import (
+    LABEL,
     Naming,
     by_file,
     by_folder,
@@ -61,7 +61,7 @@ def name_test_files(
     name: str,
     wanted: Wanted,
 ) -> tuple[Naming, list[str]]:
-    """As a model would that was trained on the other part."""
+    """Labels the test files as a model would that was trained on the other part."""
     if not places:
         return Naming("content", []), []
     labels = training.distinct or [one.only_label or "" for one in trained_on]
@@ -73,7 +73,7 @@ def name_test_files(
 def _labels_of(
     places: Sequence[Place], name: str, wanted: Wanted
 ) -> tuple[Naming | None, list[str]]:
-    """For files that hold no labels, when --names does not give any."""
+    """The labels of files that hold none, when --names does not give any."""
     if not wanted.schema:
         return guess(places, name) if wanted.path_may_label else (None, [])
     known = _Known(wanted.schema.labels)

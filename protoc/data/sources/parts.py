@@ -1,12 +1,17 @@
-"""Finds the training part and the test part of some files, and keeps those words out of labels."""
+"""Finds the training part and the test part of some files, from their paths or from a list."""
 
 import re
 from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from protoc.data.formats.edge_impulse import Listed
+from protoc.data.formats.content import Content
+from protoc.data.formats.edge_impulse import Listed, label_of, read_info_labels
+from protoc.data.formats.json_takes import json_values
 from protoc.data.sources.listing import File
+from protoc.data.sources.sifting import is_labels_list
+from protoc.data.text import composed
+from protoc.support.words import some
 
 TRAINING, TESTING = "training", "testing"
 # protoc chooses its own rows for validation, so a part for that is trained on.
@@ -85,3 +90,31 @@ def _place(file: File, shared: int, listed: Listed) -> Place:
 
 def _unparted(folders: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(folder for folder in folders if not is_part(folder))
+
+
+def listed_files(
+    everything: Sequence[File], files: Sequence[File]
+) -> tuple[dict[File, Listed], list[str]]:
+    """The label and part that an Edge Impulse export lists for each of `files`, and warnings."""
+    lists = list(filter(is_labels_list, everything))
+    if not lists:
+        return {}, []
+    entries = {
+        (*one.folders, *composed(path).split("/")): listed
+        for one in lists
+        for path, listed in _entries(one).items()
+    }
+    exports, found = {one.folders for one in lists}, {}
+    for file in files:
+        if listed := entries.get((*file.folders, file.last)):
+            found[file] = listed
+        elif file.folders in exports and (label := label_of(file.stem)):
+            found[file] = Listed(label, None)
+    there = {(*file.folders, file.last) for file in everything}
+    missing = [path[-1] for path in entries if path not in there]
+    told = f"{lists[0].name} lists files that are not there: {some(missing, 3)}."
+    return found, [told] * bool(missing)
+
+
+def _entries(file: File) -> dict[str, Listed]:
+    return read_info_labels(json_values(Content(file.read(), file.name)), file.name)

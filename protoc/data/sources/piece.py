@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,14 +10,40 @@ from protoc.data import bounds
 from protoc.data.formats.content import Series
 from protoc.data.options import Wanted
 from protoc.data.schema import LabelColumn
-from protoc.data.sources.channels import Channels
 from protoc.data.tables.body import Times
 from protoc.data.tables.columns import columns_named
+from protoc.data.text import places_of
 from protoc.support.errors import InputError
+from protoc.support.words import counted, some
 
 # What the clock is called in a format that only states a rate.
 TIME = "time"
 _NO_PLACES = np.zeros(0, int)
+
+
+class Channels(NamedTuple):
+    """`owner` is what a message calls whatever has them."""
+
+    owner: str
+    width: int
+    names: tuple[str, ...] | None
+
+    def __str__(self) -> str:
+        listed = f" ({some(self.names, 12)})" if self.names else ""
+        return f"{self.owner} has {counted(self.width, 'channel')}{listed}"
+
+    def order_in(self, other: "Channels", allows_spare: bool = False) -> list[int] | slice:
+        """Where the other has each of these: by name if both have names, else by position."""
+        if self.names and other.names and self.names != other.names:
+            places = [at for at in places_of(self.names, other.names) if at is not None]
+            if len(places) == self.width and (allows_spare or other.width == self.width):
+                return places
+        elif self.width == other.width:
+            return slice(None)
+        raise InputError(
+            f"{other}, and {self}. All the data needs the same channels. Correct the file or move "
+            "it away, or give spare columns to --ignore."
+        )
 
 
 @dataclass(frozen=True, eq=False, slots=True)

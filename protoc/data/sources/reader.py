@@ -19,7 +19,7 @@ from protoc.data.sources.listing import File
 from protoc.data.sources.piece import Piece, chosen, piece_of
 from protoc.data.tables.body import Body
 from protoc.data.tables.columns import Columns, choose_columns, columns_named
-from protoc.data.tables.finding import body_below, find_table
+from protoc.data.tables.header import body_below, find_table
 from protoc.data.tables.rows import Table
 from protoc.data.text import BLANKS, folded, folded_warnings
 from protoc.support.errors import InputError
@@ -31,7 +31,7 @@ _NUMBER_ENDS = {bytes([mark]) for mark in b"0123456789."}
 
 
 def read_files(files: Sequence[File], wanted: Wanted) -> tuple[dict[File, Piece], list[str]]:
-    """A piece for each but those that are JSON of another kind. They come with warnings."""
+    """A piece for each file, except JSON that holds no readings, and warnings."""
     warnings = []
     if _start_with_a_clock(files, wanted):
         wanted = replace(wanted, roles=replace(wanted.roles, time="1"))
@@ -70,7 +70,7 @@ def _tried(content: bytes, name: str, wanted: Wanted) -> Piece | None:
 
 
 def _start_with_a_clock(files: Sequence[File], wanted: Wanted) -> bool:
-    """Whether files with no header do, by the first lines of a few from all over the data."""
+    """Whether files with no header have times in their first column, judging by a few of them."""
     is_settled = wanted.schema or wanted.roles.time or wanted.channels or wanted.options.keep
     if is_settled or not wanted.path_may_label:
         return False
@@ -88,7 +88,7 @@ def _start_with_a_clock(files: Sequence[File], wanted: Wanted) -> bool:
 
 
 class _Reader:
-    """Give it the largest file first, as that shows most about the columns."""
+    """Reads file after file. The largest should come first, as it shows most about the columns."""
 
     def __init__(self, wanted: Wanted) -> None:
         # Times are needed if the files turn out to be takes.
@@ -180,6 +180,6 @@ class _Reader:
 
 
 def _after_blanks(lines: np.ndarray) -> np.ndarray:
-    """In a double-spaced file, only a wider gap counts."""
+    """The rows that follow a blank line. In a double-spaced file, only a wider gap counts."""
     gaps = lines[1:] - lines[:-1]
     return np.flatnonzero(gaps > gaps.min(initial=2)) + 1

@@ -49,7 +49,7 @@ def data_files(listing: Listing) -> tuple[list[File], list[str]]:
 
 
 def doubtful(files: Sequence[File]) -> list[File]:
-    """These are named and left out, and not refused, if they turn out not to be data."""
+    """The files that are left out with a warning, and not refused, if they hold no data."""
     counts = Counter(file.extension for file in files)
     rare = {one for one in _MAYBE_DATA if counts[one] <= len(files) / 10 + 1 < len(files)}
     if rare and not counts.keys() & _DATA:

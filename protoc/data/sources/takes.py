@@ -80,7 +80,7 @@ def _are_split(pieces: Sequence[Piece], are_alone: list[bool], wanted: Wanted) -
 
 
 def _count_blocks(piece: Piece) -> int:
-    """One, unless the blank lines look deliberate."""
+    """The number of blocks between blank lines, or 1 if those do not look deliberate."""
     if not len(piece.blanks):
         return 1
     sizes = np.diff([0, *piece.blanks, len(piece.x)])

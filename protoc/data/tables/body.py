@@ -10,19 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from protoc.data import bounds
-from protoc.data.clock import HOST_TIME, Clock, parse_time
+from protoc.data.clock import HOST_TIME, Clock
 from protoc.data.dataset import Dataset
 from protoc.data.numbers import Numbers, is_numeric
 from protoc.data.options import Wanted
 from protoc.data.tables import cells, frames
 from protoc.data.tables.columns import Columns, choose_columns
-from protoc.data.tables.finding import find_table
-from protoc.data.tables.rows import TOP_ROWS, Row, Table
+from protoc.data.tables.header import find_table
+from protoc.data.tables.rows import CHUNK_CELLS, CHUNK_ROWS, TOP_ROWS, Row, Table
 from protoc.data.text import BLANKS, composed, unguarded
 from protoc.support.errors import InputError
-from protoc.support.precision import narrowed
-
-CHUNK_ROWS, CHUNK_CELLS = 1000, 200_000
 
 
 class Times(NamedTuple):
@@ -66,7 +63,6 @@ class Body:
         name, places = table.name, {"label": columns.label, **columns.roles}
         bounds.check_table(table.n_lines - 1, len(columns.features), name)
         self._table, self._columns, self._numbers = table, columns, numbers
-        self._chunk_rows = min(CHUNK_ROWS, CHUNK_CELLS // len(columns.names))
         time = places.pop("time", None)
         self._time = time if wanted.is_log or wanted.roles.time else None
         self.texts = {
@@ -99,7 +95,8 @@ class Body:
     def _read(self, labels: tuple[str, ...]) -> Row:
         """Returns the last row that was split into cells. None of the `labels` marks totals."""
         table, lines, last = self._table, self._table.lines, list[Row]()
-        while chunk := list(islice(table.rows, self._chunk_rows)):
+        size = min(CHUNK_ROWS, CHUNK_CELLS // len(self._columns.names))
+        while chunk := list(islice(table.rows, size)):
             last = last[-TOP_ROWS:] + chunk
             try:
                 self._add_rows(chunk)
@@ -109,7 +106,7 @@ class Body:
                 raise
             # pandas can take over only while no line has been read ahead of the chunk.
             if lines and lines.number == chunk[-1][0]:
-                lines.offer(self._add_block, table.separator or ",")
+                lines.offer(self._add_block)
         if not last:
             raise InputError(
                 f"{table.name} has a header and no rows. It needs a row for each example."
@@ -130,53 +127,30 @@ class Body:
         if self._time is not None:
             self._times.append(cells.times_in(chunk, self._time, columns, numbers, name))
 
-    def _add_block(self, block: bytes, lines: np.ndarray | int) -> int:
-        """Adds all the rows of a block and returns their number, or adds none."""
-        columns, mark = self._columns, self._numbers.settled_mark
-        if any(self._could_pass_for_data(row, block) for row in self._table.above):
-            return 0
-        texts, separator = [column.at for column in self.texts.values()], self._table.separator
-        frame = frames.parse(block, separator or ",", mark or ".", len(columns.names), texts)
-        if frame is None or (x := self._readings_of(frame[columns.features].to_numpy())) is None:
-            return 0
+    def _add_block(self, block: bytes, lines: np.ndarray) -> bool:
+        """Adds all the rows of a block, or else none of them."""
+        table, columns, mark = self._table, self._columns, self._numbers.settled_mark
+        if any(self._could_pass_for_data(row, block) for row in table.above):
+            return False
+        texts = [column.at for column in self.texts.values()]
+        frame = frames.parse(block, table.separator or ",", mark, len(columns.names), texts)
+        if frame is None or (x := frames.readings(frame[columns.features], mark)) is None:
+            return False
         if self._time is not None:
-            if (times := self._times_of(frame[self._time].to_numpy())) is None:
-                return 0
+            if (times := frames.times(frame[self._time], mark)) is None:
+                return False
             self._times.append(times)
         self._readings.append(x)
-        lines = np.arange(lines, lines + len(x)) if isinstance(lines, int) else lines
-        self._lines.append(lines.astype(np.int32))
+        self._lines.append(lines)
         for column in self.texts.values():
             codes, distinct = frame[column.at].factorize()
             column.add(list(distinct), codes, lines)
-        return len(x)
+        return True
 
     def _could_pass_for_data(self, above: list[str], block: bytes) -> bool:
         """Whether a header or title may come again in the block, with numbers for readings."""
         are_numbers = all(is_numeric("".join(above[at : at + 1])) for at in self._columns.features)
         return are_numbers and all(cell.encode() in block for cell in above)
-
-    def _are_numbers(self, values: np.ndarray) -> bool:
-        """Fractions are left to our own code until it has settled their decimal mark."""
-        return values.dtype.kind in ("iuf" if self._numbers.settled_mark else "iu")
-
-    def _readings_of(self, values: np.ndarray) -> np.ndarray | None:
-        if not self._are_numbers(values):
-            return None
-        if values.dtype.kind == "i" and values.min() >= -(2**24) and values.max() <= 2**24:
-            return values.astype(np.float32, order="C")
-        # Whether float32 would blur a slowly drifting column shows only among nearby rows.
-        chunks = np.array_split(values, 1 + len(values) // self._chunk_rows)
-        x = np.concatenate([narrowed(chunk.astype(float, copy=False)) for chunk in chunks])
-        return np.ascontiguousarray(x) if np.isfinite(x).all() else None
-
-    def _times_of(self, values: np.ndarray) -> np.ndarray | None:
-        if self._are_numbers(values):
-            return values.astype(float) if np.isfinite(values).all() else None
-        if not isinstance(values[0], str) or is_numeric(values[0]):
-            return None
-        times = [parse_time(text.strip(BLANKS)) for text in values]
-        return None if None in times else np.array(times)
 
 
 class _TextColumn:

@@ -1,4 +1,4 @@
-"""Recognises the columns that number or date the rows, and say nothing about their class."""
+"""Tells the columns that number or date the rows from those that hold readings or labels."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,9 @@ import numpy as np
 
 from protoc.data.clock import names_a_clock
 from protoc.data.numbers import is_numeric
-from protoc.data.text import folded, words
+from protoc.data.schema import Schema
+from protoc.data.text import folded, meaning, words
+from protoc.support.errors import InputError
 
 DATE = "a date or time"
 # What pandas calls its index when it saves a table, and each time that it has read that back.
@@ -43,12 +45,12 @@ def bookkeeping(name: str, cells: list[str], at: int, may_be_label: bool) -> str
     return None
 
 
-def unnamed_bookkeeping(cells: list[str]) -> str | None:
+def _unnamed_bookkeeping(cells: list[str]) -> str | None:
     return "an index" if _counts_rows(cells) else DATE if _are_dates(cells) else None
 
 
 def counter_warnings(x: np.ndarray, names: Sequence[str] | None, cure: str) -> list[str]:
-    """About columns that only rise. In rows sorted by class, one would seem to tell them apart."""
+    """Warns of columns that only rise. In rows sorted by class, one would give the class away."""
     if len(x) < _FEWEST_RISING:
         return []
     likely = np.flatnonzero((np.diff(x[:_FEWEST_RISING], axis=0) > 0).all(axis=0))[:3]
@@ -60,7 +62,7 @@ def counter_warnings(x: np.ndarray, names: Sequence[str] | None, cure: str) -> l
 
 
 def bookkeeping_warnings(x: np.ndarray, names: Sequence[str] | None) -> list[str]:
-    """For an array or a DataFrame, which is learned from whole, as scikit-learn requires."""
+    """Warns of such columns in an array or a DataFrame, where none may be left out."""
     cure = "drop the column"
     top = [list(map(str, column)) for column in x[:100].T.tolist()] if names else []
     return [
@@ -86,3 +88,72 @@ def _are_names(cells: list[str]) -> bool:
 
 def _are_dates(cells: list[str]) -> bool:
     return bool(cells) and all(_DATE.search(cell) and not is_numeric(cell) for cell in cells)
+
+
+def leading_bookkeeping(
+    rows: list[list[str]],
+    used: list[int],
+    spoken_for: set[int | None],
+    schema: Schema | None,
+    may_have_labels: bool,
+) -> dict[int, str]:
+    """With no header, only columns before the readings are taken, and only if enough are left."""
+    spare = len(used) - (schema.n_features if schema else 1 + may_have_labels)
+    if schema and may_have_labels and spare > 0:  # One of the spare columns may hold labels.
+        known = schema.label_column
+        at = used[known.position - schema.n_features - 1 if known else -1]
+        spare -= holds_labels(rows, at, schema.labels)
+    taken = {}
+    for at in used[: max(spare, 0)]:
+        kind = _unnamed_bookkeeping(cells_of(rows, at))
+        if at in spoken_for or not kind:
+            break
+        taken[at] = kind
+    return taken
+
+
+def spare_is_label(
+    rows: list[list[str]], at: int, file: str, schema: Schema
+) -> tuple[bool, list[str]]:
+    """Whether a lone spare column holds the labels, or is the one that training left out `at`."""
+    assert schema.label_column
+    label_at = schema.label_column.position
+    is_extra = bool(_unnamed_bookkeeping(cells_of(rows, at)))
+    is_labelled = holds_labels(rows, label_at, schema.labels)
+    if is_labelled != is_extra:
+        return is_labelled, []
+    choices = [
+        f"column {at + 1} is left out, as in training",
+        f"column {label_at + 1} holds labels",
+    ]
+    cure = f"--ignore {at + 1}" if is_labelled else f"--label {label_at + 1}"
+    return is_labelled, [
+        f"{file} has no header, and one column more than the model reads. It is taken that "
+        f"{choices[is_labelled]}. If instead {choices[not is_labelled]}, give {cure}."
+    ]
+
+
+def shift_warnings(
+    rows: list[list[str]], first: int, label_at: int, file: str, schema: Schema
+) -> list[str]:
+    """An index and no labels is as wide as labels and no index, and would shift every reading."""
+    cure = f"If column {first + 1} is an index and there are no labels, give --ignore {first + 1}."
+    if not holds_labels(rows, label_at, schema.labels) and are_fractions(cells_of(rows, label_at)):
+        raise InputError(
+            f"{file} has no header, and one column more than the model reads, but column "
+            f"{label_at + 1} does not hold its labels. {cure} Or name theirs with --label."
+        )
+    is_counter = first != label_at and _unnamed_bookkeeping(cells_of(rows, first))
+    return [f"Column {first + 1} of {file} counts the rows, and is a reading. {cure}"] * bool(
+        is_counter
+    )
+
+
+def holds_labels(rows: list[list[str]], at: int, labels: tuple[str, ...]) -> bool:
+    """Whether most cells are a model's labels. The rest may be classes that it lacks."""
+    known = set(map(meaning, labels))
+    return sum(meaning(cell) in known for cell in cells_of(rows, at)) > len(rows) / 2
+
+
+def cells_of(rows: list[list[str]], at: int) -> list[str]:
+    return [row[at] for row in rows if at < len(row)]

@@ -76,7 +76,7 @@ def times_in(
 
 
 def check_for_totals(last: list[Row], name: str, labels: tuple[str, ...]) -> None:
-    """In a column of ids, times or labels, nothing else would give such a row away."""
+    """Refuses a last row of totals. If its word is in a column of text, nothing else would."""
     line, cells = last[-1]
     texts = (pair for pair in enumerate(cells) if pair[1].strip(BLANKS) and not is_numeric(pair[1]))
     at, word = next(texts, (0, ""))

@@ -8,15 +8,17 @@ from protoc.data.clock import HOST_TIME, is_clock
 from protoc.data.numbers import is_numeric
 from protoc.data.options import Wanted
 from protoc.data.schema import LabelColumn, Roles, Schema
-from protoc.data.tables.bookkeeping import DATE, are_fractions, bookkeeping
-from protoc.data.tables.unnamed import (
+from protoc.data.tables.bookkeeping import (
+    DATE,
+    are_fractions,
+    bookkeeping,
     cells_of,
     holds_labels,
     leading_bookkeeping,
     shift_warnings,
     spare_is_label,
 )
-from protoc.data.text import folded, places_of
+from protoc.data.text import folded, trained_columns
 from protoc.support.errors import InputError
 from protoc.support.words import some
 
@@ -84,7 +86,7 @@ def choose_columns(top: list[list[str]], has_header: bool, file: str, wanted: Wa
         )
     ignored |= _blank_columns(top, has_header)
     needed = schema.feature_names if schema and has_header else None
-    by_name = _named_features(names, needed, file) if needed else None
+    by_name = trained_columns(needed, names, file, "correct the header") if needed else None
     kept = columns_named(names, options.keep, "--keep", None if schema else file)
     spoken_for = {label_at, *aside.values(), *ignored, *kept, *(by_name or ())}
     free = [at for at in range(len(names)) if has_header and at not in spoken_for]
@@ -189,7 +191,7 @@ def _left_out(name: str, at: int, kind: str, file: str) -> str:
 
 
 def _blank_columns(top: list[list[str]], has_header: bool) -> set[int]:
-    """Margins, and gaps between named columns."""
+    """The empty columns that form a left margin, or a gap between named columns."""
     blank = [at for at in range(len(top[0])) if not any(any(row[at : at + 1]) for row in top)]
     return {at for count, at in enumerate(blank) if has_header or at == count}
 
@@ -238,21 +240,11 @@ def _named(names: list[str], name: str, option: str, file: str) -> int:
 
 
 def _place(names: list[str], name: str) -> int | None:
-    """Of a column that is given by name or by number."""
+    """Where a column is that is given by name or by number."""
     found = _find(names, name)
     if found is None and name.isdecimal() and 1 <= int(name) <= len(names):
         return int(name) - 1
     return found
-
-
-def _named_features(names: list[str], wanted: tuple[str, ...], file: str) -> list[int]:
-    found = places_of(wanted, names)
-    if missing := [feature for feature, at in zip(wanted, found, strict=True) if at is None]:
-        raise InputError(
-            f"{file} lacks columns that the model was trained on: {some(missing)}. "
-            "Add them, or correct the header."
-        )
-    return [at for at in found if at is not None]
 
 
 def _find(names: list[str], wanted: str) -> int | None:

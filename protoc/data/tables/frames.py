@@ -5,11 +5,17 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
+from protoc.data.clock import parse_time
+from protoc.data.numbers import floats, is_numeric
 from protoc.data.tables.cells import means_total
-from protoc.data.tables.rows import TOP_ROWS
+from protoc.data.tables.rows import CHUNK_ROWS, TOP_ROWS
+from protoc.data.text import BLANKS
+from protoc.support.precision import narrowed
 
 
-def parse(block: bytes, separator: str, mark: str, width: int, texts: Iterable[int]) -> Any:
+def parse(block: bytes, separator: str, mark: str | None, width: int, texts: Iterable[int]) -> Any:
     """A DataFrame with a row for each line, or None. The columns `texts` stay text.
 
     Any other column in which some cell is not a number comes back as text.
@@ -27,7 +33,7 @@ def parse(block: bytes, separator: str, mark: str, width: int, texts: Iterable[i
         frame = pandas.read_csv(
             io.BytesIO(block),
             sep=separator,
-            decimal=mark,
+            decimal=mark or ".",
             header=None,
             dtype=dict.fromkeys(texts, object),
             na_filter=False,
@@ -40,6 +46,33 @@ def parse(block: bytes, separator: str, mark: str, width: int, texts: Iterable[i
         return None
     is_sound = _has_width(frame, width, block, separator) and not _may_end_in_totals(frame)
     return frame if is_sound else None
+
+
+def readings(columns: Any, mark: str | None) -> np.ndarray | None:
+    """None unless every cell is a number that a float32 can hold."""
+    if not _are_numbers(values := columns.to_numpy(), mark):
+        return None
+    if values.dtype.kind == "i" and values.min() >= -(2**24) and values.max() <= 2**24:
+        return values.astype(np.float32, order="C")
+    # Whether float32 would blur a slowly drifting column shows only among nearby rows.
+    chunks = np.array_split(values.astype(float, copy=False), 1 + len(values) // CHUNK_ROWS)
+    x = np.ascontiguousarray(np.concatenate(list(map(narrowed, chunks))))
+    return x if np.isfinite(x).all() else None
+
+
+def times(column: Any, mark: str | None) -> np.ndarray | None:
+    """None unless the cells are all numbers, or all dates."""
+    if _are_numbers(values := column.to_numpy(), mark):
+        return floats(values, np.float64)
+    if not isinstance(values[0], str) or is_numeric(values[0]):
+        return None
+    seconds = [parse_time(text.strip(BLANKS)) for text in values]
+    return None if None in seconds else np.array(seconds)
+
+
+def _are_numbers(values: np.ndarray, mark: str | None) -> bool:
+    """Fractions are left to our own code until it has settled their decimal `mark`."""
+    return values.dtype.kind in ("iuf" if mark else "iu")
 
 
 def _may_end_in_totals(frame: Any) -> bool:

@@ -1,17 +1,115 @@
-"""Finds where a table starts, below any title, and whether its first row names the columns."""
+"""Finds a table's header and body, below any title, and leaves out repeats of the header."""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
 
 from protoc.data.clock import parse_time
 from protoc.data.numbers import is_numeric, plain_number
+from protoc.data.options import Wanted
+from protoc.data.tables.rows import TOP_ROWS, Row, Table
 from protoc.data.text import BLANKS, folded
+from protoc.support.errors import InputError
 
 LABEL_WORDS = ("label", "class", "target")
 _MISSING = re.compile(r"[-+]?(nan|inf|infinity)|ovf|na|#?n/a|null|none|[?-]|#.+[!?]")
 # This many cells at each end of a row tell what kind it is.
 _TELLING_CELLS = 16
+
+
+def find_table(
+    table: Table, wanted: Wanted, warnings: list[str]
+) -> tuple[list[list[str]], bool, Table]:
+    """The cells of its first rows, whether a header is among them, and its body.
+
+    More `warnings` may be added later, while the body is read.
+    """
+    name, top = table.name, list(islice(table.rows, TOP_ROWS))
+    if not top:
+        raise InputError(f"{name} is empty. It needs a row for each example.")
+    cells = [[cell.strip(BLANKS) for cell in row] for _, row in top]
+    options, names = wanted.options, wanted.names
+    start = table_start(cells, names) if options.skip_lines is None else 0
+    titles, cells = list(map(trimmed, cells[:start])), cells[start:]
+    first = cells[0]
+    others = [row for row in cells[1:] if row != first] if count_numbers(first) == 0 else cells[1:]
+    has_header = is_header(first, others, names) if options.header is None else options.header
+    width = table_width(cells)
+    line = top[start][0]
+    if start:
+        warnings.append(
+            f"What lies above line {line} of {name} is taken for a title, and left out. "
+            "If the table starts elsewhere, give --skip-lines."
+        )
+    is_guess = options.header is None and any(map(is_numeric, first))
+    if has_header and is_guess and not has_known_name(first, names):
+        warnings.append(
+            f"Line {line} of {name} is taken for the header, though it has numbers. If it is a row "
+            "of data, give --no-header."
+        )
+    header, below = first[:width] if has_header else [], top[start + has_header :]
+    body = replace(table, rows=chain(below, table.rows))
+    if has_header or titles:
+        rows = _without_restarts(iter(below), header, titles, width, name, [])
+        cells[has_header:] = [[cell.strip(BLANKS) for cell in row] for _, row in rows]
+        body = body_below(body, header, titles, width, warnings)
+    return [row[:width] for row in cells], has_header, body
+
+
+def body_below(
+    table: Table, header: list[str], titles: list[list[str]], width: int, warnings: list[str]
+) -> Table:
+    """The rest of the table, without any repeats of the header and the titles."""
+    rows = _without_restarts(table.rows, header, titles, width, table.name, warnings)
+    return replace(table, rows=rows, above=[header, *titles])
+
+
+def _without_restarts(
+    rows: Iterator[Row],
+    header: list[str],
+    titles: list[list[str]],
+    width: int,
+    name: str,
+    warnings: list[str],
+) -> Iterator[Row]:
+    """Broken rows just before a restart are left out too, with a warning.
+
+    What is left out separates takes, as a blank line does.
+    """
+    if count_numbers(header) >= width:  # A header of numbers alone could be a row of data too.
+        header = []
+    last, broken, lost = header[-1] if header else "\0", list[Row](), list[int]()
+    for row in rows:
+        cells = row[1]
+        is_plain = len(cells) == width and last not in cells[-1]
+        if is_plain and not titles and not broken:
+            yield row
+            continue
+        cells = trimmed(cells)
+        if cells in titles or (header and _ends_with(cells, header)):
+            is_glued = cells != header and cells not in titles
+            lost += [line for line, _ in broken] + [row[0]] * is_glued
+            broken = []
+        elif len(cells) != width and len(broken) < TOP_ROWS:
+            broken.append(row)
+        else:
+            yield from (*broken, row)
+            broken = []
+    yield from broken
+    if lost:
+        more = f" So are {len(lost) - 1:,} more such lines." * (len(lost) > 1)
+        warnings.append(
+            f"Line {lost[0]} of {name} is left out, as it is no whole row and the table starts "
+            f"again after it, as when a board resets.{more}"
+        )
+
+
+def _ends_with(cells: list[str], header: list[str]) -> bool:
+    """The header may follow a line that was cut short, or the noise of a bootloader."""
+    first, *rest = cells[-len(header) :] or [""]
+    return rest == header[1:] and first.endswith(header[0]) and (bool(rest) or first == header[0])
 
 
 def table_start(top: list[list[str]], names: Collection[str]) -> int:
@@ -29,7 +127,12 @@ def table_start(top: list[list[str]], names: Collection[str]) -> int:
 
     def merit(at: int) -> tuple[int, bool, bool, int]:
         known = sum(folded(cell) in names for cell in top[at])
-        return known, not numbers[at], reach(top[at]) == reach(top[body]), len(set(top[at]) - {""})
+        return (
+            known,
+            not numbers[at],
+            _extent(top[at]) == _extent(top[body]),
+            len(set(top[at]) - {""}),
+        )
 
     wide = [at for at in range(body) if filled[at] >= max(full - 1, 2) or merit(at)[0]]
     if headers := [at for at in wide if is_header(top[at], top[body:], names)]:
@@ -38,7 +141,7 @@ def table_start(top: list[list[str]], names: Collection[str]) -> int:
     def is_title(at: int) -> bool:
         """Whatever could be a damaged row of data is left in, to be reported."""
         is_prose = top[at][0].startswith("#") or not numbers[at]
-        return is_prose and reach(top[at]) != reach(top[body])
+        return is_prose and _extent(top[at]) != _extent(top[body])
 
     return next(at for at in range(body + 1) if not is_title(at))
 
@@ -62,7 +165,7 @@ def is_header(first: list[str], others: list[list[str]], names: Collection[str])
     if len(values) < 3 or values != sorted(set(values)):
         return False
     if over_numbers or len(texts) > 1:
-        return set(over_numbers) <= {0, reach(first) - 1}
+        return set(over_numbers) <= {0, _extent(first) - 1}
     # pandas numbers the columns that have no name.
     return numbers == [str(n) for n in range(len(numbers))]
 
@@ -73,17 +176,18 @@ def has_known_name(cells: Iterable[str], names: Collection[str]) -> bool:
 
 def table_width(top: list[list[str]]) -> int:
     """The number of columns, without those that trailing separators make."""
-    return max(reach(top[0]), min(len(top[0]), _commonest(map(reach, top))))
+    return max(_extent(top[0]), min(len(top[0]), _commonest(map(_extent, top))))
 
 
-def reach(cells: list[str]) -> int:
+def _extent(cells: list[str]) -> int:
+    """The number of cells up to the last one that is not empty."""
     return next((at + 1 for at in reversed(range(len(cells))) if cells[at]), 0)
 
 
 def trimmed(cells: list[str]) -> list[str]:
-    """Without the spaces around each, and the empty ones at the end."""
+    """The cells without the spaces around each, and without the empty ones at the end."""
     cells = [cell.strip(BLANKS) for cell in cells]
-    return cells[: reach(cells)]
+    return cells[: _extent(cells)]
 
 
 def count_numbers(cells: list[str]) -> int:
@@ -93,7 +197,7 @@ def count_numbers(cells: list[str]) -> int:
 
 
 def _is_word(cell: str) -> bool:
-    """As a name is, and neither a number nor what programs write for one that they lack."""
+    """Whether the cell could be a name: it is no number, and no mark of a missing one."""
     text = folded(cell)
     return bool(text) and not is_numeric(text) and not _MISSING.fullmatch(text)
 

@@ -12,7 +12,8 @@ import numpy as np
 Row = tuple[int, list[str]]  # The line that it starts on, and its cells.
 # This many rows are looked at to find the table and to tell what its columns are.
 TOP_ROWS = 100
-BLOCK_BYTES = 2**22
+# Our own code splits a chunk of rows at a time, and pandas parses a block of lines.
+CHUNK_ROWS, CHUNK_CELLS, BLOCK_BYTES = 1000, 200_000, 2**22
 _TOP_CHARACTERS = 200_000
 _LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
 
@@ -23,22 +24,19 @@ class Lines:
     The `cleaners` take off each line whatever is no part of the table.
     """
 
-    def __init__(self, text: bytes) -> None:
+    def __init__(self, text: bytes, skipped: int) -> None:
         self.number = 0
         self.cleaners: list[Callable[[str], str]] = []
         self._text = text
         self._at = len(BOM_UTF8) if text.startswith(BOM_UTF8) else 0
         self._refused_until = 0
-        self._may_have_blanks = False
+        for _ in islice(self, min(skipped, len(text))):
+            pass
 
     def __iter__(self) -> Iterator[str]:
         while line := _LINE.match(self._text, self._at):
             self._at, self.number = line.end(), self.number + 1
             yield self._cleaned(line[0])
-
-    def skip(self, count: int) -> None:
-        for _ in islice(self, min(count, len(self._text))):
-            pass
 
     def peek(self) -> list[str]:
         """The next few lines, which stay unread."""
@@ -50,30 +48,23 @@ class Lines:
                 break
         return top
 
-    def offer(self, take: Callable[[bytes, np.ndarray | int], int], separator: str) -> None:
-        """Offers block after block, until one is refused. That one is left to be read by lines.
+    def offer(self, take: Callable[[bytes, np.ndarray], bool]) -> None:
+        """Offers blocks of lines, with their numbers and without the empty ones, to `take`.
 
-        `take` gets a block with the number of each line, or of its first line if none is left out.
-        It returns the number of lines that it took: all of them, or none.
+        The first block that it refuses is left to be read line by line.
         """
         while self._refused_until <= self._at < len(self._text):
             last = _LINE.match(self._text, self._at + BLOCK_BYTES)
-            block, count = self._text[self._at : last.end() if last else None], 0
-            if not self.cleaners and not self._may_have_blanks:
-                count = take(block, self.number + 1)
-            if not count:
-                self._may_have_blanks = True
-                lines = block.splitlines()
-                if self.cleaners:
-                    lines = [self._cleaned(line).encode() for line in lines]
-                blanks = b" \t" + separator.encode()
-                kept = [at for at, line in enumerate(lines) if line.strip(blanks)]
-                if take(b"\n".join([lines[at] for at in kept]), np.array(kept) + self.number + 1):
-                    count = len(lines)
-            if count:
-                self._at, self.number = self._at + len(block), self.number + count
+            end = last.end() if last else len(self._text)
+            lines = (block := self._text[self._at : end]).splitlines()
+            numbers = self.number + 1 + np.arange(len(lines), dtype=np.int32)
+            if self.cleaners or not all(lines):
+                lines = [self._cleaned(line).encode() for line in lines] if self.cleaners else lines
+                block, numbers = b"\n".join(filter(None, lines)), numbers[list(map(bool, lines))]
+            if take(block, numbers):
+                self._at, self.number = end, self.number + len(lines)
             else:
-                self._refused_until = self._at + len(block)
+                self._refused_until = end
 
     def _cleaned(self, line: bytes) -> str:
         text = line.decode()

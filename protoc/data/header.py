@@ -1,1 +1,0 @@
-from protoc.data.tables.header import TOP_ROWS  # noqa: F401
