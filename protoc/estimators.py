@@ -22,12 +22,13 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from protoc.data import Dataset
-from protoc.data.arrays import as_takes, joined, label_type, warn
+from protoc.data.arrays import as_takes, joined, label_type
 from protoc.data.bookkeeping import bookkeeping_warnings
 from protoc.data.dataset import Origin
 from protoc.data.labels import lookalikes
 from protoc.data.memory import log_of
 from protoc.outputs.classification import probabilities
+from protoc.support.errors import warn
 from protoc.support.limits import RESERVED_FLASH, RESERVED_RAM, Limits, parse_size
 from protoc.support.precision import narrowed
 from protoc.training.limits import limits_of

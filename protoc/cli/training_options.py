@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from protoc.cli.completion import board_names
-from protoc.cli.frame import Label, sources
+from protoc.cli.options import Label, sources
 from protoc.cli.reading import Reading, reads_data
 from protoc.support.errors import InputError
 from protoc.support.files import check_output

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from protoc.cli.frame import Json, progress, show, warn
+from protoc.cli.frame import progress, show, warn
+from protoc.cli.options import Json
 from protoc.cli.training_options import Request, with_training_options
 from protoc.support.errors import InputError
 from protoc.support.files import is_stream

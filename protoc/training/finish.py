@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from protoc.backends import Costs
 from protoc.model.calibrate import calibrate_on_folds
 from protoc.model.model import Model
 from protoc.outputs.output import Validated
 from protoc.program import Program
 from protoc.training.assembly.method import Method
-from protoc.training.costs import Costs
 from protoc.training.parts.fit import Progress
 from protoc.training.plan import first_recipe, refusal
 from protoc.training.prepare.task import Task

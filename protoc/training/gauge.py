@@ -4,16 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from protoc.backends import Backend, Costs, Outline
 from protoc.model.model import Model
 from protoc.program import Program
-from protoc.quantizer import quantize
-from protoc.support.errors import CheckFailed
+from protoc.quantizer import as_compiled
 from protoc.support.limits import Limits
-from protoc.training.costs import Backend, Costs, Outline
 from protoc.training.limits import TIME_MARGIN
-
-# The stack for the voters that the quantizer may add.
-VOTERS_RAM = 64
 
 
 @dataclass(frozen=True)
@@ -32,24 +28,18 @@ class Gauge:
 
     def plan(self, outline: Outline) -> Costs:
         costs = self.backend.plan(outline)
-        embedding = self.embedding_factor * (costs.cycles_max - costs.search_cycles_max)
+        embedding = self.embedding_factor * _embedding_cycles(costs, costs.encode_cycles)
         search = self.search_factor * costs.search_cycles_max
-        voters = 0 if outline.neighbors else VOTERS_RAM
         return replace(
             costs,
             model_bytes=costs.model_bytes + self.extra_bytes,
-            predict_ram_bytes=costs.predict_ram_bytes + voters + self.extra_ram,
-            search_cycles_max=search,
+            predict_ram_bytes=costs.predict_ram_bytes + self.extra_ram,
             cycles_bound=costs.encode_cycles + embedding + search,
         )
 
     def measure(self, model: Model, rows: np.ndarray) -> tuple[Program, Costs]:
         """Quantize the model as `compile` will, and time it on these rows of readings."""
-        try:
-            program = quantize(model).program
-        except CheckFailed as error:
-            enough = replace(model.limits, budget=error.details["model_bytes"])
-            program = quantize(model, enough).program
+        program = as_compiled(model).program
         return program, self.backend.costs(program, rows)
 
     def load(self, planned: Costs) -> float:
@@ -69,15 +59,19 @@ class Gauge:
 
     def corrected(self, outline: Outline, real: Costs) -> "Gauge":
         """A gauge that has learned from the `real` costs of a model with this outline."""
-        gauge, planned, plain = self, self.plan(outline), self.backend.plan(outline)
-        if real.model_bytes > self.limits.budget:
-            gauge = replace(gauge, extra_bytes=real.model_bytes - plain.model_bytes)
-        if not self.has_ram_for(real):
-            missed = real.needed_ram_bytes - planned.needed_ram_bytes
-            gauge = replace(gauge, extra_ram=self.extra_ram + missed)
-        embedding = real.cycles_bound - real.search_cycles_max - plain.encode_cycles
+        planned = self.backend.plan(outline)
+        more_bytes = real.model_bytes - planned.model_bytes
+        more_ram = real.needed_ram_bytes - planned.needed_ram_bytes
+        took, expected = (_embedding_cycles(one, planned.encode_cycles) for one in (real, planned))
         return replace(
-            gauge,
-            embedding_factor=max(embedding / (plain.cycles_max - plain.search_cycles_max), 0.5),
-            search_factor=real.search_cycles_max / plain.search_cycles_max,
+            self,
+            extra_bytes=more_bytes if real.model_bytes > self.limits.budget else self.extra_bytes,
+            extra_ram=self.extra_ram if self.has_ram_for(real) else more_ram,
+            embedding_factor=max(took / expected, 0.5),
+            search_factor=real.search_cycles_max / planned.search_cycles_max,
         )
+
+
+def _embedding_cycles(costs: Costs, encoding: float) -> float:
+    """What the slowest row takes beside its encoding and its search."""
+    return costs.cycles_bound - costs.search_cycles_max - encoding

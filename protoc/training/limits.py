@@ -2,7 +2,8 @@
 
 import math
 
-from protoc.boards import Board, load_board
+from protoc.backends import backend_for
+from protoc.boards import Board, load_board, usual_board
 from protoc.support.errors import InputError
 from protoc.support.limits import DEFAULT_BUDGET, Limits
 
@@ -22,7 +23,7 @@ def limits_of(
     if max_ms is not None and not 0 < max_ms < math.inf:
         raise InputError(f"--max-ms cannot be {max_ms:g}. Give a time such as 5.")
     named = None if board is None else load_board(board)
-    if named and max_ms and not named.runs_assembly:
+    if named and max_ms and not backend_for(named).counts_cycles:
         raise InputError(
             f"The {named.name} board's speed is unknown, since it runs the plain C. Leave out "
             "--max-ms or --board."
@@ -33,9 +34,10 @@ def limits_of(
 def chip_of(limits: Limits) -> Board | None:
     """The board whose memory limits the model, if any does."""
     board = load_board(limits.board) if limits.board else None
-    return board if board and board.is_avr else None
+    return board if board and not board.is_generic else None
 
 
 def timed_on(limits: Limits) -> Board:
     """The board whose cycles are counted."""
-    return chip if (chip := chip_of(limits)) and chip.runs_assembly else load_board("uno")
+    backend = backend_for(limits.board)
+    return backend.board if backend.counts_cycles else usual_board()

@@ -1,8 +1,6 @@
-import sys
-
 import pytest
 
-from protoc.quantizer.arrange import smallest
+from protoc.backends import backend_for
 from protoc.training.prepare.splits import held_out_parts
 
 
@@ -21,5 +19,4 @@ def one_fold(monkeypatch):
 @pytest.fixture
 def plain_layouts(monkeypatch):
     """The quantizer skips its hunt for the fastest layout, which changes no answer."""
-    quantizing = sys.modules["protoc.quantizer.quantize"]
-    monkeypatch.setattr(quantizing, "arrange", lambda program, raw, limits: smallest(program))
+    monkeypatch.setattr(type(backend_for(None)), "arrange", lambda self, program, *_: program)

@@ -13,7 +13,7 @@ import optuna
 import pytest
 
 import protoc.cli
-from protoc.model.file import load
+from protoc.model.model import load
 from protoc.training.settings import flag
 from training.support import blobs, quick, write_csv
 

@@ -5,8 +5,8 @@ import pytest
 from commands import protoc
 
 from protoc.data import Dataset
-from protoc.model.file import load
 from protoc.model.layers import Conv, Linear, Pool, UnitLength
+from protoc.model.model import load
 from protoc.support.errors import CheckFailed
 from protoc.training.limits import limits_of
 from protoc.training.methods.ncm import NCM
@@ -64,7 +64,7 @@ def test_the_network_uses_its_limits_and_the_plan_is_true(limits):
     method = NCM.frame(NCM, task.rows, gauge, settings)
     recipe = method.sizing.first_guess()
     plan = method.sizing.plan(recipe)
-    assert gauge.load(plan) > 0.85 and plan.cycles_bound - plan.search_cycles_max <= USUAL_CYCLES
+    assert gauge.load(plan) > 0.85 and plan.cycles_max - plan.search_cycles_max <= USUAL_CYCLES
     fit = method.solve(task.rows, replace(recipe, steps=3), 0, lambda done: None)
     _, real = gauge.measure(task.model(fit), task.data.x)
     assert gauge.accepts(real)

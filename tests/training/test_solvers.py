@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from protoc.backends.portable.size import model_bytes
 from protoc.program import simulator
 from protoc.quantizer import quantize
 from protoc.training.parts.devices import one_thread
@@ -45,7 +44,7 @@ def test_caps_on_non_zeros_hold(solver):
 def test_a_sparse_w_stays_sparse_and_smaller_in_the_program():
     sparse, dense = (quantize(fitted(density_w=share)).program for share in (0.2, 1))
     assert np.mean(sparse.layers[0].matrix.values != 0) <= 0.2
-    assert model_bytes(sparse) < model_bytes(dense) - 400
+    assert TASK.rows.backend.model_bytes(sparse) < TASK.rows.backend.model_bytes(dense) - 400
 
 
 def test_whole_features_are_dropped():

@@ -8,9 +8,7 @@ import torch
 from sklearn.datasets import load_wine
 from sklearn.ensemble import RandomForestClassifier
 
-from protoc.backends.avr import cycles, footprint
-from protoc.backends.portable.size import model_bytes
-from protoc.boards import load_board
+from protoc.backends import backend_for
 from protoc.data import Dataset
 from protoc.quantizer import quantize
 from protoc.support.errors import CheckFailed, InputError
@@ -22,7 +20,7 @@ from training.support import blobs, digits, integer_accuracy, quick
 
 TRAIN, TEST = digits()
 BLOBS = Dataset.from_arrays(*blobs())
-UNO = load_board("uno")
+UNO = backend_for("uno")
 
 
 @pytest.fixture
@@ -38,7 +36,7 @@ def unshaped(**settings):
 def test_defaults_fill_a_small_budget_well(brief_search):
     progress = []
     trained = train(TRAIN, limits_of(2048, "uno"), on_progress=progress.append)
-    assert 1500 < model_bytes(quantize(trained.model).program) <= 2048
+    assert 1500 < UNO.model_bytes(quantize(trained.model).program) <= 2048
     assert integer_accuracy(trained, TEST) > 0.965
     low, high = trained.validation.interval
     assert 0.94 < low < trained.validation.accuracy < high < 1
@@ -63,15 +61,15 @@ def test_without_a_budget_an_easy_task_gets_a_tiny_model(brief_search):
 
 def test_a_deadline_bounds_the_slowest_row_and_is_put_to_use(brief_search):
     trained = train(TRAIN, limits_of(8192, "uno", max_ms=1), unshaped())
-    assert 0.6 < cycles.slowest_ms(quantize(trained.model).program, UNO, TRAIN.x) <= 1
+    assert 0.6 < UNO.costs(quantize(trained.model).program, TRAIN.x).cycles_bound / 16_000 <= 1
     assert integer_accuracy(trained, TEST) > 0.9
 
 
 def test_the_board_keeps_its_reserves(brief_search):
     limits = limits_of(32_768, "uno", reserve_flash=27_000, reserve_ram=1700)
     program = quantize(train(TRAIN, limits, unshaped()).model).program
-    assert footprint.flash_bound(program) <= UNO.flash_bytes - 27_000
-    assert footprint.stack_bound(program) + footprint.input_bytes(program) <= UNO.ram_bytes - 1700
+    assert UNO.costs(program).flash_bytes <= UNO.board.flash_bytes - 27_000
+    assert UNO.costs(program).needed_ram_bytes <= UNO.board.ram_bytes - 1700
 
 
 def test_a_model_that_turns_out_too_large_is_fitted_again(monkeypatch):

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from protoc.backends import Costs
 from protoc.training.assembly.changes import Moves, Space
-from protoc.training.costs import Costs
 from protoc.training.gauge import Gauge
 from protoc.training.parts.fit import Fit, Progress
 from protoc.training.parts.rows import Rows

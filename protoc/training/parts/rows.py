@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from protoc.backends import Backend, Inputs
 from protoc.model.patches import Shape
-from protoc.training.costs import Backend, Inputs
 from protoc.training.parts.images import with_warped_copies
 from protoc.training.recipe import Recipe
 

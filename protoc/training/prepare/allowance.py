@@ -2,7 +2,7 @@
 
 import math
 
-from protoc.backends.portable.streams import stream_of
+from protoc.backends import Costs, backend_for
 from protoc.support.errors import CheckFailed, InputError
 from protoc.support.limits import Limits
 from protoc.training.limits import TIME_MARGIN, chip_of, timed_on
@@ -13,17 +13,21 @@ from protoc.windows.frontend import MAX_FEATURES
 RAM_SHARE, BUDGET_SHARE, TIME_SHARE = 0.25, 0.25, 0.5
 
 
+def stream_costs(window: Frontend, limits: Limits) -> Costs:
+    return backend_for(timed_on(limits)).stream_costs(window)
+
+
 def stream_bytes(limits: Limits) -> float:
     """The most RAM for a stream's state, with the model's input."""
     return min(RAM_SHARE * timed_on(limits).ram_bytes, BUDGET_SHARE * limits.budget)
 
 
 def is_within_shares(window: Frontend, limits: Limits) -> bool:
-    stream, clock_hz = stream_of(window), timed_on(limits).clock_hz
+    stream, clock_hz = stream_costs(window, limits), timed_on(limits).clock_hz
     most_ending = TIME_SHARE * TIME_MARGIN * (limits.max_ms or math.inf) * clock_hz / 1000
     most_mean = TIME_SHARE * clock_hz / window.rate_hz if window.rate_hz else math.inf
-    in_time = stream.slowest_cycles <= most_ending and stream.mean_cycles <= most_mean
-    return in_time and stream.state_bytes + window.n_readings <= stream_bytes(limits)
+    in_time = stream.encode_cycles <= most_ending and stream.push_cycles <= most_mean
+    return in_time and stream.input_bytes <= stream_bytes(limits)
 
 
 def check_size(window: Frontend, limits: Limits, cure: str) -> None:
@@ -33,7 +37,7 @@ def check_size(window: Frontend, limits: Limits, cure: str) -> None:
             f"Those are {len(window.features):,} features, and a stream can have "
             f"{MAX_FEATURES}. Name fewer, or leave out --window-features."
         )
-    needed, chip = stream_of(window).state_bytes + window.n_readings, chip_of(limits)
+    needed, chip = stream_costs(window, limits).input_bytes, chip_of(limits)
     if chip and needed > chip.ram_bytes - limits.reserve_ram:
         raise CheckFailed(
             f"The stream alone needs {needed:,} B of RAM, and the {chip.title} has "

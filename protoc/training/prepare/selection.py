@@ -5,16 +5,17 @@ almost no training, and what it would lose without each feature follows from the
 covariances.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
+from protoc.backends import Backend, backend_for
 from protoc.backends.portable.streams import stream_of
 from protoc.data import Dataset
 from protoc.support.limits import Limits
+from protoc.training.limits import timed_on
 from protoc.training.parts.devices import one_thread
 from protoc.training.prepare.allowance import is_within_shares
 from protoc.training.prepare.folds import folds_of
@@ -52,9 +53,8 @@ def with_useful_features(
     window: Any = rows.window
     assert rows.groups is not None
     statistics, classes = rows.x[:, : len(window.features)], rows.classes(rows.labels())
-    fits = partial(is_within_shares, limits=limits)
     with one_thread():
-        chosen = select(window, statistics, classes, rows.groups, n_apart, fits, needed)
+        chosen = select(window, statistics, classes, rows.groups, n_apart, limits, needed)
     columns = [window.features.index(feature) for feature in chosen.features]
     x = np.hstack([statistics[:, columns], rows.x[:, len(window.features) :]])
     return replace(
@@ -68,10 +68,10 @@ def select(
     classes: np.ndarray,
     groups: np.ndarray,
     n_apart: float,
-    fits: Callable[[W], bool],
+    limits: Limits,
     needed: Collection[int] = (),
 ) -> W:
-    """`x` has a column for each of the window's features. The result `fits`, if any choice does.
+    """`x` has a column for each of the window's features. The result fits, if any choice does.
 
     The rows overlap, so they count as only `n_apart` independent ones.
 
@@ -85,17 +85,18 @@ def select(
     columns = {feature: at for at, feature in enumerate(window.features)}
     window = _candidates(window, telling, needed)
     judge = _Gaussians(z[:, [columns[feature] for feature in window.features]], classes, groups)
+    backend = backend_for(timed_on(limits))
 
     while len(window.features) > 2 and (units := _removable(window, needed)):
         losses = dict(zip(window.features, judge.losses_without_each(), strict=True))
-        price, worth, needless = _price_in_bytes(window), {}, []
+        price, worth, needless = _price_in_bytes(window, backend), {}, []
         for unit in units:
             loss = sum(losses[feature] for feature in unit)
-            saving = max(price - _price_in_bytes(_without(window, unit)), 1)
+            saving = max(price - _price_in_bytes(_without(window, unit), backend), 1)
             worth[unit] = (loss + CHANCE) / saving
             is_protected = unit[0].statistic in BASICS and unit[0].channel in useful
             needless += [unit] * bool(loss < PRICE * saving and not is_protected)
-        if not needless and fits(window):
+        if not needless and is_within_shares(window, limits):
             break
         unit = min(needless or worth, key=worth.__getitem__)
         for feature in unit:
@@ -170,10 +171,7 @@ def _without(window: W, unit: tuple[Feature, ...]) -> W:
     return replace(window, features=tuple(f for f in window.features if f not in unit))
 
 
-def _price_in_bytes(window: W) -> float:
-    stream = stream_of(window)
-    return (
-        stream.state_bytes
-        + WEIGHT_BYTES * len(window.features)
-        + stream.mean_cycles / CYCLES_PER_BYTE
-    )
+def _price_in_bytes(window: W, backend: Backend) -> float:
+    costs = backend.stream_costs(window)
+    state_bytes = costs.input_bytes - window.n_readings
+    return state_bytes + WEIGHT_BYTES * len(window.features) + costs.push_cycles / CYCLES_PER_BYTE

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from protoc.backends import Inputs, backend_for
+from protoc.backends.portable.planning import scaling_bytes
 from protoc.boards import load_board
 from protoc.data.dataset import Dataset
 from protoc.model.model import Model
@@ -17,7 +19,6 @@ from protoc.program.validate import MAX_FEATURES
 from protoc.support.batches import in_batches
 from protoc.support.errors import InputError
 from protoc.support.limits import Limits
-from protoc.training.costs import Inputs, backend_for, scaling_bytes
 from protoc.training.gauge import Gauge
 from protoc.training.limits import chip_of, timed_on
 from protoc.training.parts.devices import check_device
@@ -151,16 +152,16 @@ def _check(data: Dataset, options: Options) -> None:
 
 def _gauge(limits: Limits, output: Output, data: Dataset) -> Gauge:
     """The budget is cut to what the board can hold, so that `compile` spends no more."""
-    budget, timed = limits.budget, timed_on(limits)
+    budget, timed = limits.budget, backend_for(timed_on(limits))
     if chip := chip_of(limits):
         flash = backend_for(chip).flash_for_model(output.labels, data.window)
         budget = int(max(min(budget, flash - limits.reserve_flash), 1))
-    board = load_board(limits.board) if limits.board else timed if limits.max_ms else None
+    board = load_board(limits.board) if limits.board else timed.board if limits.max_ms else None
     return Gauge(
         replace(limits, budget=budget, board=board.reference if board else None),
-        backend_for(timed),
+        timed,
         ram=chip.ram_bytes - limits.reserve_ram if chip else None,
-        cycles=limits.max_ms and limits.max_ms * timed.clock_hz / 1000,
+        cycles=limits.max_ms and limits.max_ms * timed.board.clock_hz / 1000,
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from protoc.backends import Costs
 from protoc.model.model import Model
 from protoc.model.sample import Sample
 from protoc.outputs.output import HeldOut
@@ -12,7 +13,6 @@ from protoc.outputs.statistics import standard_error
 from protoc.program import Program
 from protoc.quantizer.lower import lower
 from protoc.training.assembly.method import Method
-from protoc.training.costs import Costs
 from protoc.training.parts.fit import Fit
 from protoc.training.prepare.splits import held_out_parts
 from protoc.training.prepare.task import Task

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from protoc.backends import LayerOutline
 from protoc.model.patches import Patches, Shape
-from protoc.training.costs import LayerOutline
 from protoc.training.parts.rows import Rows
 from protoc.training.recipe import Recipe
 

@@ -13,9 +13,9 @@ import torch
 from numpy.random import Generator
 from torch.nn import functional
 
+from protoc.backends import LayerOutline
 from protoc.model.layers import Conv, Layer, Pool
 from protoc.model.patches import Patches
-from protoc.training.costs import LayerOutline
 from protoc.training.parts.grids import Grid, to_layer
 
 NORM_MOMENTUM, NORM_EPSILON = 0.05, 1e-5

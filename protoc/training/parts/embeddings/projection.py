@@ -5,8 +5,8 @@ import math
 import numpy as np
 import torch
 
+from protoc.backends import LayerOutline
 from protoc.model.layers import Linear
-from protoc.training.costs import LayerOutline
 from protoc.training.parts.embeddings.metric_learning import LearnedAxes
 from protoc.training.parts.grids import Grid, to_layer
 from protoc.training.parts.rows import Rows

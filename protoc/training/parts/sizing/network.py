@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from protoc.training.costs import Outline
+from protoc.backends import Outline
 from protoc.training.parts.embeddings import architecture
 from protoc.training.parts.embeddings.batches import batch_size
 from protoc.training.parts.embeddings.descent import Objective
@@ -176,7 +176,9 @@ class NetworkSizing(Sizing):
         def is_too_large(size: int) -> bool:
             costs = self.plan(of_size(size))
             # A long search is the user's choice, and no reason to starve the network.
-            is_slow = costs.cycles_bound - costs.search_cycles_max > USUAL_CYCLES
+            is_slow = (
+                costs.encode_cycles + costs.cycles_max - costs.search_cycles_max > USUAL_CYCLES
+            )
             return (is_slow and not self.gauge.cycles) or not self.holds(of_size(size))
 
         sizes = range(LEAST_SIZE, most + 1, 2)

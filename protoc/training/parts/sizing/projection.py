@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from protoc.backends import Outline
 from protoc.program.validate import MAX_WIDTH
 from protoc.support.limits import KB
-from protoc.training.costs import Outline
 from protoc.training.parts.embeddings.projection import layer_outline
 from protoc.training.parts.sizing.sizing import MAX_CHOSEN_PROTOTYPES, Sizing
 from protoc.training.recipe import Recipe

@@ -5,8 +5,8 @@ from bisect import bisect_left
 from dataclasses import dataclass, replace
 from typing import Any
 
+from protoc.backends import Costs, Outline
 from protoc.support.limits import KB
-from protoc.training.costs import Costs, Outline
 from protoc.training.gauge import Gauge
 from protoc.training.parts.rows import Rows
 from protoc.training.recipe import Recipe

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from protoc.backends import Outline
 from protoc.program.validate import MAX_PROTOTYPES, MAX_WIDTH
-from protoc.training.costs import Outline
 from protoc.training.parts.embeddings.projection import layer_outline
 from protoc.training.parts.prototypes.condense import NOISE, STEPS
 from protoc.training.parts.sizing.projection import ProjectionSizing
@@ -36,7 +36,6 @@ class StoredSizing(Sizing):
             neighbors=recipe.neighbors,
             class_metrics=recipe.metric == "class",
             row_numbers=recipe.row_numbers,
-            is_stored=True,
         )
 
     def fill(self, recipe: Recipe) -> Recipe | None:
