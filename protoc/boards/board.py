@@ -58,10 +58,6 @@ class Board:
         return self.mcu is None
 
     @property
-    def is_avr(self) -> bool:
-        return self.mcu is not None
-
-    @property
     def runs_assembly(self) -> bool:
         """The cycle model counts the assembly's instructions, so it knows no other chip."""
         is_large = self.flash_bytes > _SHORT_JUMPS_BYTES

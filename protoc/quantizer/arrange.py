@@ -24,7 +24,3 @@ def arrange(program: Program, raw: np.ndarray, limits: Limits) -> Program:
     program = backend.arrange(program, raw[:TIMED_ROWS], limits)
     backend.validate(program)
     return program
-
-
-def smallest(program: Program) -> Program:  # OLD
-    return backend_for(None).smallest(program)

@@ -14,7 +14,6 @@ from protoc.backends.avr.search_cycles import search_cycles
 from protoc.backends.avr.search_run import distances_cycles
 from protoc.backends.avr.streams import pushing
 from protoc.backends.portable.layouts import column_runs, row_entries
-from protoc.boards import Board
 from protoc.program import simulator
 from protoc.program.ops import Blend, Encode, Linear, Tally
 from protoc.program.program import Program
@@ -28,12 +27,6 @@ INVERSE_WEIGHT = 480
 # What the loop over a feature's ramps adds to each feature, and to each ramp's own encoding.
 RAMPED_FEATURE_CYCLES, RAMP_CYCLES = 90, 75
 SLOWEST_LEVEL = 150
-
-
-def slowest_ms(program: Program, board: Board, raw: np.ndarray) -> float:
-    """A bound on the time to encode and predict the slowest of these rows."""
-    cycles = encode_cycles(program, raw) + predict_cycles(program, raw, board.has_far_flash)
-    return MARGIN * float(cycles.max()) * 1000 / board.clock_hz
 
 
 def predict_cycles(program: Program, raw: np.ndarray, far: bool = False) -> np.ndarray:
@@ -59,10 +52,6 @@ def stage_cycles(program: Program, raw: np.ndarray, far: bool = False) -> dict[s
         searching = np.full(len(raw), distances_cycles(search, far))
         voting = blend_cycles(program, vote, simulator.weigh(vote.falloff, distance), far)
     return {"embed": embed, "search": searching, "vote": voting + judging_cycles(program)}
-
-
-def encode_cycles(program: Program, raw: np.ndarray) -> np.ndarray:  # OLD
-    return encoding_cycles(program.encode, program.window, raw)
 
 
 def encoding_cycles(op: Encode, window: Frontend | None, raw: np.ndarray) -> np.ndarray:

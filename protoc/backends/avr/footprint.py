@@ -4,13 +4,7 @@ from protoc.backends.avr.kernels import has_kernel
 from protoc.backends.avr.matrices import optional_code_bytes
 from protoc.backends.avr.streams import pushing
 from protoc.backends.portable.network import network_of, used_sweeps
-from protoc.backends.portable.size import (  # noqa: F401
-    input_bytes,
-    label_bytes,
-    table_bytes,
-    variable_bytes,
-    working_ram,
-)
+from protoc.backends.portable.size import variable_bytes, working_ram
 from protoc.model.calibration import RIVAL_ROWS
 from protoc.program.decision import record_bytes
 from protoc.program.ops import Blend, Encode, Linear, Search, Tally
@@ -34,10 +28,6 @@ FRAME_BYTES, NETWORK_VOTE_BYTES = 100, 20
 CLASSIFY_FRAME_BYTES = 44
 # What an Arduino sketch that uses Serial needs for itself.
 SKETCH_FLASH, SKETCH_RAM, EXAMPLE_FLASH = 2048, 200, 3500
-
-
-def flash_bound(program: Program) -> int:  # OLD
-    return table_bytes(program) + label_bytes(program.labels) + code_bound(program)
 
 
 def code_bound(program: Program) -> int:

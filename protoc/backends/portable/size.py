@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from protoc.backends.portable.layouts import is_bytewise
 from protoc.backends.portable.network import network_of
 from protoc.backends.portable.streams import stream_of
-from protoc.backends.portable.tables import tables, total_bytes
 from protoc.program.decision import Decision
 from protoc.program.ops import BYTE_TOP, NETWORK_SUM_BYTES, Blend, Linear, Tally
 from protoc.program.program import Program
@@ -61,34 +60,3 @@ def working_ram(program: Program) -> int:
 
 def _sums(op: Linear | Blend) -> int:
     return op.matrix.rows * (op.sum_bytes if is_bytewise(op) else 4)
-
-
-# OLD
-
-
-def model_bytes(program: Program) -> int:
-    return table_bytes(program) + model_ram(program)
-
-
-def table_bytes(program: Program) -> int:
-    tree = program.search.tree
-    return total_bytes(tables(program)) + (4 * len(tree.sizes) + 2 if tree else 0)
-
-
-def planned_bytes(
-    *,
-    weight_bytes: int,
-    width: int,
-    prototypes: int,
-    prototype_bits: int,
-    classes: int,
-    scaling_bytes: int,
-) -> int:
-    """Model bytes of a one-layer tally, before it is trained, given its two irregular tables."""
-    rescale = 5 * width
-    points = prototypes * -(-width * (8 if prototype_bits == 7 else prototype_bits) // 8)
-    class_ends = classes * (1 if prototypes <= 255 else 2)
-    ram = width + 3 * width + 4 * PLANNED_VOTERS
-    return (
-        scaling_bytes + weight_bytes + rescale + points + PLANNED_FALLOFF_BYTES + class_ends + ram
-    )

@@ -97,10 +97,6 @@ def _numbers(values: np.ndarray, size: int) -> list[bytes]:
     return [values.astype(f"<u{size}").tobytes()]
 
 
-def encode_tables(op: Encode) -> dict[str, list[bytes]]:  # OLD
-    return {table.role: table.pieces for table in input_tables(op, None)}
-
-
 def _scaling(op: Encode) -> list[bytes]:
     flags = [(op.logarithmic, 1)] if op.logarithmic.any() else []
     # Negated, so that one add-with-carry both rounds and takes the offset away.

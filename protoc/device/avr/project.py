@@ -11,7 +11,6 @@ from protoc.boards import Board
 from protoc.device import host
 from protoc.device.avr import install, pio
 from protoc.device.processes import Outcome
-from protoc.device.toolchain import require_firmware
 from protoc.support.assets import TEMPLATES
 from protoc.support.errors import CheckFailed, InputError, ToolError
 from protoc.support.files import read_bytes
@@ -158,6 +157,3 @@ def build_failure(outcome: Outcome, board: Board) -> CheckFailed | ToolError:
         "The firmware did not build. If its sources were edited, mend them or compile the model "
         f"again.\n{outcome.excerpt()}"
     )
-
-
-require_avr = require_firmware  # OLD

@@ -1,4 +1,4 @@
-"""How the chip computes a front end's readings, and the bytes and cycles that this takes."""
+"""The state and the tables with which the chip computes a front end's readings."""
 
 from protoc.backends.portable.streams.stream import Stream
 from protoc.backends.portable.streams.takes import TakeStream

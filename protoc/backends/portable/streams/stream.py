@@ -14,17 +14,6 @@ SUM_BYTES = {
     **{"mean": 4, "deviation": 4, "correlation": 4, "minimum": 2, "maximum": 2},
     **{"difference": 6, "band": 8, "crossings": 0},
 }
-# Cycles are those of avr-gcc 5.4 at -Os, and tests/sensors holds them against simavr. A feature
-# takes these for each sample that is added to its sums.
-ADDING_CYCLES = {
-    **{"mean": 35, "deviation": 60, "correlation": 90, "minimum": 35, "maximum": 35},
-    **{"difference": 60, "band": 140, "crossings": 0},
-}
-PUSH_CYCLES, CHANNEL_CYCLES, SUMS_CYCLES = 150, 330, 100
-# Every channel looks at every void, and one of them skips it.
-VOID_CYCLES, SKIPPING_CYCLES, VOIDS_CODE_BYTES = 25, 60, 250
-# A bound on the frames of a push that lie under those of a prediction.
-FRAME_BYTES = 60
 
 
 class Stream(ABC):
@@ -33,35 +22,18 @@ class Stream(ABC):
     functions: ClassVar[tuple[str, ...]] = ("push", "push_int")
     # The C type in which squares and products are summed.
     square_type: ClassVar[str]
-    # The most that choosing what to announce adds to a prediction.
-    answering_cycles: ClassVar[int]
 
     window: Frontend
 
     @property
     @abstractmethod
     def state_bytes(self) -> int:
-        """The size of model_stream_t on an AVR, less the model's input."""
-
-    @property
-    @abstractmethod
-    def _own_code_bytes(self) -> int:
-        """A bound on its code, less what only some channels need."""
+        """The size of model_stream_t with no padding, less the model's input."""
 
     @property
     @abstractmethod
     def period(self) -> int:
         """The samples from one answer to the next, while the stream is at its busiest."""
-
-    @property
-    @abstractmethod
-    def mean_cycles(self) -> float:
-        """Of a push of floats over such a stream, less the predictions."""
-
-    @property
-    @abstractmethod
-    def slowest_cycles(self) -> float:
-        """Of the call that gives an answer, less the prediction."""
 
     @cached_property
     def channels(self) -> list[int]:
@@ -73,17 +45,8 @@ class Stream(ABC):
         return Counter(feature.statistic for feature in self.window.features)
 
     @property
-    def code_bytes(self) -> int:
-        return self._own_code_bytes + VOIDS_CODE_BYTES * bool(self.voids)
-
-    @property
     def sums_bytes(self) -> int:
         return sum(SUM_BYTES[kind] * count for kind, count in self.counts.items())
-
-    @property
-    def stack_bytes(self) -> int:
-        """A bound on what a push adds to the stack of a prediction."""
-        return FRAME_BYTES + 3 * LEVEL_BYTES * len(self.channels)
 
     @property
     def tables(self) -> dict[str, list[bytes]]:
@@ -113,21 +76,6 @@ class Stream(ABC):
     def table_bytes(self) -> int:
         return sum(len(b"".join(pieces)) for pieces in self.tables.values())
 
-    @property
-    def model_bytes(self) -> int:  # OLD
-        return self.state_bytes + self.table_bytes
-
     def _entry(self, feature: Feature) -> bytes:
         slots = [self.channels.index(channel) for channel in feature.channels]
         return bytes(slots + [(1 << feature.other) >> 1] * (feature.statistic == "band"))
-
-    @property
-    def _reading_cycles(self) -> int:
-        skipping = len(self.voids) * (SKIPPING_CYCLES + VOID_CYCLES * len(self.channels))
-        return PUSH_CYCLES + CHANNEL_CYCLES * len(self.channels) + skipping
-
-    @property
-    def _summing_cycles(self) -> int:
-        """To add one sample to one set of sums."""
-        each = sum(ADDING_CYCLES[kind] * count for kind, count in self.counts.items())
-        return each and SUMS_CYCLES + each

@@ -1,1 +1,0 @@
-from protoc.backends.portable.context import describe_layer  # noqa: F401
