@@ -6,11 +6,11 @@ from itertools import combinations
 import numpy as np
 
 from protoc.backends import Backend, backend_for
+from protoc.backends.portable.size import PLANNED_VOTERS
 from protoc.model.model import Model
 from protoc.program import Program, simulator
-from protoc.program.ops import UINT16_TOP
+from protoc.program.ops import UINT16_TOP, Tally
 from protoc.program.validate import InvalidProgram
-from protoc.quantizer.arrange import arrange
 from protoc.quantizer.lower import PROBE_ROWS, lower, probe_rows, widenable
 from protoc.support.errors import CheckFailed, InputError
 from protoc.support.limits import Limits
@@ -20,6 +20,8 @@ TOLERATED_LOSS = 0.005
 # The share of the answers that it may change, where scores cancel one another. Such a model fits
 # its own rows too well for their accuracy to show the harm.
 TOLERATED_CHANGES = 0.015
+# Layouts are compared by their cycles on this many of the sample's rows.
+TIMED_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ def quantize(model: Model, limits: Limits | None = None) -> Quantized:
     on_board = replace(limits, board=backend.board.reference)
     if not limits.board and backend.fits(narrowest, sample.x, on_board):
         limits = on_board
-    best = measured(arrange(narrowest, sample.x, limits), ())
+    best = measured(_arranged(narrowest, sample.x, limits), ())
     _check_budget(best.model_bytes, limits.budget)
     parts = widenable(model)
     for widened in (some for count in (1, 2, 3, 4) for some in combinations(parts, count)):
@@ -82,7 +84,7 @@ def quantize(model: Model, limits: Limits | None = None) -> Quantized:
         candidate = measured(lower(model, widened), widened)
         # Width is dear, so it must either close the gap or narrow it by as much as is tolerated.
         if candidate.is_faithful or best.harm - candidate.harm > TOLERATED_LOSS:
-            program = arrange(backend.smallest(candidate.program), sample.x, limits)
+            program = _arranged(backend.smallest(candidate.program), sample.x, limits)
             if backend.fits(program, sample.x, limits):
                 best = measured(program, widened)
     return best
@@ -129,6 +131,19 @@ def _narrowest(model: Model, backend: Backend) -> Program:
             "Train one with fewer features, classes or prototypes, or smaller layers."
         ) from None
     return backend.smallest(program)
+
+
+def _arranged(program: Program, raw: np.ndarray, limits: Limits) -> Program:
+    """Has the back end lay out its smallest `program`, with fewer voters if over the budget."""
+    backend, vote = backend_for(limits.board), program.vote
+    # Where weights fall off, the farthest voters can be spared. In a fixed vote they all count.
+    is_over = backend.model_bytes(program) > limits.budget
+    if is_over and isinstance(vote, Tally) and np.ptp(vote.falloff.weights):
+        fewer = replace(vote, neighbors=min(program.n_voters, PLANNED_VOTERS))
+        program = replace(program, vote=fewer)
+    program = backend.arrange(program, raw[:TIMED_ROWS], limits)
+    backend.validate(program)
+    return program
 
 
 def _check_budget(size: int, budget: int) -> None:

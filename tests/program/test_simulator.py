@@ -1,5 +1,7 @@
 """Worked examples of the rules that every back end is then held to."""
 
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -66,3 +68,10 @@ def test_a_ball_that_misses_one_of_its_rows_is_refused():
     search = replace(program.search, tree=replace(tree, radii=tree.radii - tested))
     with pytest.raises(InvalidProgram, match="radius"):
         validate(replace(program, search=search))
+
+
+def test_the_simulator_loads_no_back_end_and_no_reader():
+    script = "import sys, protoc.program.answers, protoc.program.validate; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "protoc.program.simulator" in loaded
+    assert not {"protoc.backends", "protoc.boards", "protoc.data"} & set(loaded)

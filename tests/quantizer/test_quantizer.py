@@ -126,11 +126,15 @@ def test_a_model_that_sees_nothing_still_compiles():
     assert agreement(blind, quantize(blind).program) == 1
 
 
-def crowded_model():
-    """Many prototypes in few dimensions."""
+def crowded_rows():
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 100, (3000, 3)).astype(np.float32)
-    y = (np.sin(x / 12).sum(axis=1) > 0).astype(int)
+    return x, (np.sin(x / 12).sum(axis=1) > 0).astype(int)
+
+
+def crowded_model():
+    """Many prototypes in few dimensions."""
+    x, y = crowded_rows()
     model = clustered_model(x[:20], y[:20], np.eye(3), 1, 1.0, Scaling.covering([0] * 3, [100] * 3))
     return replace(
         model,

@@ -24,6 +24,8 @@ from protoc.program.ops import Tally
 from protoc.support.limits import Limits
 from protoc.windows import Frontend
 
+# What an Arduino sketch that uses Serial needs for itself.
+SKETCH_FLASH, SKETCH_RAM, EXAMPLE_FLASH = 2048, 200, 3500
 # The stack for the voters that the quantizer may add, if their number is left to it.
 MORE_VOTERS_BYTES = 80
 # The chips whose Arduino boards all have the pins A0 to A5 and an Uno's Timer1.
@@ -43,9 +45,7 @@ class AvrBackend(PortableBackend):
     @property
     def sketch(self) -> Sketch:
         usb = self.board.flash_bytes - self.board.spare_flash_bytes
-        return Sketch(
-            footprint.SKETCH_FLASH + usb, footprint.SKETCH_RAM, footprint.EXAMPLE_FLASH + usb
-        )
+        return Sketch(SKETCH_FLASH + usb, SKETCH_RAM, EXAMPLE_FLASH + usb)
 
     def plan(self, outline: Outline) -> Costs:
         program = planning.stand_in(outline)
@@ -120,7 +120,7 @@ class AvrBackend(PortableBackend):
         return {"encode": encoding} | cycles.stage_cycles(program, raw, self.board.has_far_flash)
 
     def emit(self, program: Program, name: str) -> dict[str, str]:
-        search, own_tables = program.search, self.tables(program)
+        own_tables = self.tables(program)
         is_large = total_bytes([*own_tables, library.label_table(program)]) > MAX_ARRAY_BYTES
         return library.emit(
             program,
@@ -132,16 +132,9 @@ class AvrBackend(PortableBackend):
             ram_bound=footprint.ram_bound(program),
             has_kernel=kernels.has_kernel,
             plan_of=partial(MatrixPlan.of, program=program),
-            shifts_left=kernels.shifts_left,
+            kernels=kernels,
             short_path=kernels.takes_short_path(program.encode.entries),
             sweeps=used_sweeps(program) if program.is_network else None,
-            pool_is_unrolled=kernels.pool_is_unrolled,
-            pool_shift=kernels.pool_shift,
-            search_head=kernels.SEARCH_HEAD,
-            distances_head=kernels.DISTANCES_HEAD,
-            direct_exits=kernels.DIRECT_EXITS,
-            distances_tail=kernels.distances_tail(search),
-            term_cycles=kernels.has_kernel(search) and 6 + kernels.fetch_cycles(search).mean(),
             plus_tight=lambda number: f"+{number}" if number else "",
         )
 

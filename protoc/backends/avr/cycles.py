@@ -6,7 +6,6 @@ it at -Os, and are rough. tests/backends/test_cycles.py holds both against simav
 
 import numpy as np
 
-from protoc.backends.avr.decision_cycles import as_searched, judging_cycles
 from protoc.backends.avr.kernels import has_kernel, shifts_left
 from protoc.backends.avr.matrices import MatrixPlan
 from protoc.backends.avr.network_cycles import network_cycles
@@ -27,6 +26,10 @@ INVERSE_WEIGHT = 480
 # What the loop over a feature's ramps adds to each feature, and to each ramp's own encoding.
 RAMPED_FEATURE_CYCLES, RAMP_CYCLES = 90, 75
 SLOWEST_LEVEL = 150
+# Finding the rival's class, the ratios and the tests.
+JUDGING = 800
+# Reading and measuring the learned means: once, for each, and for each of their coordinates.
+CHALLENGE, MEAN, COORDINATE = 600, 210, 44
 
 
 def predict_cycles(program: Program, raw: np.ndarray, far: bool = False) -> np.ndarray:
@@ -46,12 +49,12 @@ def stage_cycles(program: Program, raw: np.ndarray, far: bool = False) -> dict[s
     distance = simulator.distances(search, values)
     if isinstance(vote, Tally):
         rows, _ = simulator.voters(vote, search, distance)
-        searching = search_cycles(program, as_searched(program, vote), values, far)
+        searching = search_cycles(program, vote, values, far)
         voting = tally_cycles(vote, (rows != simulator.NO_VOTER).sum(axis=1), far)
     else:
         searching = np.full(len(raw), distances_cycles(search, far))
         voting = blend_cycles(program, vote, simulator.weigh(vote.falloff, distance), far)
-    return {"embed": embed, "search": searching, "vote": voting + judging_cycles(program)}
+    return {"embed": embed, "search": searching, "vote": voting + _judging_cycles(program)}
 
 
 def encoding_cycles(op: Encode, window: Frontend | None, raw: np.ndarray) -> np.ndarray:
@@ -157,3 +160,10 @@ def tally_cycles(op: Tally, voters: np.ndarray, far: bool) -> np.ndarray:
     weighing = INVERSE_WEIGHT if op.inverse else 90 + 14 * far
     pairs = voters * (voters - 1) / 2
     return 120 + 24 * op.neighbors + voters * (class_of + weighing) + pairs * 18
+
+
+def _judging_cycles(program: Program) -> int:
+    """What "unknown" and learning add, with every slot in use."""
+    decision = program.decision
+    means = CHALLENGE + decision.slots * (MEAN + COORDINATE * program.width)
+    return JUDGING * decision.overrules + means * bool(decision.learning)

@@ -26,26 +26,22 @@ JUDGING_CODE_BYTES, JUDGING_FRAME_BYTES, LEARNING_CODE_BYTES = 900, 40, 3600
 FRAME_BYTES, NETWORK_VOTE_BYTES = 100, 20
 # `model_classify`'s result, and the frames of its two functions.
 CLASSIFY_FRAME_BYTES = 44
-# What an Arduino sketch that uses Serial needs for itself.
-SKETCH_FLASH, SKETCH_RAM, EXAMPLE_FLASH = 2048, 200, 3500
 
 
 def code_bound(program: Program) -> int:
     stages: list[Encode | Linear | Search | Blend] = [program.encode, program.search]
     stages += [program.vote] if isinstance(program.vote, Blend) else []
     stages += [] if program.is_network else [program.projection]
-    portable = PORTABLE_STAGE_BYTES * sum(not has_kernel(stage) for stage in stages)
-    portable += pushing(program.window).code_bytes if program.window else 0
-    portable += RAMPS_CODE_BYTES * bool(program.encode.ramps)
-    inverse = INVERSE_BYTES * (isinstance(program.vote, Tally) and program.vote.inverse)
-    deciding = JUDGING_CODE_BYTES * program.decision.overrules
-    deciding += LEARNING_CODE_BYTES * bool(program.decision.learning)
-    return (
-        portable
-        + inverse
-        + deciding
-        + (_network_code(program) if program.is_network else CODE_BYTES)
+    parts = (
+        _network_code(program) if program.is_network else CODE_BYTES,
+        PORTABLE_STAGE_BYTES * sum(not has_kernel(stage) for stage in stages),
+        pushing(program.window).code_bytes if program.window else 0,
+        RAMPS_CODE_BYTES * bool(program.encode.ramps),
+        INVERSE_BYTES * (isinstance(program.vote, Tally) and program.vote.inverse),
+        JUDGING_CODE_BYTES * program.decision.overrules,
+        LEARNING_CODE_BYTES * bool(program.decision.learning),
     )
+    return sum(parts)
 
 
 def stack_bound(program: Program) -> int:

@@ -26,14 +26,9 @@ def stream_context(program: Program) -> dict[str, Any]:
         "channel_identifiers": identifiers(window.channel_names or numbers),
         "crossings_at": listed_bytes - stream.counts["crossings"],
         "max_smoothing": MAX_SMOOTHING,
-        "steps_per_octave": features.STEPS_PER_OCTAVE,
-        "correlation_bits": features.CORRELATION_BITS,
         "background": program.background,
-        "mean_bits": take_features.MEAN_BITS,
-        "deviation_bits": take_features.DEVIATION_BITS,
-        "max_count": take_features.MAX_COUNT,
-        "cell_bits": take_features.CELL_BITS,
-        "max_stride_bits": take_features.MAX_STRIDE_BITS,
+        "window_rules": features,
+        "take_rules": take_features,
     }
 
 

@@ -8,13 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from protoc.backends.portable.layouts import (
-    SUM_REGISTERS,
-    column_runs,
-    in_runs,
-    pack_fields,
-    pack_records,
-)
+from protoc.backends.portable.layouts import Passes, column_runs, in_runs, pack_fields, pack_records
 from protoc.backends.portable.schedule import Stage
 from protoc.program.ops import NETWORK_SUM_BYTES, Linear, Matrix
 
@@ -36,13 +30,10 @@ class Sweep:
 
 
 def sweeps(matrix: Matrix) -> list[Sweep]:
-    fields = 8 // matrix.bits
-    lane_registers = fields * NETWORK_SUM_BYTES
-    lanes = SUM_REGISTERS // lane_registers
-    repeats, first = divmod(-(-matrix.rows // fields), lanes)
-    if first == 0 and lanes * lane_registers + NETWORK_SUM_BYTES <= SUM_REGISTERS:
-        repeats, first = repeats - 1, lanes
-    return [Sweep(True, fields, first), *[Sweep(False, fields, lanes)] * repeats]
+    """The passes of a dense kernel, with the one that adds up the inputs first."""
+    passes = Passes.of(matrix, NETWORK_SUM_BYTES, total_bytes=NETWORK_SUM_BYTES)
+    first = Sweep(True, passes.rows_per_lane, passes.last_lanes)
+    return [first, *[Sweep(False, passes.rows_per_lane, passes.lanes)] * passes.repeats]
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,9 +27,9 @@ class Passes:
     total_bytes: int
 
     @classmethod
-    def of(cls, matrix: Matrix, sum_bytes: int) -> "Passes":
+    def of(cls, matrix: Matrix, sum_bytes: int, total_bytes: int | None = None) -> "Passes":
         rows_per_lane = max(8 // matrix.bits, 1)
-        total_bytes = 2 if matrix.columns * 255 < 2**16 else 3
+        total_bytes = total_bytes or (2 if matrix.columns * BYTE_TOP < 2**16 else 3)
         lane_registers = rows_per_lane * sum_bytes
         lanes = SUM_REGISTERS // lane_registers
         repeats, last_lanes = divmod(-(-matrix.rows // rows_per_lane), lanes)

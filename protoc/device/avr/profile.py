@@ -1,6 +1,5 @@
 """Exact cycles and stack depths, counted from outside while simavr runs the firmware."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from protoc.device.avr.elf import addresses
 from protoc.device.avr.stream_timing import time_pushes
 from protoc.device.avr.virtual import EXIT_STACK_OVERFLOW, VirtualBoard
 from protoc.device.eeprom import to_record
+from protoc.device.host import scratch_folder
 from protoc.device.link import Link
 from protoc.device.memory import BoardMemory, SimulatedMemory
 from protoc.device.remote import RemoteModel
@@ -111,8 +111,8 @@ def _every_slot_in_use(program: Program, board: Board, rows: np.ndarray) -> Iter
     for slot in range(learning.slots):
         memory.learn(rows[slot % len(rows)], len(program.labels) + slot)
     pages = b"".join(to_record(program, *each).to_bytes() for each in memory.means.items())
-    with tempfile.TemporaryDirectory(prefix="protoc-") as folder:
-        image = Path(folder, "eeprom")
+    with scratch_folder() as folder:
+        image = folder / "eeprom"
         image.write_bytes((b"\xff" * learning.start + pages).ljust(board.eeprom_bytes, b"\xff"))
         yield image
 
