@@ -44,3 +44,8 @@ def distances_tail(op: Search) -> tuple[int, int]:
 def fetch_cycles(op: Search) -> np.ndarray:
     """What it takes to bring each of a row's coordinates into a register."""
     return np.resize({8: [3], 4: [5, 2], 2: [5, 4, 3, 3]}[op.bits], op.width)
+
+
+def term_cycles(op: Search) -> float:
+    """The mean cycles of a term whose coordinate of the query is in a register."""
+    return 6 + float(fetch_cycles(op).mean())
