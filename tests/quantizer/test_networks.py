@@ -124,15 +124,17 @@ def test_row_numbers_past_16_bits_are_refused():
         quantize(numbered(network_model(), first=65_300))
 
 
-@pytest.mark.parametrize("name", ["pools", "unit length", "metrics"])
-def test_every_cut_gives_a_valid_model_that_mostly_agrees(name):
+@pytest.mark.parametrize(
+    ("name", "floor"), [("pools", 0.81), ("unit length", 0.965), ("metrics", 0.91)]
+)
+def test_every_cut_gives_a_valid_model_that_mostly_agrees(name, floor):
     model = reorient(numbered(MODELS[name]()))
     answers = model.scores(X).argmax(axis=1)
     smaller = [candidate for cut in CUTS for candidate in cut(model)]
     assert len(smaller) >= 5
     for candidate in smaller:
         validate_model(candidate)
-        assert np.mean(candidate.scores(X).argmax(axis=1) == answers) > 0.8
+        assert np.mean(candidate.scores(X).argmax(axis=1) == answers) > floor
 
 
 def test_a_network_packs_down_to_its_budget():

@@ -167,7 +167,7 @@ def test_packing_down_to_half_costs_little_and_says_what(model):
     assert packed.model_bytes <= 1024 < packed.packed.from_bytes / 2
     assert packed.packed.changes
     before = np.mean(model.scores(X_TEST).argmax(axis=1) == Y_TEST)
-    assert np.mean(simulator.predict(packed.program, X_TEST) == Y_TEST) > before - 0.025
+    assert np.mean(simulator.predict(packed.program, X_TEST) == Y_TEST) > before - 0.018
 
 
 def test_an_impossible_budget_is_refused_with_one_that_works():
