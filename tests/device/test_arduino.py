@@ -22,7 +22,7 @@ from protoc.data.schema import Schema
 from protoc.device.avr.elf import addresses, flash_image
 from protoc.program import answers, simulator
 from protoc.support.files import write_atomically
-from protoc.training.target import RESERVED_FLASH
+from protoc.support.limits import RESERVED_FLASH
 
 SKETCHES = Path(__file__).parent / "arduino"
 EXAMPLE = "examples/SerialMonitor/SerialMonitor.ino"

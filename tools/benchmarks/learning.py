@@ -24,9 +24,9 @@ from protoc.program import Program, answers
 from protoc.program.decision import UNKNOWN
 from protoc.support.errors import CheckFailed
 from protoc.support.limits import parse_size
+from protoc.training.limits import limits_of
 from protoc.training.methods.registry import METHODS
 from protoc.training.settings import Settings
-from protoc.training.target import Target
 from protoc.training.train import train
 
 UNO = load_board("uno")
@@ -171,7 +171,7 @@ def _model(split: Split, method: str, options: argparse.Namespace) -> Model:
     if not path.exists():
         is_old = split.y < split.n_old
         data = Dataset.from_arrays(split.x[is_old], split.y[is_old])
-        target = Target(parse_size(options.budget), UNO.name)
+        target = limits_of(parse_size(options.budget), UNO.name)
         train(data, target, VARIANTS.get(method), method=method.partition("-")[0]).model.save(path)
     return protoc.load(path)
 

@@ -16,17 +16,16 @@ from protoc.data import Dataset, read_for_training
 from protoc.model.model import Model
 from protoc.model.parts import Prototypes, Vote
 from protoc.program import simulator
-from protoc.support.limits import KB
-from protoc.training.methods.lmnn.method import LMNN
+from protoc.support.limits import KB, Limits
 from protoc.training.parts.devices import one_thread
-from protoc.training.prepare.task import Task
+from protoc.training.plan import plan
+from protoc.training.prepare.task import Options, prepare
 from protoc.training.settings import Settings
-from protoc.training.target import Target
 from protoc.training.train import train
 
 PARTS = ("rows", "condensed")
 FEW_ROWS, NEIGHBORS, RANDOM_DRAWS = 4000, 3, 5
-ROOMY = Target(1000 * KB)
+ROOMY = Limits(1000 * KB)
 METRIC_LEARN = f"""
 import sys, time, numpy, metric_learn
 rows, started = numpy.load(sys.argv[1]), time.process_time()
@@ -85,11 +84,11 @@ def condensed(known: Dataset, new: Dataset, folder: Path | None) -> Iterator[str
     """Integer accuracy of `train --budget 8kB --board uno`, beside as many rows drawn by chance."""
     for method, how in (("knn", None), ("knn", "cluster"), ("knn", "select"), ("lmnn", None)):
         started = time.process_time()
-        trained = train(known, Target(8 * KB, "uno"), Settings(condense=how), method=method)
-        seconds, model, real = time.process_time() - started, trained.model, trained.footprint
+        trained = train(known, Limits(8 * KB, "uno"), Settings(condense=how), method=method)
+        seconds, model, real = time.process_time() - started, trained.model, trained.costs
         if folder and not how:
             model.save(folder / f"letter_8kB_{method}.pt")
-        right = simulator.predict(real.program, new.x) == new.classes(model.labels)
+        right = simulator.predict(trained.program, new.x) == new.classes(model.labels)
         subsets = [
             _accuracy(_random_subset(model, known, seed), new) for seed in range(RANDOM_DRAWS)
         ]
@@ -110,10 +109,10 @@ def _searched(data: Dataset, new: Dataset) -> str:
 
 def _fitted_once(data: Dataset, settings: Settings) -> Model:
     with one_thread():
-        task = Task.of(data, ROOMY, None, "cpu")
-        method = LMNN(task.rows, ROOMY.room(task.costs, task.limits), settings)
-        recipe = method.first_guess()
-        assert recipe and method.is_whole(recipe)
+        task = prepare(data, ROOMY, Options())
+        _, [method] = plan(task, ["lmnn"], settings)
+        recipe = method.sizing.first_guess()
+        assert recipe and recipe.prototypes == len(data)
         return task.model(method.solve(task.rows, recipe, 0, lambda done: None))
 
 

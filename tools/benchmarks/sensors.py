@@ -25,11 +25,11 @@ _READ_AND_WINDOW = """
 import resource, sys, time
 from protoc.data import Roles, read_for_training
 from protoc.training.prepare import Cutting, training_rows
-from protoc.training.target import Target
+from protoc.training.limits import limits_of
 peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 start, before = time.process_time(), peak()
 log, _ = read_for_training(sys.argv[1], None, Roles("subject", "recording"))
-rows = training_rows(log, Cutting(100, 50, features="all"), Target(), is_raw=False)
+rows = training_rows(log, Cutting(100, 50, features="all"), limits_of(), is_raw=False)
 print(len(log), len(rows), time.process_time() - start, peak() - before)
 """
 

@@ -1,4 +1,4 @@
-"""How the AVR kernels are shaped for a program. The emitter and the cycle model share this."""
+"""How the AVR kernels are shaped for a program. The templates and the cycle model share this."""
 
 import numpy as np
 
