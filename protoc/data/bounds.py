@@ -58,11 +58,15 @@ def count_lines(content: bytes, name: str) -> int:
     for end in range(MAX_LINE_BYTES, len(content), MAX_LINE_BYTES):
         if all(content.find(mark, end - MAX_LINE_BYTES, end) < 0 for mark in b"\n\r"):
             check(MAX_LINE_BYTES + 1, MAX_LINE_BYTES, "bytes in one line", name)
-    codes, starts = np.frombuffer(content, np.uint8), range(0, len(content), MB)
-    lines = sum(int(np.count_nonzero(codes[at : at + MB] == ord("\n"))) for at in starts)
-    lines = lines or content.count(b"\r")
+    lines = count_line_feeds(content) or content.count(b"\r")
     check(lines - 1, MAX_ROWS, "rows", name)
     return lines
+
+
+def count_line_feeds(content: bytes) -> int:
+    """NumPy does this several times faster than `bytes.count`."""
+    codes, starts = np.frombuffer(content, np.uint8), range(0, len(content), MB)
+    return sum(int(np.count_nonzero(codes[at : at + MB] == ord("\n"))) for at in starts)
 
 
 def read_content(path: Path) -> bytes:

@@ -28,6 +28,8 @@ def encoding_among(content: bytes, encodings: Sequence[str]) -> str | None:
     The library would also judge whether the text reads like prose, and tables do not: it takes
     some UTF-8 for Windows-1252, and refuses accented labels. So it is given one character to judge.
     """
+    if content.isascii():  # The library would decode it all, to no purpose.
+        return encodings[0]
     found = charset_normalizer.from_bytes(
         content,
         steps=1,

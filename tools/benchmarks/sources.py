@@ -70,7 +70,7 @@ def _compare_tables(rows: int) -> None:
                 path = Path(scratch) / "table.csv"
                 path.write_text(text.replace(",", separator).replace(".", mark), encoding="utf-8")
                 plain = partial(pandas.read_csv, path, sep=separator, decimal=mark)
-                readers = partial(read_for_training, path), plain
+                readers = partial(read_for_training, path, is_log=False), plain
                 runs = [list(map(_cpu_time, readers)) for _ in range(REPEATS)]
             ours, theirs = np.min(runs, axis=0)
             print(f"| {kind} | {name} | {ours:.2f} s | {theirs:.2f} s | {ours / theirs:.1f} |")

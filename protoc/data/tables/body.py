@@ -134,7 +134,9 @@ class Body:
             return False
         texts = [column.at for column in self.texts.values()]
         frame = frames.parse(block, table.separator or ",", mark, len(columns.names), texts)
-        if frame is None or (x := frames.readings(frame[columns.features], mark)) is None:
+        if frame is None or len(frame) != len(lines):
+            return False
+        if (x := frames.readings(frame[columns.features], mark)) is None:
             return False
         if self._time is not None:
             if (times := frames.times(frame[self._time], mark)) is None:

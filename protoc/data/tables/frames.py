@@ -37,7 +37,7 @@ def parse(block: bytes, separator: str, mark: str | None, width: int, texts: Ite
             header=None,
             dtype=dict.fromkeys(texts, object),
             na_filter=False,
-            skipinitialspace=True,
+            skipinitialspace=b" " in block,  # It makes pandas far slower.
             skip_blank_lines=False,
             low_memory=False,
             **({} if is_exact else {"float_precision": "round_trip"}),

@@ -9,6 +9,8 @@ from itertools import islice
 
 import numpy as np
 
+from protoc.data.bounds import count_line_feeds
+
 Row = tuple[int, list[str]]  # The line that it starts on, and its cells.
 # This many rows are looked at to find the table and to tell what its columns are.
 TOP_ROWS = 100
@@ -30,6 +32,7 @@ class Lines:
         self._text = text
         self._at = len(BOM_UTF8) if text.startswith(BOM_UTF8) else 0
         self._refused_until = 0
+        self._is_untidy = False
         for _ in islice(self, min(skipped, len(text))):
             pass
 
@@ -49,22 +52,24 @@ class Lines:
         return top
 
     def offer(self, take: Callable[[bytes, np.ndarray], bool]) -> None:
-        """Offers blocks of lines, with their numbers and without the empty ones, to `take`.
+        """Offers blocks of lines to `take`, with the number of each line.
 
-        The first block that it refuses is left to be read line by line.
+        A block that it refuses is offered again, cleaned and without its empty lines, as are all
+        later ones. If it refuses that too, the block is left to be read line by line.
         """
         while self._refused_until <= self._at < len(self._text):
             last = _LINE.match(self._text, self._at + BLOCK_BYTES)
             end = last.end() if last else len(self._text)
-            lines = (block := self._text[self._at : end]).splitlines()
-            numbers = self.number + 1 + np.arange(len(lines), dtype=np.int32)
-            if self.cleaners or not all(lines):
+            block = self._text[self._at : end]
+            numbers = self.number + 1 + np.arange(count_line_feeds(block), dtype=np.int32)
+            if self.cleaners or self._is_untidy or not take(block, numbers):
+                self._is_untidy, lines = True, block.splitlines()
                 lines = [self._cleaned(line).encode() for line in lines] if self.cleaners else lines
-                block, numbers = b"\n".join(filter(None, lines)), numbers[list(map(bool, lines))]
-            if take(block, numbers):
-                self._at, self.number = end, self.number + len(lines)
-            else:
-                self._refused_until = end
+                numbers = self.number + 1 + np.arange(len(lines), dtype=np.int32)
+                if not take(b"\n".join(filter(None, lines)), numbers[list(map(bool, lines))]):
+                    self._refused_until = end
+                    return
+            self._at, self.number = end, self.number + len(numbers)
 
     def _cleaned(self, line: bytes) -> str:
         text = line.decode()
