@@ -5,9 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from protoc.cli.options import Json as Json
-from protoc.cli.options import Label as Label
-from protoc.cli.options import sources as sources
 from protoc.cli.terminal import inert, visible
 
 if TYPE_CHECKING:

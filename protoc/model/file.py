@@ -69,9 +69,3 @@ def _array(tensor: torch.Tensor) -> np.ndarray:
     if tensor.nbytes > tensor.untyped_storage().nbytes():
         raise records.Invalid("a table is larger than what the file holds of it")
     return tensor.numpy()
-
-
-def __getattr__(name: str):  # type: ignore[no-untyped-def]  # Until its callers have moved.
-    if name != "load":
-        raise AttributeError(name)
-    return __import__("protoc.model.model", fromlist=[name]).load

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from protoc.data.clock import is_clock, names_a_clock
 from protoc.data.formats.monitors import named_values
 from protoc.data.log.appending import OWN_COLUMNS
-from protoc.data.tables.header import TOP_ROWS
+from protoc.data.tables.rows import TOP_ROWS
 from protoc.data.text import is_number
 from protoc.support.errors import InputError
 
