@@ -22,7 +22,7 @@ from protoc.device.avr.elf import read_sizes
 from protoc.device.avr.profile import profile
 from protoc.device.avr.project import build_failure, build_firmware, project_files
 from protoc.device.toolchain import toolchain_for
-from protoc.support.errors import CheckFailed, InputError, ToolError
+from protoc.support.errors import CheckFailed, InputError, ProtocWarning, ToolError
 
 
 def files_in(folder):
@@ -187,7 +187,8 @@ def test_a_folder_from_someone_else_runs_none_of_its_commands(tmp_path):
         settings.write(f"extra_scripts = pre:src/hook.py\nbuild_flags = !touch {marker}\n")
     description = {"name": "model", "version": "1.0.0", "build": {"flags": f"!touch {marker}"}}
     (folder / "lib/model/library.json").write_text(json.dumps(description))
-    result = build.verify(virtual=True, rows=1)
+    with pytest.warns(ProtocWarning, match="were not used"):
+        result = build.verify(virtual=True, rows=1)
     assert result.passed and not marker.exists()
     assert "library.json and platformio.ini were not used" in result.warnings[0]
 

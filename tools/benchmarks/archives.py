@@ -10,7 +10,8 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from protoc.data.formats.takes import read_takes
+from protoc.data.formats import read_file
+from protoc.data.formats.content import Content
 
 # The content of each file, by its path.
 Files = dict[str, bytes]
@@ -85,8 +86,9 @@ def last_quarter(files: Files) -> Iterator[tuple[Files, Files]]:
 def folds_of_each_file(files: Files) -> Iterator[tuple[Files, Files]]:
     """Each file is a project of its own. A fold's takes are saved as CSV, a folder to a class."""
     for name, content in files.items():
-        takes = {}
-        for number, take in enumerate(read_takes(content, name, None) or ()):
+        takes, found = {}, read_file(Content(content, name))
+        assert isinstance(found, list)
+        for number, take in enumerate(found):
             np.savetxt(text := io.BytesIO(), take.samples, "%g", ",", header="x,y,z", comments="")
             takes[f"{take.label}/{number:03}.csv"] = text.getvalue()
         yield from (_parted(takes, set(list(takes)[fold::FOLDS])) for fold in range(FOLDS))
