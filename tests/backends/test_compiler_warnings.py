@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 import pytest
-from backends import driver
 from random_programs import random_program
 from sensors.support import make_window, stream_program
 
+from backends import driver
 from protoc.program.decision import UNIT_SCALE, Decision, Learning, Thresholds
 
 UNKNOWN, LEARNING = Thresholds(900, 200), Learning(2, UNIT_SCALE, 128, 1024)
