@@ -6,10 +6,7 @@ from typing import Any
 import numpy as np
 
 from protoc.data.text import trained_columns
-from protoc.support.errors import (
-    InputError,
-    warn,  # noqa: F401
-)
+from protoc.support.errors import InputError
 from protoc.support.precision import narrowed
 
 # What labels were before they became text, by NumPy's letter for the kind.

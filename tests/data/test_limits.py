@@ -59,6 +59,7 @@ def test_refusals_under_a_memory_cap(tmp_path):
         (b"1," * 2 * bounds.MB, "bytes in one line"),
         (b"1," * 20_000 + b"1\n", "over 20,000 columns"),
         (wide * 3 + b"\n" * 26_000, "over 250,000,000 readings"),
+        (b"1,x\n" * 1000 + b"1," * 9_999 + b"\n1" * 50_000, "line 1001: 10000 cells"),
         (b"1 20000:1\n" * 13_000, "over 250,000,000 readings"),
         (b"a,label\n1," + b"x" * 1001, "over 1,000 characters"),
         (b"".join(b"1,%d\n" % n for n in range(100_001)), "over 100,000 different labels"),

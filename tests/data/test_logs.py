@@ -9,8 +9,8 @@ from commands import protoc
 from sensors.support import write_log
 
 from protoc.data import Roles, read_for_model, read_for_training
+from protoc.training.limits import limits_of
 from protoc.training.prepare import Cutting, training_rows
-from protoc.training.target import Target
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def rows_of(tmp_path):
         path.write_text("".join(",".join(map(str, cells)) + "\n" for cells in lines))
         log, _ = read_for_training(path, None, Roles(*roles))
         cutting = Cutting(window, 5, features="mean") if window else Cutting()
-        return training_rows(log, cutting, Target(), is_raw=False, name="log.csv")
+        return training_rows(log, cutting, limits_of(), is_raw=False, name="log.csv")
 
     return rows_of
 
@@ -125,7 +125,7 @@ def test_gaps_and_uneven_rates_are_reported(rows_of, ms, warning, n_runs):
 
 def test_a_later_log_is_cut_as_the_chip_would_and_checked(tmp_path):
     log, _ = read_for_training(write_log(tmp_path / "a.csv"), None, Roles("subject"))
-    schema = training_rows(log, Cutting(50, 30, features="mean"), Target(), False).schema()
+    schema = training_rows(log, Cutting(50, 30, features="mean"), limits_of(), False).schema()
     other = tmp_path / "b.csv.gz"
     other.write_bytes(gzip.compress(write_log(other, subjects=1, period_ms=10).read_bytes()))
     rows = read_for_model(other, schema)
@@ -151,7 +151,7 @@ def test_memory_grows_no_faster_than_the_log(tmp_path):
         path = write_log(tmp_path / "log.csv", subjects, count=100)
         tracemalloc.start()
         log, _ = read_for_training(path, None, Roles("subject"))
-        training_rows(log, Cutting(50, features="mean"), Target(), is_raw=False)
+        training_rows(log, Cutting(50, features="mean"), limits_of(), is_raw=False)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] <= 10 * peaks[0]

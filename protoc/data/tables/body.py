@@ -133,10 +133,9 @@ class Body:
         if any(self._could_pass_for_data(row, block) for row in table.above):
             return False
         texts = [column.at for column in self.texts.values()]
-        frame = frames.parse(block, table.separator or ",", mark, len(columns.names), texts)
-        if frame is None or len(frame) != len(lines):
-            return False
-        if (x := frames.readings(frame[columns.features], mark)) is None:
+        shape = len(lines), len(columns.names)
+        frame = frames.parse(block, shape, table.separator or ",", mark, texts)
+        if frame is None or (x := frames.readings(frame[columns.features], mark)) is None:
             return False
         if self._time is not None:
             if (times := frames.times(frame[self._time], mark)) is None:

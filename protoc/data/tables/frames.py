@@ -15,8 +15,10 @@ from protoc.data.text import BLANKS
 from protoc.support.precision import narrowed
 
 
-def parse(block: bytes, separator: str, mark: str | None, width: int, texts: Iterable[int]) -> Any:
-    """A DataFrame with a row for each line, or None. The columns `texts` stay text.
+def parse(
+    block: bytes, shape: tuple[int, int], separator: str, mark: str | None, texts: Iterable[int]
+) -> Any:
+    """A DataFrame of this many lines and columns, or None. The columns `texts` stay text.
 
     Any other column in which some cell is not a number comes back as text.
     """
@@ -26,6 +28,9 @@ def parse(block: bytes, separator: str, mark: str | None, width: int, texts: Ite
     if b"\0" in block or (separator == " " and b"#" in block):
         return None
     if b'"' in block and not _has_sound_quotes(block, separator):
+        return None
+    # It fills out every line to the width of the first, which could take any amount of memory.
+    if io.BytesIO(block).readline().count(separator.encode()) * shape[0] > 2 * len(block):
         return None
     # Older releases must be asked to round a number as Python does.
     is_exact = tuple(map(int, pandas.__version__.split(".")[:2])) >= (3, 1)
@@ -37,15 +42,15 @@ def parse(block: bytes, separator: str, mark: str | None, width: int, texts: Ite
             header=None,
             dtype=dict.fromkeys(texts, object),
             na_filter=False,
-            skipinitialspace=b" " in block,  # It makes pandas far slower.
+            skipinitialspace=b" " in block,  # Only where needed, as it is slow.
             skip_blank_lines=False,
             low_memory=False,
             **({} if is_exact else {"float_precision": "round_trip"}),
         )
     except (ValueError, OverflowError):
         return None
-    is_sound = _has_width(frame, width, block, separator) and not _may_end_in_totals(frame)
-    return frame if is_sound else None
+    has_shape = len(frame) == shape[0] and _has_width(frame, shape[1], block, separator)
+    return frame if has_shape and not _may_end_in_totals(frame) else None
 
 
 def readings(columns: Any, mark: str | None) -> np.ndarray | None:
