@@ -42,9 +42,3 @@ class Calibration:
         """How many rows this rests on."""
         rows = len(self.right) - self.training_rows * self.is_held_out
         return min(rows, self.independent_rows or rows)
-
-
-def __getattr__(name: str):  # type: ignore[no-untyped-def]  # Until its callers have moved.
-    if not name.startswith(("calibrate_", "carry_")):
-        raise AttributeError(name)
-    return getattr(__import__("protoc.model.calibrate", fromlist=[name]), name)

@@ -10,7 +10,6 @@ from protoc.data.schema import Schema
 from protoc.model.float_model import FloatModel
 from protoc.model.neighbors import Neighbors, checked_count
 from protoc.model.parts import nearest_first
-from protoc.model.sample import Sample as Sample
 from protoc.support.batches import in_batches
 
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from protoc.boards import Board
-from protoc.model.calibration import Calibration, calibrate_on_rows, calibrate_on_training_rows
+from protoc.model.calibrate import calibrate_on_rows, calibrate_on_training_rows
+from protoc.model.calibration import Calibration
 from protoc.model.model import Model
 from protoc.program import Program, simulator
 from protoc.program.answers import weighted_doubt

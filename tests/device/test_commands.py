@@ -15,8 +15,9 @@ from protoc.build import compile
 from protoc.cli.text.device import describe_cures
 from protoc.device import doctor
 from protoc.model.layers import Linear
-from protoc.model.model import Model, Sample
+from protoc.model.model import Model
 from protoc.model.parts import Prototypes, Vote
+from protoc.model.sample import Sample
 from protoc.model.scaling import Scaling
 
 # Windows has none of these. pyserial needs two of them on Linux, so ports cannot be opened either.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from protoc.backends import backend_for
-from protoc.model.calibration import carry_over
+from protoc.model.calibrate import carry_over
 from protoc.model.model import Model
 from protoc.quantizer.frame import reorient
 from protoc.quantizer.hidden import weights_of
