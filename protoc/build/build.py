@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,20 +16,19 @@ from protoc.data import Dataset, files_of, read_for_model
 from protoc.data.arrays import typed
 from protoc.data.memory import Data, is_in_memory, short_name
 from protoc.data.options import Options
+from protoc.device.reflash import flash_with_care
+from protoc.device.toolchain import Flashed
+from protoc.device.verify import Verification, verify
+from protoc.model.model import Model
 from protoc.model.neighbors import Neighbors, checked_count
 from protoc.program import answers, simulator
+from protoc.report import Report
 from protoc.simulation.result import Classification, Simulation
 from protoc.simulation.run import check_use, simulate
 from protoc.support.errors import InputError, warn
 from protoc.teaching.lessons import Lessons, kept_lessons
+from protoc.teaching.teacher import TaughtClass, Teacher, connect
 from protoc.windows import smoothing
-
-if TYPE_CHECKING:
-    from protoc.device.toolchain import Flashed
-    from protoc.device.verify import Verification
-    from protoc.model.model import Model
-    from protoc.report import Report
-    from protoc.teaching.teacher import TaughtClass, Teacher
 
 
 class Build:
@@ -125,16 +124,14 @@ class Build:
         self,
         data: Data | None = None,
         *,
-        model: "Model | None" = None,
+        model: Model | None = None,
         label: str | None = None,
         **reading: Any,
-    ) -> "Report":
+    ) -> Report:
         """Figures on a data file or on the rows kept with the model. `save` writes them as HTML.
 
         With `model`, the one that was compiled, float and integer are compared on those rows.
         """
-        from protoc.report import Report
-
         if model and model.digest != self.manifest.get("source_hash"):
             raise InputError(
                 f"{self.folder} was compiled from another model. Give --model the one that was."
@@ -161,13 +158,11 @@ class Build:
 
     def flash(
         self, *, port: str | None = None, on_warning: Callable[[str], None] | None = None
-    ) -> "Flashed":
+    ) -> Flashed:
         """Upload the verification firmware, by default to the one board that is attached.
 
         Some warnings come before the upload. `on_warning` takes each in place of Python's own.
         """
-        from protoc.device.reflash import flash_with_care
-
         warnings: list[str] = []
 
         def tell(warning: str) -> None:
@@ -190,7 +185,7 @@ class Build:
         port: str | None = None,
         offline: bool = False,
         **reading: Any,
-    ) -> list["TaughtClass"]:
+    ) -> list[TaughtClass]:
         """Teach a board a data file, or rows and their labels `y`. Returns all its classes."""
         with self.teacher(port=port, offline=offline) as teacher:
             teacher.teach(data, y, **reading)
@@ -198,10 +193,8 @@ class Build:
 
     def teacher(
         self, *, port: str | None = None, offline: bool = False
-    ) -> AbstractContextManager["Teacher"]:
+    ) -> AbstractContextManager[Teacher]:
         """A connection that teaches, lists, forgets, backs up and restores."""
-        from protoc.teaching.teacher import connect
-
         schema = self._content.schema
         return connect(self.folder, self.program, schema, self.board, port, offline, self.files)
 
@@ -215,10 +208,8 @@ class Build:
         label: str | None = None,
         on_progress: Callable[[float], None] | None = None,
         **reading: Any,
-    ) -> "Verification":
+    ) -> Verification:
         """Compare a board with the simulator, on a data file or on the rows kept with the model."""
-        from protoc.device.verify import verify
-
         if rows is not None and rows < 1:
             raise InputError(f"--rows cannot be {rows}. Give 1 or more.")
         given = self._read(data, label, **reading)

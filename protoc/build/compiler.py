@@ -2,14 +2,14 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from protoc.backends import Costs, backend_for
 from protoc.backends.portable.names import check_name
 from protoc.boards import Board, load_board
-from protoc.build import folder, stored
+from protoc.build import folder as folders
+from protoc.build import stored
 from protoc.build.build import Build
-from protoc.build.checks import check_sources
 from protoc.build.costs import UNKNOWN_COSTS, check_fit, check_room, manifest_fields
 from protoc.build.package import library_files, zipped
 from protoc.device.host import scratch_folder
@@ -19,21 +19,15 @@ from protoc.program import Program
 from protoc.quantizer import Quantized, pack_down, quantize
 from protoc.quantizer.decide import decide
 from protoc.quantizer.quantize import nearest_agreement
-from protoc.support.errors import InputError, warn
+from protoc.support.errors import CheckFailed, InputError, warn
 from protoc.support.files import write_atomically
 from protoc.support.limits import parse_size
 
 MODELLED_ROWS = 1000
 
 
-class Fitted(Protocol):
-    """One of protoc's estimators, after `fit`."""
-
-    model_: Model
-
-
 def compile(
-    model: Model | Fitted,
+    model: Any,
     board: str | Path | None = None,
     output: str | Path | None = None,
     *,
@@ -65,7 +59,7 @@ def compile(
         raise InputError("Name the board, as in --board uno. `protoc boards` lists them.")
     target, destination = load_board(board), Path(library or output or "build")
     check_name(name)
-    earlier = (folder.read_manifest(destination) or {}).get("name", name)
+    earlier = (folders.read_manifest(destination) or {}).get("name", name)
     if library and earlier != name and not (force or check):
         raise InputError(
             f'{destination} holds the library "{earlier}". Give each model a folder of its own, '
@@ -90,8 +84,8 @@ def compile(
         project |= toolchain_for(target).project_files(target, name)
     files = {path: text.encode() for path, text in (package if library else project).items()}
     if check:
-        check_sources(destination, files, program)
-        return Build(destination, record, folder.read_manifest(destination) or fields)
+        _check_sources(destination, files, program)
+        return Build(destination, record, folders.read_manifest(destination) or fields)
 
     if has_firmware:
         costs, firmware = _build_and_measure(model, program, target, name, project if build else {})
@@ -100,7 +94,7 @@ def compile(
     if zip:
         files[f"{name}.zip"] = zipped(package, name)
     files[stored.FILE_NAME] = stored.to_bytes(record)
-    built = Build(destination, record, folder.replace_files(destination, files, fields, force))
+    built = Build(destination, record, folders.replace_files(destination, files, fields, force))
     warn(built.warnings)
     return built
 
@@ -139,8 +133,39 @@ def _build_and_measure(
             firmware = {path.name: path.read_bytes() for path in paths}
     else:
         costs, firmware = backend_for(board).costs(program, raw), {}
-    check_fit(costs, board, program)
+    check_fit(costs, program, board)
     return costs, firmware
+
+
+def _check_sources(folder: Path, sources: dict[str, bytes], program: Program) -> None:
+    """Raises CheckFailed unless `folder` holds these sources, and no others of protoc's.
+
+    What is built from them is not compared, since it depends on the compiler and is seldom kept.
+    """
+    written = (folders.read_manifest(folder) or {}).get("files", ())
+    leftovers = [
+        path
+        for path in written
+        if path not in sources and path.endswith((".c", ".h", ".S")) and (folder / path).is_file()
+    ]
+    changed = folders.differing(folder, sources) + leftovers
+    if (folder / stored.FILE_NAME).exists() and not _holds(folder / stored.FILE_NAME, program):
+        changed.append(stored.FILE_NAME)
+    if changed:
+        fault = f"does not match the model: {', '.join(changed)} would change"
+        raise CheckFailed(
+            f"{folder} {fault if folder.exists() else 'does not exist'}. If these are the options "
+            "that it is compiled with, run the same command without --check.",
+            {"passed": False, "output": str(folder), "changed_files": changed},
+        )
+
+
+def _holds(path: Path, program: Program) -> bool:
+    """By content, as the compressed bytes depend on the zlib at hand."""
+    try:
+        return stored.load(path).program.hash == program.hash
+    except InputError:
+        return False
 
 
 def _describe(

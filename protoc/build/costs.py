@@ -57,16 +57,16 @@ def check_room(program: Program, board: Board) -> None:
     """Refuses, before any build, a program whose tables or working RAM alone are too much."""
     ram = working_ram(program) + input_bytes(program)
     flash = total_bytes(backend_for(board).tables(program))
-    _check(board, "over", flash, ram, how_to_make_room(program, board))
+    _check(program, board, "over", flash, ram)
 
 
-def check_fit(costs: Costs, board: Board, program: Program) -> None:
+def check_fit(costs: Costs, program: Program, board: Board) -> None:
     """Linking and simulating refuse what does not fit, but either may have been left out."""
     ram = costs.firmware_ram_bytes or costs.ram_bytes + costs.input_bytes
-    _check(board, "up to", costs.flash_bytes, ram, how_to_make_room(program, board))
+    _check(program, board, "up to", costs.flash_bytes, ram)
 
 
-def _check(board: Board, about: str, flash: int, ram: int, cure: str) -> None:
+def _check(program: Program, board: Board, about: str, flash: int, ram: int) -> None:
     for memory, needed, present in (
         ("flash", flash, board.flash_bytes),
         ("RAM", ram, board.ram_bytes),
@@ -74,6 +74,6 @@ def _check(board: Board, about: str, flash: int, ram: int, cure: str) -> None:
         if needed > present:
             raise CheckFailed(
                 f"The model needs {about} {needed:,} B of {memory} and the {board.title} has "
-                f"{present:,}. {cure}, compile with a smaller "
+                f"{present:,}. {how_to_make_room(program, board)}, compile with a smaller "
                 "--budget, or choose a larger board."
             )

@@ -19,7 +19,7 @@ from filelock import FileLock
 
 from protoc.device.host import cache_folder
 from protoc.support.errors import InputError, ToolError
-from protoc.support.files import explained, read_bytes
+from protoc.support.files import explained, read_bytes, write_to_disk
 from protoc.support.records import check_version, loading
 
 MANIFEST = "manifest.json"
@@ -57,13 +57,12 @@ def intact_manifest(folder: Path) -> dict[str, Any]:
 
 def ignored_edits(folder: Path, manifest: dict[str, Any]) -> list[str]:
     """A warning if PlatformIO's own files were edited, since protoc builds without them."""
-    with explained(folder, "read"):
-        edited = [
-            path
-            for path, digest in _written(manifest).items()
-            if path == "platformio.ini" or path.endswith("/library.json")
-            if (folder / path).is_file() and _digest((folder / path).read_bytes()) != digest
-        ]
+    edited = [
+        path
+        for path, digest in _written(manifest).items()
+        if path == "platformio.ini" or path.endswith("/library.json")
+        if _found_digest(folder, path) not in (None, digest)
+    ]
     return [
         f"The edits in {' and '.join(edited)} were not used, since such files can run commands. "
         "To build with them, use `pio run -t upload` and then `protoc verify`. For other upload "
@@ -76,11 +75,10 @@ def check_replaceable(folder: Path, files: Mapping[str, bytes]) -> None:
     manifest = read_manifest(folder)
     written = _written(manifest)
     at_risk = [MANIFEST] if manifest is None and (folder / MANIFEST).exists() else []
-    with explained(folder, "read"):
-        for path in sorted({*files, *written}):
-            harmless = {written.get(path), _digest(files[path]) if path in files else None}
-            if (folder / path).is_file() and _digest((folder / path).read_bytes()) not in harmless:
-                at_risk.append(path)
+    for path in sorted({*files, *written}):
+        harmless = {None, written.get(path), _digest(files[path]) if path in files else None}
+        if _found_digest(folder, path) not in harmless:
+            at_risk.append(path)
     if at_risk:
         raise InputError(
             f"{folder} holds files that protoc did not write, or that were edited since: "
@@ -91,13 +89,7 @@ def check_replaceable(folder: Path, files: Mapping[str, bytes]) -> None:
 
 def differing(folder: Path, files: Mapping[str, bytes]) -> list[str]:
     """The paths of those `files` that the folder lacks, or holds with other content."""
-    with explained(folder, "read"):
-        return [
-            path
-            for path, content in sorted(files.items())
-            if not (folder / path).is_file()
-            or _digest((folder / path).read_bytes()) != _digest(content)
-        ]
+    return [path for path in sorted(files) if _found_digest(folder, path) != _digest(files[path])]
 
 
 def replace_files(
@@ -118,7 +110,7 @@ def replace_files(
         try:
             draft.mkdir(parents=True)
             for path, content in contents.items():
-                _write(draft / path, content)
+                write_to_disk(draft / path, content)
             draft.rename(folder / _COMMITTED)
             _finish(folder)
         finally:
@@ -138,14 +130,6 @@ def locked(folder: Path) -> Iterator[None]:
             _check_leftovers(folder)
             _finish(folder)
         yield
-
-
-def _write(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("xb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
 
 
 def _check_leftovers(folder: Path) -> None:
@@ -214,6 +198,12 @@ def _checksum(manifest: dict[str, Any]) -> str:
     return f"{zlib.crc32(json.dumps(fields, sort_keys=True).encode()):08X}"
 
 
+def _found_digest(folder: Path, path: str) -> str | None:
+    """Of the file that the folder now holds at that path, if there is one."""
+    with explained(folder, "read"):
+        return _digest((folder / path).read_bytes()) if (folder / path).is_file() else None
+
+
 def _digest(content: bytes) -> str:
-    """Blind to line ends, which git may change on checkout."""
+    """Ignores line ends, which git may change on checkout."""
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()

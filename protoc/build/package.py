@@ -31,8 +31,9 @@ def library_files(program: Program, board: Board, name: str) -> dict[str, str]:
         files[path] = render_as(
             name, f"package/{path}.j2", name=name, version=_VERSION, summary=summary
         )
-    facts = backend.sketch_facts(_rate_hz(program))
-    for example in _examples(program):
+    rate_hz = (program.window and program.window.rate_hz) or 1
+    facts = backend.sketch_facts(rate_hz)
+    for example in _examples(program, rate_hz):
         path = f"examples/{example}/{example}.ino"
         files[path] = render_as(name, f"{path}.j2", program=program, **facts)
     return files
@@ -49,16 +50,11 @@ def zipped(files: Mapping[str, str], name: str) -> bytes:
     return buffer.getvalue()
 
 
-def _rate_hz(program: Program) -> float:
-    return (program.window and program.window.rate_hz) or 1
-
-
-def _examples(program: Program) -> list[str]:
+def _examples(program: Program, rate_hz: float) -> list[str]:
     """The sketches in firmware_templates/examples/ that suit this program."""
     window = program.window
     takes = window if isinstance(window, Takes) else None
     pins = len(window.channels) if window else program.n_features
-    rate_hz = _rate_hz(program)
     is_analog = pins <= _ANALOG_PINS and rate_hz >= _SLOWEST_HZ
     suits = {
         "SerialMonitor": True,

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import typer
 
+import protoc
 from protoc.cli.boards import boards
 from protoc.cli.compile import compile
 from protoc.cli.doctor import doctor
@@ -22,7 +23,6 @@ from protoc.cli.emulate import emulate
 from protoc.cli.enroll import enroll
 from protoc.cli.failures import EXIT_INTERRUPTED, EXIT_UNREAD, report_failure, wants_traceback
 from protoc.cli.flash import flash
-from protoc.cli.frame import fail
 from protoc.cli.import_ import import_
 from protoc.cli.inspect import inspect
 from protoc.cli.protobuf import refuse_protobuf_arguments
@@ -61,9 +61,7 @@ def _overview(
     protoc verify build
     """
     if version:
-        from importlib import metadata
-
-        print(f"protoc-mcu {metadata.version('protoc-mcu')}")
+        print(f"protoc-mcu {protoc.__version__}")
         raise typer.Exit
     if context.invoked_subcommand is None:
         print(context.get_help())
@@ -125,14 +123,11 @@ def run(arguments: list[str]) -> int:
         # Each command prints the `warnings` of its result, so Python need not.
         warnings.catch_warnings(action="ignore", category=ProtocWarning),
     ):
-        return _run(arguments)
-
-
-def _run(arguments: list[str]) -> int:
-    as_json = "--json" in arguments
-    try:
-        refuse_protobuf_arguments(arguments, {command.name for command in app.registered_commands})
-        status = app(arguments, prog_name=_program_name(), standalone_mode=False) or 0
-        return fail(as_json, "Interrupted.", status) if status == EXIT_INTERRUPTED else status
-    except (Exception, KeyboardInterrupt) as error:
-        return report_failure(error, as_json)
+        try:
+            refuse_protobuf_arguments(arguments, {one.name for one in app.registered_commands})
+            status = app(arguments, prog_name=_program_name(), standalone_mode=False) or 0
+            if status == EXIT_INTERRUPTED:  # Typer catches Ctrl-C, and says nothing.
+                raise KeyboardInterrupt
+            return status
+        except (Exception, KeyboardInterrupt) as error:
+            return report_failure(error, as_json="--json" in arguments)

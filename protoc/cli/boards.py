@@ -1,6 +1,6 @@
 """protoc boards"""
 
-from protoc.cli.frame import show
+from protoc.cli.frame import show, table
 from protoc.cli.options import Json
 
 _MEMORIES = ("flash_bytes", "ram_bytes", "eeprom_bytes")
@@ -12,7 +12,6 @@ def boards(as_json: Json = False) -> None:
     Example: protoc boards
     """
     from protoc.boards import all_boards
-    from protoc.cli.text.tables import table
 
     known = [
         {"name": board.name, "title": board.title, "mcu": board.mcu}

@@ -53,6 +53,7 @@ def compile(
         fields = {"passed": True, "output": str(build.folder), "changed_files": []}
         show(as_json, fields, f"The sources in {build.folder} match {model}.")
         return
-    fields = {**build.manifest, "output": str(build.folder), "warnings": build.warnings}
+    warnings = build.warnings
+    fields = {**build.manifest, "output": str(build.folder), "warnings": warnings}
     show(as_json, fields, *describe_build(build))
-    warn(*build.warnings)
+    warn(*warnings)

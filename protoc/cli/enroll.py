@@ -1,7 +1,7 @@
 """protoc enroll"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,6 +10,7 @@ from protoc.cli.keywords import Options, keyword, switch, with_keywords
 from protoc.cli.options import Json, Label, ModelOutput, sources
 from protoc.cli.reading import Reading, reads_data
 from protoc.support.files import check_output
+from protoc.support.words import some
 
 
 @reads_data
@@ -34,7 +35,6 @@ def enroll(
     Example: protoc enroll model.pt new_gestures.csv -o new.pt
     """
     import protoc
-    from protoc.cli.text.enrollment import describe_enrollment
     from protoc.cli.text.inspection import model_fields
     from protoc.data import files_of, read_for_model
     from protoc.model.enroll import enroll
@@ -47,4 +47,29 @@ def enroll(
     fields |= result.fields()
     result.model.save(output)
     warn(*result.warnings)
-    show(as_json, fields, *describe_enrollment(fields))
+    show(as_json, fields, *_summary(fields))
+
+
+def _summary(fields: dict[str, Any]) -> list[str]:
+    changes = ("added", "replaced", "dropped")
+    lines = [
+        f"{change.capitalize()}: {some(fields[change], 30)}" for change in changes if fields[change]
+    ]
+    if fields["has_row_numbers"]:
+        lines.append(
+            f"Stored {fields['rows']:,} windows, each numbered by its first row, from 0."
+            if fields["has_window"]
+            else f"Stored {fields['rows']:,} rows, numbered from 0."
+        )
+    if (accuracy := fields["other_classes_accuracy"]) is not None:
+        lines.append(
+            f"The other classes go from {fields['other_classes_accuracy_before']:.2%} to "
+            f"{accuracy:.2%} on the rows kept with the model."
+        )
+    lines.append(f"{fields['prototypes']:,} prototypes, {fields['model_bytes']:,} model bytes.")
+    if fields["budget"] > fields["budget_before"]:
+        lines.append(
+            f"The budget grows from {fields['budget_before']:,} to {fields['budget']:,} B."
+        )
+    lines.append(f"Wrote {fields['output']}. Next: protoc compile {fields['output']} --board uno")
+    return lines

@@ -6,7 +6,7 @@ import re
 
 import typer
 
-from protoc.cli.frame import fail
+from protoc.cli.frame import show_error
 from protoc.support.errors import InputError, ProtocError, ToolError
 
 # The last two are what a shell reports for SIGINT and for SIGPIPE.
@@ -20,34 +20,36 @@ _NO_MEMORY = re.compile(
 
 def report_failure(error: BaseException, as_json: bool) -> int:
     """Print the error, and return the exit status."""
+    status, message = _diagnosis(error)
+    show_error(as_json, message, error.details if isinstance(error, ProtocError) else {})
+    return status
+
+
+def _diagnosis(error: BaseException) -> tuple[int, str]:
     if isinstance(error, ProtocError):
-        return fail(as_json, str(error), error.exit_status, error.details)
+        return error.exit_status, str(error)
     if isinstance(error, typer.TyperException):
         command = getattr(getattr(error, "ctx", None), "command_path", "protoc")
-        message = f"{error.format_message()} See: {command} --help"
-        return fail(as_json, message, InputError.exit_status)
+        return InputError.exit_status, f"{error.format_message()} See: {command} --help"
     if isinstance(error, KeyboardInterrupt | typer.Abort):
-        return fail(as_json, "Interrupted.", EXIT_INTERRUPTED)
+        return EXIT_INTERRUPTED, "Interrupted."
     if wants_traceback():
         raise error
     if _is_out_of_memory(error):
-        message = (
+        return ToolError.exit_status, (
             "The computer ran out of memory. Close other programs, or give less data, such as "
             "fewer rows or a longer --hop."
         )
-        return fail(as_json, message, ToolError.exit_status)
     if isinstance(error, OSError):
         place = f" ({error.filename})" if error.filename else ""
-        message = (
+        return ToolError.exit_status, (
             f"Reading or writing failed: {error.strerror or error}{place}. "
             "Check the paths, their permissions and the free space."
         )
-        return fail(as_json, message, ToolError.exit_status)
-    message = (
+    return EXIT_BUG, (
         f"protoc has a bug: {type(error).__name__}: {error}. Please report it, with what the "
         "same command prints when PROTOC_DEBUG=1 is set."
     )
-    return fail(as_json, message, EXIT_BUG)
 
 
 def wants_traceback() -> bool:

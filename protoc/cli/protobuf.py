@@ -24,8 +24,7 @@ def refuse_protobuf_arguments(arguments: list[str], commands: Container[str | No
 def _other_protoc() -> str | None:
     """The first on the PATH that has no protoc-mcu beside it."""
     for folder in os.get_exec_path():
-        if not shutil.which("protoc-mcu", path=folder) and (
-            found := shutil.which("protoc", path=folder)
-        ):
+        found = shutil.which("protoc", path=folder)
+        if found and not shutil.which("protoc-mcu", path=folder):
             return found
     return None

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from protoc.cli.frame import show, warn
+from protoc.cli.frame import show, visible, warn
 from protoc.cli.keywords import Options, keyword, with_keywords
 from protoc.cli.options import PORT, Json, output_path
-from protoc.cli.terminal import visible
 
 if TYPE_CHECKING:
     from protoc.recorder import Recorded

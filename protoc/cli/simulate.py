@@ -32,7 +32,7 @@ def simulate(
     Example: protoc simulate build test.csv -o predictions.csv
     """
     from protoc.build import Build
-    from protoc.cli.text.predictions import describe_checks, describe_simulation
+    from protoc.cli.text.predictions import describe_simulation
 
     expect, min_accuracy = options.pop("expect"), options.pop("min_accuracy")
     simulation = Build.open(build).simulate(data, label=label, **options)
@@ -44,5 +44,8 @@ def simulate(
     lines = describe_simulation(simulation, output)
     if expect or min_accuracy is not None:
         fields |= simulation.check(expect=expect, min_accuracy=min_accuracy)
-        lines += describe_checks(expect, fields["min_accuracy"])
+    if expect:
+        lines.append(f"Every label is as in {expect}.")
+    if min_accuracy is not None:
+        lines.append(f"The accuracy is at least {fields['min_accuracy']:.2%}.")
     show(as_json, fields, *lines)

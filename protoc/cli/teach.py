@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from protoc.cli.frame import progress, show, warn
+from protoc.cli.frame import progress, show, table, warn
 from protoc.cli.keywords import Options, keyword, switch, with_keywords
 from protoc.cli.options import PORT, Json, Label, sources
 from protoc.cli.reading import READING
@@ -41,7 +41,6 @@ def teach(
     Example: protoc teach build new.csv --port /dev/ttyUSB0
     """
     from protoc.build import Build
-    from protoc.cli.text.teaching import describe_teaching
 
     if bool(data) + sum(value not in (None, False) for value in action.values()) > 1:
         raise InputError(
@@ -61,5 +60,13 @@ def teach(
             teacher.backup(action["backup"])
         elif action["restore"]:
             teacher.restore(action["restore"])
-    show(as_json, teacher.fields(), *describe_teaching(teacher, action["backup"]))
+    rows = [
+        (one.label, "adapted" if one.built_in else "new", one.index, one.examples, one.rows_kept)
+        for one in teacher.classes
+    ]
+    listed = table(("Label", "Kind"), ("Index", "Examples learned", "Rows kept"), rows)
+    lines = [f"Free slots: {teacher.free_slots}."]
+    if action["backup"]:
+        lines.append(f"Wrote {action['backup']}.")
+    show(as_json, teacher.fields(), listed if rows else "No class has been taught.", *lines)
     warn(*teacher.warnings)

@@ -33,7 +33,9 @@ def convert(
     `notes["agreement_with"]` says what was compared, as an embedding gives no answers itself.
     """
     families = {kind.__module__.partition(".")[0] for kind in type(source).__mro__}
-    rows = _as_numbers(_as_array(x))
+    rows = _as_array(x)
+    if rows.dtype == object:  # as from a DataFrame that mixes booleans with numbers
+        rows = as_rows(rows, None, "x")
     data = Dataset.from_arrays(rows, None if y is None else _as_array(y))
     data = replace(data, feature_names=_feature_names(source, x))
     if "torch" in families:
@@ -70,11 +72,6 @@ def _as_array(values: Any) -> np.ndarray:
     if hasattr(values, "detach"):
         values = values.detach().cpu()
     return np.asarray(values.toarray() if hasattr(values, "toarray") else values)
-
-
-def _as_numbers(rows: np.ndarray) -> np.ndarray:
-    """A DataFrame that mixes booleans with numbers gives an array of objects."""
-    return as_rows(rows, None, "x") if rows.dtype == object else rows
 
 
 def _feature_names(source: Any, x: Any) -> tuple[str, ...] | None:

@@ -41,14 +41,12 @@ def classes_of_outputs(
     if classifier:
         return owners
     nearest = in_batches(class_means(points, classes), points).argmin(axis=1)
-    if _predicts_labels(owners, winners, nearest, classes):
-        if points.shape[1] > 1:
-            return owners
-        how = "sign of its one output"
-    elif points.shape[1] > 1:
-        how = "largest output"
-    else:
+    is_predictive = _predicts_labels(owners, winners, nearest, classes)
+    if points.shape[1] > 1 and is_predictive:
+        return owners
+    if points.shape[1] == 1 and not is_predictive:
         return None
+    how = "largest output" if points.shape[1] > 1 else "sign of its one output"
     warning = (
         f"The network was taken for an embedding, whose class means are right on "
         f"{np.mean(nearest == classes):.1%} of the rows. The {how} is right on "

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
-from protoc.model.layers import Conv, Layer, Linear, Pool
+from protoc.model.layers import Conv, Layer, Linear, Pool, weights_of
 from protoc.model.patches import Patches, Shape
 from protoc.model.scaling import TOP_LEVEL
 from protoc.support.errors import InputError
@@ -111,7 +111,7 @@ class Translation:
         if self.order is not None:
             gain, offset = gain[np.argsort(self.order)], offset[np.argsort(self.order)]
         self.scale, self.shift = self.scale * gain, self.shift * gain + offset
-        last = _weighted(self.layers[-1]) if self.layers else None
+        last = weights_of(self.layers[-1]) if self.layers else None
         if last and not last.relu and last.outputs == len(gain):
             folded = Linear(last.weights * self.scale[:, None], last.bias * self.scale + self.shift)
             self._replace(-1, folded)
@@ -122,10 +122,10 @@ class Translation:
         at = len(self.layers) - 1
         while at >= 0 and isinstance(pool := self.layers[at], Pool) and not pool.mean:
             at -= 1
-        if at < 0 or self._is_pending or not _weighted(self.layers[at]):
+        if at < 0 or self._is_pending or not weights_of(self.layers[at]):
             self._settle()
             at = -1
-        layer = _weighted(self.layers[at])
+        layer = weights_of(self.layers[at])
         assert layer
         self._replace(at, replace(layer, relu=True, ceiling=ceiling or layer.ceiling))
 
@@ -167,12 +167,6 @@ class Translation:
     def _replace(self, at: int, weighted: Linear) -> None:
         old = self.layers[at]
         self.layers[at] = replace(old, filters=weighted) if isinstance(old, Conv) else weighted
-
-
-def _weighted(layer: Layer) -> Linear | None:
-    if isinstance(layer, Conv):
-        return layer.filters
-    return layer if isinstance(layer, Linear) else None
 
 
 def _require(module: nn.Module, **usual: object) -> None:

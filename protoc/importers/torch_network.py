@@ -14,7 +14,6 @@ from protoc.importers.torch_layers import Translation
 from protoc.model.layers import Layer, Linear
 from protoc.model.model import Model
 from protoc.model.parts import Vote
-from protoc.model.patches import Shape
 from protoc.model.sample import Sample
 from protoc.model.scaling import TOP_LEVEL, Scaling
 from protoc.program.validate import MAX_WIDTH
@@ -43,7 +42,8 @@ def import_network(
     if len(row_shape) > 3:
         raise InputError(f"Rows of shape {row_shape} cannot be converted. Use signals or images.")
     network = copy.deepcopy(network).cpu().float().eval()
-    shape = _channels_last(row_shape)
+    channels, height, width = (*row_shape, 1, 1)[:3]
+    shape = height, width, channels
     x = _rows_channels_last(data.x, row_shape)
 
     def embed(rows: np.ndarray) -> np.ndarray:
@@ -60,11 +60,11 @@ def import_network(
         ) from None
 
     is_flat = len(row_shape) == 1
-    scaling = fit_scaling(x) if is_flat else _scale_channels(x, shape[2])
+    scaling = fit_scaling(x) if is_flat else _scale_channels(x, channels)
 
     def translated(scaling: Scaling) -> tuple[Layer, ...]:
         step, origin = reading_of_level(scaling)
-        translation = Translation(shape, is_flat, step[: shape[2]], origin[: shape[2]])
+        translation = Translation(shape, is_flat, step[:channels], origin[:channels])
         translation.add(network)
         return translation.finished()
 
@@ -92,9 +92,8 @@ def import_network(
         expected = prototypes(sampled).argmin(axis=1)
         if points.shape[1] == len(labels):  # Its user may well take it for a classifier.
             matched = logits.match_outputs(points.argmax(axis=1), classes, labels)
-            notes["largest_output_agreement"] = np.mean(
-                matched[sampled.argmax(axis=1)] == expected
-            ).item()
+            same = matched[sampled.argmax(axis=1)] == expected
+            notes["largest_output_agreement"] = same.mean().item()
     else:
         scores = logits.as_scores(points, len(labels))
         layers, prototypes = logits.as_nearest_prototype(layers, scores)
@@ -111,11 +110,6 @@ def _without_probabilities(network: nn.Sequential) -> nn.Sequential | None:
         return None if inner is None else nn.Sequential(*rest, inner)
     is_softmax = type(last) in (nn.Softmax, nn.LogSoftmax) and getattr(last, "dim", 0) != 0
     return nn.Sequential(*rest) if is_softmax or type(last) is nn.Sigmoid else None
-
-
-def _channels_last(row_shape: tuple[int, ...]) -> Shape:
-    channels, rows, columns = (*row_shape, 1, 1)[:3]
-    return rows, columns, channels
 
 
 def _rows_channels_last(x: np.ndarray, row_shape: tuple[int, ...]) -> np.ndarray:

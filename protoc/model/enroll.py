@@ -56,7 +56,9 @@ def enroll(
     if retrieval:
         enrolled = _with_every_row(model, data)
     elif only or set(model.labels) <= set(data.labels()):
-        enrolled = _with_only(model, data, per_class)
+        classes = data.classes(data.labels())
+        points, ballots = _summarised(model.transform(data.x), classes, per_class)
+        enrolled = _afresh(model, data, Prototypes(points), ballots)
     else:
         enrolled = _with_more(_with_class_ballots(model), data, per_class)
 
@@ -82,11 +84,6 @@ def _with_every_row(model: M, data: Dataset) -> M:
         numbers = data.cuts.firsts
     prototypes = Prototypes(model.transform(data.x), row_numbers=numbers)
     return _afresh(model, data, prototypes, data.classes(data.labels()))
-
-
-def _with_only(model: M, data: Dataset, per_class: int) -> M:
-    points, ballots = _summarised(model.transform(data.x), data.classes(data.labels()), per_class)
-    return _afresh(model, data, Prototypes(points), ballots)
 
 
 def _afresh(model: M, data: Dataset, prototypes: Prototypes, ballots: np.ndarray) -> M:

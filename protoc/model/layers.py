@@ -76,3 +76,10 @@ class UnitLength:
 
 
 Layer = Linear | Conv | Pool | UnitLength
+
+
+def weights_of(layer: Layer) -> Linear | None:
+    """The part of a layer that multiplies, if it has one."""
+    if isinstance(layer, Conv):
+        return layer.filters
+    return layer if isinstance(layer, Linear) else None

@@ -6,7 +6,7 @@ import numpy as np
 
 from protoc.data.schema import LabelColumn
 from protoc.model.float_model import FloatModel
-from protoc.model.layers import Conv, Layer, Linear, Pool, UnitLength
+from protoc.model.layers import Conv, Layer, Linear, Pool, UnitLength, weights_of
 from protoc.model.patches import Patches
 from protoc.model.sample import Sample
 from protoc.model.scaling import MAX_EXPONENT, MAX_OFFSET, TOP_LEVEL
@@ -97,8 +97,7 @@ def _layers(layers: tuple[Layer, ...], size: int) -> int:
         else:
             raise Invalid("invalid order of the layers")
         size = layer.outputs
-        if not isinstance(layer, Pool):
-            last = layer.filters if isinstance(layer, Conv) else layer
+        if last := weights_of(layer):
             low, high = 0 if last.relu else -_LARGEST, last.ceiling or _LARGEST
     return size
 

@@ -27,8 +27,6 @@ class CheckFailed(ProtocError):
 class InputError(ProtocError, ValueError):
     """A wrong option, or a file that cannot be used."""
 
-    exit_status = 2
-
 
 class ToolError(ProtocError):
     """An outside tool or a serial port failed."""

@@ -77,18 +77,23 @@ def write_atomically(path: Path, content: bytes) -> None:
                 stream.write(content)
             return
         target = path.resolve()
-        target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".protoc-{secrets.token_hex(4)}.part")
         try:
-            with draft.open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
+            write_to_disk(draft, content)
             if target.is_file():
                 shutil.copymode(target, draft)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def write_to_disk(path: Path, content: bytes) -> None:
+    """Writes a new file, and returns once it would survive a power cut."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("xb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 @contextmanager

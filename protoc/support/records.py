@@ -22,6 +22,7 @@ from protoc.support.errors import InputError
 
 T = TypeVar("T")
 _PLAIN = bool | int | float | str | tuple[Any, ...] | dict[str, Any] | None
+_hints = cache(typing.get_type_hints)
 
 
 class Invalid(ValueError):
@@ -130,11 +131,6 @@ def checksum(record: Any) -> int:
     for array in flatten(record)[1].values():
         crc = zlib.crc32(np.ascontiguousarray(array, "<f8").tobytes(), crc)
     return crc
-
-
-@cache
-def _hints(kind: type) -> dict[str, Any]:
-    return typing.get_type_hints(kind)
 
 
 def _options(hint: Any) -> dict[Any, Any]:

@@ -36,11 +36,8 @@ class Trigger:
     def settling(self) -> int:
         """Samples of rest after which an event has ended, however strong it was."""
         halvings = (len(self.channels) * 4096 << self.smoothing).bit_length()
-        return (
-            self.lag
-            + (max(halvings - self.stop.bit_length() + 1, 0) << self.smoothing)
-            + self.pause
-        )
+        decay = max(halvings - self.stop.bit_length() + 1, 0) << self.smoothing
+        return self.lag + decay + self.pause
 
     def activity(self, levels: np.ndarray) -> np.ndarray:
         """At each sample of a stream, from its reset on."""

@@ -115,7 +115,7 @@ def test_verify(model, monkeypatch):
         figures = 1, 1, 0, None, None, None, None, 0, 0
         return Verification(board, "a port", False, *figures, warnings=("From the board.",))
 
-    monkeypatch.setattr("protoc.device.verify.verify", verify)
+    monkeypatch.setattr("protoc.build.build.verify", verify)
     build = protoc.compile(model, "generic")
     result = assert_same_warnings(
         lambda: build.verify("odd.csv"), "verify build odd.csv", "odd.csv"

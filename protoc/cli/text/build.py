@@ -8,7 +8,7 @@ from rich.table import Table
 from protoc.boards import Board
 from protoc.build import Build
 from protoc.build.warnings import memory_left
-from protoc.cli.text.tables import table
+from protoc.cli.frame import table
 from protoc.support.words import counted
 
 
@@ -121,10 +121,8 @@ def _time(facts: dict[str, Any], board: Board) -> list[str]:
         f"  predict  {ms(mean)} on average ({mean:,} cycles), {ms(most)} for the slowest row",
     ]
     if not facts["window"]:
-        return [
-            *lines,
-            f"  encode   {ms(facts['encode_cycles'])} for all the features, from floats",
-        ]
+        encode = ms(facts["encode_cycles"])
+        return [*lines, f"  encode   {encode} for all the features, from floats"]
     mean, rate = facts["push_cycles_mean"], facts["window"]["rate_hz"]
     load = f", {mean * rate / board.clock_hz:.1%} of the processor at {rate:g} Hz" if rate else ""
     return [

@@ -2,6 +2,7 @@
 
 from rich.table import Table
 
+from protoc.cli.frame import table
 from protoc.device.toolchain import Finding
 from protoc.device.verify import Verification
 
@@ -41,11 +42,12 @@ def describe_verification(result: Verification) -> list[str]:
 
 
 def tabulate_findings(findings: list[Finding]) -> Table:
-    table = Table("Tool", "Needed for", "Found", box=None, pad_edge=False)
-    for finding in findings:
-        style = None if finding.found else "red" if finding.required else "yellow"
-        table.add_row(finding.tool, finding.used_for, finding.found or "missing", style=style)
-    return table
+    rows = [(finding.tool, finding.used_for, finding.found or "missing") for finding in findings]
+    listed = table(("Tool", "Needed for", "Found"), (), rows)
+    for row, finding in zip(listed.rows, findings, strict=True):
+        if not finding.found:
+            row.style = "red" if finding.required else "yellow"
+    return listed
 
 
 def describe_cures(findings: list[Finding]) -> list[str]:

@@ -9,10 +9,10 @@ from protoc.backends import Backend, backend_for
 from protoc.backends.portable.context import describe_layer
 from protoc.backends.portable.size import stream_state, working_ram
 from protoc.build import Build
+from protoc.cli.frame import table
 from protoc.cli.text.build import describe_decision
-from protoc.cli.text.tables import table
 from protoc.importers.convert import compared_with
-from protoc.model import layers
+from protoc.model.layers import weights_of
 from protoc.model.model import Model
 from protoc.program import Program
 from protoc.program.ops import Blend, Linear, Search
@@ -32,13 +32,12 @@ def program_of(model: Model) -> Program:
 
 def model_fields(model: Model) -> dict[str, Any]:
     ballots = model.vote.ballots
-    filters = [layer.filters if isinstance(layer, layers.Conv) else layer for layer in model.layers]
-    weights = [layer.weights for layer in filters if isinstance(layer, layers.Linear)]
+    weighted = filter(None, map(weights_of, model.layers))
     return {
         "kind": "model",
         **_program_fields(program_of(model), backend_for(model.limits.board)),
         "nonzeros": {
-            "w": sum(map(int, map(np.count_nonzero, weights))),
+            "w": sum(int(np.count_nonzero(layer.weights)) for layer in weighted),
             "b": int(np.count_nonzero(model.prototypes.points)),
             "z": len(ballots) if ballots.ndim == 1 else int(np.count_nonzero(ballots)),
         },

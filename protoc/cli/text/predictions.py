@@ -33,11 +33,3 @@ def describe_simulation(result: Simulation, output: Path | None) -> list[str]:
     elif result.truth is None:
         lines.append("The rows have no labels. To see the predictions, add -o predictions.csv.")
     return lines
-
-
-def describe_checks(expect: Path | None, min_accuracy: float | None) -> list[str]:
-    """For checks that passed."""
-    lines = [f"Every label is as in {expect}."] if expect else []
-    if min_accuracy is not None:
-        lines.append(f"The accuracy is at least {min_accuracy:.2%}.")
-    return lines
