@@ -161,7 +161,7 @@ def _check_sources(folder: Path, sources: dict[str, bytes], program: Program) ->
 
 
 def _holds(path: Path, program: Program) -> bool:
-    """By content, as the compressed bytes depend on the zlib at hand."""
+    """Compares the content, since the compressed bytes depend on the version of zlib."""
     try:
         return stored.load(path).program.hash == program.hash
     except InputError:

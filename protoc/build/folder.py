@@ -193,13 +193,13 @@ def _written(manifest: dict[str, Any] | None) -> dict[str, str]:
 
 
 def _checksum(manifest: dict[str, Any]) -> str:
-    """Of the values, so that the file may be laid out anew."""
+    """Covers the values and not the text, so reformatting the file does no harm."""
     fields = {key: value for key, value in manifest.items() if key not in ("checksum", "files")}
     return f"{zlib.crc32(json.dumps(fields, sort_keys=True).encode()):08X}"
 
 
 def _found_digest(folder: Path, path: str) -> str | None:
-    """Of the file that the folder now holds at that path, if there is one."""
+    """The hash of the file that the folder now holds at that path, if there is one."""
     with explained(folder, "read"):
         return _digest((folder / path).read_bytes()) if (folder / path).is_file() else None
 

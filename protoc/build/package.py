@@ -15,7 +15,7 @@ _VERSION = "1.0.0"
 _ANALOG_PINS = 6
 # A period must be well within what micros() can count.
 _SLOWEST_HZ = 0.001
-# In a second: the calls of analogRead that take half of it, and what Serial sends at 115200 baud.
+# The calls of analogRead that fit in half a second, and the bytes a second at 115200 baud.
 _ANALOG_READS, _SERIAL_BYTES = 4500, 11_520
 
 

@@ -15,8 +15,9 @@ MAX_ROWS, _TEACHING_ROWS = 6000, 2000
 # A model that trained on all rows does a little better on new ones than its folds did. This many
 # of its training rows for each held-out one make up for that.
 _TRAINING_SHARE = 0.08
-# Prototypes that training moved away from the rows add much the same to every distance. This
-# quantile of the distances is then added to a learned mean's too, if means win so much more by it.
+# If training moved the prototypes away from the rows, every distance to them is longer by much the
+# same amount. A learned mean's distance is then given a handicap: this quantile of those distances
+# is added to it, provided that the share of their own rows that means win rises by this much.
 _HANDICAP, _HANDICAP_PAYS = 0.5, 0.1
 
 
@@ -29,7 +30,7 @@ class _Outcome:
     right: np.ndarray
     gains: np.ndarray
     thefts: np.ndarray
-    # This is not zero even if the rows are prototypes themselves.
+    # A typical distance to the nearest prototype, which is not zero even for prototypes themselves.
     usual_distance: float
 
 

@@ -87,7 +87,7 @@ def _with_every_row(model: M, data: Dataset) -> M:
 
 
 def _afresh(model: M, data: Dataset, prototypes: Prototypes, ballots: np.ndarray) -> M:
-    """Nothing is known of these classes, so the nearest prototype decides, in the shared metric."""
+    """Replaces every class. With nothing known of the new ones, the nearest prototype decides."""
     labels = data.labels()
     return replace(
         model,
@@ -101,7 +101,7 @@ def _afresh(model: M, data: Dataset, prototypes: Prototypes, ballots: np.ndarray
 
 
 def _with_more(model: M, data: Dataset, per_class: int) -> M:
-    """Classes keep their indices, and new ones follow them. The old ones' calibration stands."""
+    """Adds or replaces some classes. The old ones keep their indices and their calibration."""
     labels = tuple(dict.fromkeys((*model.labels, *data.labels())))
     classes = data.classes(labels)
     points, ballots = _summarised(model.transform(data.x), classes, per_class)

@@ -12,7 +12,7 @@ MAX_ROWS, MAX_PROTOTYPES = 1000, 400
 # A plain projection is the more faithful picture, as long as it shows this much of the variance.
 ENOUGH_VARIANCE = 0.8
 FEWEST_FOR_TSNE = 50
-# Of a class's name on the map
+# A class's name on the map: its most letters, and its size in pixels.
 NAME_LETTERS, LETTER_WIDTH, NAME_HEIGHT = 18, 9, 16
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-# Rounding blurs a column if, among this many rows, it merges this share with their neighbours.
+# float32 is too coarse for a column if, of this many rows, this share of values would merge.
 ROWS_TRIED, BLUR = 200, 0.15
 
 

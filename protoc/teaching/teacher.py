@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from protoc.boards import Board
-from protoc.data import Schema
-from protoc.data.memory import Data
+from protoc.data import Dataset, Schema, for_model, read_for_model
+from protoc.data.arrays import as_rows
+from protoc.data.memory import Data, is_in_memory
+from protoc.data.read import takes_to_learn
 from protoc.device import ports
 from protoc.device.eeprom import Record, to_record
 from protoc.device.host import alone_with
@@ -24,8 +26,7 @@ from protoc.support.errors import InputError, warn
 from protoc.support.files import check_output
 from protoc.support.words import quoted
 from protoc.teaching import slots
-from protoc.teaching.examples import read_examples
-from protoc.teaching.lessons import FILE_NAME, Lessons, kept_lessons, load, readings
+from protoc.teaching.lessons import FILE_NAME, Lessons, kept_lessons, load, readings, row_shape
 
 # A backup of the state before the last call that erased anything.
 UNDO_FILE = "taught-before.json"
@@ -150,7 +151,7 @@ class Teacher:
         A built-in class's label adapts that class, and any other label is a new class. For a
         stream, the file is a log, and each raw row a window or a take, of samples by channels.
         """
-        rows, warnings = read_examples(self._program, self._schema, data, y, label, reading)
+        rows, warnings = self._read(data, y, label, reading)
         if per_class is not None and per_class < 1:
             raise InputError(f"--per-class cannot be {per_class}. Give 1 or more.")
         with self._locked():
@@ -216,6 +217,26 @@ class Teacher:
                 if not isinstance(self._memory, BoardMemory):
                     self._memory.replace_all(found.means())
             yield
+
+    def _read(
+        self, data: Data, y: Any, label: str | None, reading: dict[str, Any]
+    ) -> tuple[dict[str, list[np.ndarray]], Sequence[str]]:
+        """For each label its examples, as tables of samples by columns; and the data's warnings."""
+        length, columns = row_shape(self._program)
+        if not is_in_memory(data) or (y is None and hasattr(data, "columns")):
+            given = read_for_model(data, self._schema, label, to_learn=True, **reading)
+        elif length is None:
+            given = takes_to_learn(data, y, self._schema)
+        else:
+            x = as_rows(data, self._schema.of_file.feature_names, "x")
+            given = Dataset.from_arrays(x, None if y is None else np.asarray(y))
+            Schema(length * columns).check(given.x, "x")
+            given = for_model(given, self._schema, "the rows", to_learn=True)
+        if given.y is None:
+            raise InputError("The rows have no labels to learn. Name their column with --label.")
+        raw = given.cuts.pieces if given.cuts else given.x.reshape(len(given), -1, columns)
+        places = {name: np.flatnonzero(given.y == name) for name in given.labels()}
+        return {name: [raw[at] for at in places[name]] for name in places}, given.warnings
 
     def _start_over(self, old: Lessons, records: list[Record]) -> None:
         new, means, to_teach = slots.carry_over(old, records)

@@ -14,7 +14,8 @@ def describe_simulation(result: Simulation, output: Path | None) -> list[str]:
         lines.append(f"Classes that were first learned from {FILE_NAME}: {result.learned_classes}.")
     if result.events:
         lines += describe_events(result.events, "Events")
-        lines += ["These are training takes: expect less on new data."] * (not result.held_out)
+        if not result.held_out:
+            lines.append("These are training takes: expect less on new data.")
     elif result.accuracy is not None:
         caveat = "" if result.held_out else ", on training rows: expect less on new data"
         lines.append(
