@@ -26,6 +26,7 @@ from protoc.report import Report
 from protoc.simulation.result import Classification, Simulation
 from protoc.simulation.run import check_use, simulate
 from protoc.support.errors import InputError, warn
+from protoc.teaching.lessons import FILE_NAME as LESSONS_FILE
 from protoc.teaching.lessons import Lessons, kept_lessons
 from protoc.teaching.teacher import TaughtClass, Teacher, connect
 from protoc.windows import smoothing
@@ -250,7 +251,8 @@ class Build:
         return read_for_model(data, schema, label, **reading)
 
     def _inputs(self, data: Data) -> tuple[Path, ...]:
-        return (*self.files, *(() if is_in_memory(data) else files_of(data)))
+        data_files = [] if is_in_memory(data) else files_of(data)
+        return (*self.files, self.folder / LESSONS_FILE, *data_files)
 
     def _labelled(self, classes: np.ndarray) -> np.ndarray:
         unknown = [""] if self.program.decision.unknown else []

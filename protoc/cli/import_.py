@@ -24,10 +24,11 @@ def import_(
 
     Example: protoc import exported --data train.csv
     """
-    from protoc.data import read_for_training
+    from protoc.data import files_of, read_for_training
     from protoc.importers.edgeml import import_edgeml
 
-    check_output(output, [data, *source.glob("*.npy")])
+    exported = [path for path in source.glob("*") if path.suffix in (".npy", "")]
+    check_output(output, [*files_of(data), *exported])
     rows, _ = read_for_training(data, label, **reading)
     imported = import_edgeml(source, rows)
     imported.model.save(output)

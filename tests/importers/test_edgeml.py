@@ -50,6 +50,19 @@ def test_cpp_export(tmp_path):
     assert "minMaxParams" in import_and_compare(tmp_path, answers)
 
 
+def test_no_input_is_overwritten(tmp_path):
+    (tmp_path / "data").mkdir()
+    table = write_csv(tmp_path / "data" / "train.csv", X, Y)
+    arrays, _ = export("min-max")
+    for name, array in (arrays | {"W": arrays["W"].T}).items():
+        np.savetxt(tmp_path / name, np.atleast_2d(array))
+    command = "import", tmp_path, "--data", table.parent, "-o"
+    for path in (tmp_path / "W", table):
+        protoc(*command, path).assert_failed(2, "would overwrite")
+    for _ in range(2):  # A model that was saved beside the export is no part of it.
+        succeed(*command, tmp_path / "model.pt")
+
+
 def test_what_does_not_belong_together_is_refused(tmp_path):
     data = write_csv(tmp_path / "train.csv", X, Y)
     protoc("import", tmp_path, "--data", data).assert_failed(2, "not an EdgeML export")

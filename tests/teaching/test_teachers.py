@@ -32,6 +32,14 @@ def test_teachers_that_started_together_keep_each_others_classes(build):
     assert slots(build) == {"a": (10, 6), "b": (11, 3)}
 
 
+def test_no_result_is_saved_over_the_lessons(build):
+    build.teach(ROWS, ["a"] * 5, offline=True)
+    for result in (build.simulate(ROWS), build.report(ROWS)):
+        with pytest.raises(InputError, match="would overwrite"):
+            result.save(build.folder / "taught.json")
+    assert slots(build) == {"a": (10, 5)}
+
+
 def test_teachers_take_turns(build):
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda label: build.teach(ROWS, [label] * 5, offline=True), "abcdef"))
