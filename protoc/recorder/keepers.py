@@ -85,7 +85,9 @@ class TakeKeeper:
         return f"The {count:,} finished takes are in {path}."
 
     def add(self, rows: list[Row], now: float) -> None:
-        self._ask()
+        if self._prompt != self._cutter.prompt:
+            self._prompt = self._cutter.prompt
+            self._say(self._prompt)
         for take in self._cutter.feed(self.result.columns, rows, now):
             if self.result.takes != self._wanted:
                 self._save(take)
@@ -94,16 +96,11 @@ class TakeKeeper:
     def finish(self, is_unplugged: bool) -> None:
         for take in () if is_unplugged or self.is_done else self._cutter.interrupt():
             self._save(take)
-        self.result.warnings += self._cutter.warnings
+        self.result.warnings += dict.fromkeys(self._cutter.warnings)  # Each is given once.
         if self.result.takes < (self._wanted or 1):
             self.result.warnings.append(
                 f"The recording stopped early. {self.kept} Run the command again to add more."
             )
-
-    def _ask(self) -> None:
-        if self._prompt != self._cutter.prompt:
-            self._prompt = self._cutter.prompt
-            self._say(self._prompt)
 
     def _save(self, take: Take) -> None:
         result = self.result
@@ -112,6 +109,3 @@ class TakeKeeper:
         count = f"{result.takes} of {self._wanted}" if self._wanted else result.takes
         self._say(f"Take {count} has {len(take):,} rows, and is saved as {result.files[-1]}.")
         self._prompt = ""
-
-
-Keeper = LogKeeper | TakeKeeper

@@ -57,22 +57,15 @@ class Listener:
 
 @contextmanager
 def listening(port: str, baud: int, line_filter: LineFilter) -> Iterator[Listener]:
-    serial = ports.open_port(port, baud)
+    """Ctrl-C only sets an event, so that it cannot fall between a read and its write."""
+    serial, stop = ports.open_port(port, baud), threading.Event()
     try:
-        with _stop_on_signal() as stop:
+        with ExitStack() as stack:
+            if threading.current_thread() is threading.main_thread():
+                for number in (signal.SIGINT, signal.SIGTERM):
+                    earlier = signal.signal(number, lambda *_: stop.set())
+                    stack.callback(signal.signal, number, earlier)
             yield Listener(serial, stop, line_filter)
     finally:
         with suppress(OSError):
             serial.close()
-
-
-@contextmanager
-def _stop_on_signal() -> Iterator[threading.Event]:
-    """Ctrl-C only sets the event, so that it cannot fall between a read and its write."""
-    stop = threading.Event()
-    with ExitStack() as stack:
-        if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
-                earlier = signal.signal(number, lambda *_: stop.set())
-                stack.callback(signal.signal, number, earlier)
-        yield stop

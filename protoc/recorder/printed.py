@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from protoc.data.clock import is_clock, names_a_clock
 from protoc.data.formats.monitors import named_values
@@ -25,8 +25,7 @@ Form = tuple[str, ...]
 Row = tuple[float, Sequence[str]]
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     seconds: float
     form: Form
     cells: tuple[str, ...]
@@ -94,20 +93,17 @@ class LineFilter:
     def _adopt(self, form: Form) -> None:
         printed = self._heading if len(self._heading) == len(form) and not any(form) else form
         wanted = self._columns or self._known
+        picked = list(range(len(form)))
         if wanted and set(wanted) <= set(printed) and (self._columns or len(wanted) == len(form)):
-            names, picked = wanted, [printed.index(name) for name in wanted]
-        elif len(wanted) == len(form) and (self._columns or not any(form)):
-            names, picked = wanted, list(range(len(form)))
-        elif wanted:
+            picked = [printed.index(name) for name in wanted]
+        elif wanted and (len(wanted) != len(form) or (any(form) and not self._columns)):
             found = ", ".join(printed) if all(printed) else f"{len(form)} numbers a line"
             source = "--columns names" if self._columns else "the output has"
             raise InputError(
                 f"The sketch prints {found}, and {source} {', '.join(wanted)}. "
                 "Correct --columns or the sketch, or give another --output."
             )
-        else:
-            names = tuple(name or f"channel{at + 1}" for at, name in enumerate(printed))
-            picked = list(range(len(form)))
+        names = wanted or tuple(name or f"channel{at + 1}" for at, name in enumerate(printed))
         check_names(names, self._known)
         self._form, self.channels, self._picked = form, names, picked
 

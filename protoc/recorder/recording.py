@@ -13,9 +13,8 @@ from protoc.boards import usual_board
 from protoc.device import ports
 from protoc.device.frames import BAUD
 from protoc.device.host import alone_with
-from protoc.recorder.cutter import Cutter, Length, LongTake
-from protoc.recorder.keepers import Keeper, LogKeeper, Recorded, TakeKeeper
-from protoc.recorder.keys import ByKey
+from protoc.recorder.cutter import ByKey, Cutter, Length, LongTake
+from protoc.recorder.keepers import LogKeeper, Recorded, TakeKeeper
 from protoc.recorder.listening import Listener, listening
 from protoc.recorder.movement import ByMovement
 from protoc.recorder.printed import AGREEING_LINES, LineFilter, check_names
@@ -60,7 +59,7 @@ def record(
         )
     cutter = _cutter(output, by or ("movement" if takes else None), length)
     with _alone(path):
-        keeper: Keeper = (
+        keeper = (
             TakeKeeper(path, label, cutter, takes, on_prompt)
             if cutter
             else LogKeeper(path, label, length)
@@ -112,13 +111,12 @@ def _cutter(output: str | Path, by: str | None, length: Length) -> Cutter | None
     return ByMovement()
 
 
-def _keep(listener: Listener, keeper: Keeper, on_progress: Callable[[Recorded], None]) -> None:
-    result = keeper.result
+def _keep(
+    listener: Listener, keeper: LogKeeper | TakeKeeper, on_progress: Callable[[Recorded], None]
+) -> None:
+    result, line_filter = keeper.result, listener.line_filter
     for rows, now in listener.batches():
-        result.columns, result.skipped = (
-            listener.line_filter.channels,
-            listener.line_filter.n_skipped,
-        )
+        result.columns, result.skipped = line_filter.channels, line_filter.n_skipped
         result.rate_hz = listener.rate_hz
         if listener.n_rows:
             keeper.add(rows, now)
