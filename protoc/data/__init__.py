@@ -8,13 +8,13 @@ from protoc.data.schema import Roles, Schema
 
 if TYPE_CHECKING:
     from protoc.data.read import for_model, read_for_model, read_for_training, read_predictions
-    from protoc.data.sources import Sources, files_of, name_of
+    from protoc.data.sources.listing import name_of
+    from protoc.data.sources.sifting import files_of
 
 __all__ = [
     "Dataset",
     "Roles",
     "Schema",
-    "Sources",
     "files_of",
     "for_model",
     "name_of",
@@ -27,5 +27,5 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'protoc.data' has no attribute '{name}'")
-    module = "sources" if name in ("Sources", "files_of", "name_of") else "read"
+    module = {"files_of": "sources.sifting", "name_of": "sources.listing"}.get(name, "read")
     return getattr(import_module(f"protoc.data.{module}"), name)

@@ -79,8 +79,19 @@ def read_content(path: Path) -> bytes:
 
 def unpacked(content: bytes, name: str) -> bytes:
     """The content as it is, unless it is gzipped."""
+    if not content.startswith(_GZIP):
+        return content
     try:
-        return _gunzip(content, name) if content.startswith(_GZIP) else content
+        with gzip.open(io.BytesIO(content)) as file:
+            start = file.read(_TRUSTED_BYTES)
+            while file.read(MB):
+                # The file ends with its size, but only of its last member, and modulo 4 GB.
+                size = max(file.tell(), int.from_bytes(content[-4:], "little"))
+                check(size, MAX_BYTES, "bytes unpacked", name)
+            if (size := file.tell()) == len(start):
+                return start
+            file.seek(0)
+            return file.read(size)
     except (OSError, EOFError, zlib.error):
         raise InputError(f"{name} is a damaged gzip file. Copy or compress it again.") from None
 
@@ -90,19 +101,6 @@ def _drain(pipe: io.BufferedReader, name: str) -> bytes:
     while content.write(pipe.read(MB)):
         check(content.tell(), MAX_BYTES, "bytes", name)
     return content.getvalue()
-
-
-def _gunzip(packed: bytes, name: str) -> bytes:
-    with gzip.open(io.BytesIO(packed)) as file:
-        start = file.read(_TRUSTED_BYTES)
-        while file.read(MB):
-            # The file ends with its size, but only of its last member, and modulo 4 GB.
-            size = max(file.tell(), int.from_bytes(packed[-4:], "little"))
-            check(size, MAX_BYTES, "bytes unpacked", name)
-        if (size := file.tell()) == len(start):
-            return start
-        file.seek(0)
-        return file.read(size)
 
 
 @contextmanager

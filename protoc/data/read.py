@@ -8,18 +8,13 @@ from protoc.data import bounds, memory
 from protoc.data.dataset import Dataset
 from protoc.data.formats import delimited, xlsx
 from protoc.data.formats.content import Content
-from protoc.data.labels.checks import (
-    check_classes,
-    check_new_classes,
-    lookalikes,
-    respelled,
-    unseen_labels,
-)
+from protoc.data.labels import checks
 from protoc.data.labels.codes import label_codes, without
 from protoc.data.log.cutting import as_pushed, takes_of, windows_of
 from protoc.data.options import CLASSIFY, Options, Wanted
 from protoc.data.schema import NO_ROLES, Roles, Schema
-from protoc.data.sources import Sources, gather, name_of
+from protoc.data.sources.gathering import gather
+from protoc.data.sources.listing import Sources, name_of
 from protoc.data.text import BLANKS, folded, unguarded
 from protoc.support.errors import InputError
 from protoc.windows import Takes
@@ -54,7 +49,7 @@ def read_for_training(
         raise InputError(f"{name} has no labels. Add an array y or y_train with one for each row.")
     codes = label_codes(data, name, wanted)
     data = without(data, codes)
-    data = data.warned(*check_classes(data, name, wanted))
+    data = data.warned(*checks.check_classes(data, name, wanted))
     if test:
         schema = data.schema()
         part = f"the test part of {name}" if test.origin else f"{name}, x_test"
@@ -107,12 +102,13 @@ def for_model(
     data: Dataset, schema: Schema, name: str, to_learn: bool, are_classes: bool = False
 ) -> Dataset:
     """Spells the labels as the model does, and warns of whatever is unlike its training."""
-    data = respelled(data, schema.labels)
+    data = checks.respelled(data, schema.labels)
     if to_learn:
-        check_new_classes(data, name, are_classes)
+        checks.check_new_classes(data, name, are_classes)
     elif schema.is_untaught:
-        data = data.warned(*unseen_labels(data, schema.labels, name))
-    return data.warned(*lookalikes(data, schema.labels, name), *schema.doubts(data.x, name))
+        data = data.warned(*checks.unseen_labels(data, schema.labels, name))
+    data = data.warned(*checks.lookalikes(data, schema.labels, name))
+    return data.warned(*schema.doubts(data.x, name))
 
 
 def read_predictions(path: str | Path) -> list[str] | None:

@@ -11,7 +11,7 @@ from typing import TextIO
 import charset_normalizer
 
 from protoc.support.errors import InputError
-from protoc.support.words import some
+from protoc.support.words import counted, some
 
 FLOAT32_MAX = 3.4028234e38
 BLANKS = " \t\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}\N{ZERO WIDTH SPACE}\ufeff"
@@ -69,7 +69,7 @@ def is_number(cell: str) -> bool:
         value = float(cell)
     except ValueError:
         return False
-    return math.isfinite(value) and abs(value) <= FLOAT32_MAX and "_" not in cell
+    return abs(value) <= FLOAT32_MAX and "_" not in cell
 
 
 def meaning(label: str) -> str:
@@ -122,11 +122,11 @@ def words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
-def folded_warnings(warnings: Sequence[str]) -> list[str]:
+def merged_warnings(warnings: Sequence[str]) -> list[str]:
     """One warning for many, each of which says the same of another file."""
-    more = len(warnings) - 1
-    others = f" The same goes for {more:,} more file{'s' * (more > 1)}." * (more > 0)
-    return [first + others for first in warnings[:1]]
+    if len(warnings) < 2:
+        return list(warnings)
+    return [f"{warnings[0]} The same goes for {counted(len(warnings) - 1, 'more file')}."]
 
 
 def guarded(cell: str) -> str:

@@ -194,6 +194,12 @@ def test_a_line_may_hold_its_own_label(file, content):
     assert (found(data), data.x.ravel().tolist()) == ([("tap", 2), ("wave", 2)], [*range(1, 9)])
 
 
+def test_a_line_of_missing_values_is_refused(file):
+    header = "@relation r\n" + "".join(f"@attribute a{n} numeric\n" for n in range(4))
+    name = file(header + "@attribute b {up}\n@data\n?,?,?,?,?\n1,2,3,4,up\n")
+    assert 'line 8, column "a0": the cell is empty' in refusal(name, channels=2)
+
+
 @pytest.mark.parametrize("at", [0, -1])
 @pytest.mark.parametrize("has_header", [False, True])
 def test_a_lines_label_may_be_a_number(file, at, has_header):

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from protoc.data.formats import arff, delimited, json_takes, libsvm, npz, ts, wav, xlsx
+from protoc.data.formats import arff, delimited, json_takes, libsvm, npz, ts, xlsx
 from protoc.data.formats.content import Content, Found
+from protoc.support.errors import InputError
 
 # What a file in a folder is taken for: always "data", "maybe" data or else notes, data only if
 # "most" files are like it, or a whole data set that is read only "alone".
@@ -21,9 +22,16 @@ class Format(NamedTuple):
     extensions: dict[str, InFolder]
 
 
+def _refuse_wav(content: Content) -> None:
+    if content.raw.startswith(b"RIFF") and content.raw[8:12] == b"WAVE":
+        raise InputError(
+            f"{content.name} is a WAV file, and sound is not read yet. Give sensor readings as CSV."
+        )
+
+
 # They are tried in this order. Any text that no other format recognises is read as CSV.
 FORMATS = [
-    Format(wav.read, {".wav": "most"}),
+    Format(_refuse_wav, {".wav": "most"}),
     Format(xlsx.read, {".xlsx": "data"}),
     Format(npz.read, {".npz": "alone", ".npy": "most"}),
     Format(json_takes.read, {".json": "maybe"}),

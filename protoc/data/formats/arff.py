@@ -9,9 +9,8 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from protoc.data import bounds
-from protoc.data.formats.content import Content, Series
+from protoc.data.formats.content import Content, Series, checked_label, samples_of_text, shown
 from protoc.data.formats.declarations import Line, split_header
-from protoc.data.formats.readings import checked_label, samples_of_text, shown
 from protoc.data.tables.rows import Row, Table
 from protoc.support.errors import InputError
 

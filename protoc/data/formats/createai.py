@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from protoc.data.formats.content import Series
-from protoc.data.formats.readings import checked_label, samples_of_json, shown
+from protoc.data.formats.content import Series, checked_label, samples_of_json, shown
 from protoc.support.errors import InputError
 
 # The files do not state it. The micro:bit sends a sample every 20 ms, for 1 s or formerly 1.8 s.
@@ -16,11 +15,10 @@ def read_createai(document: Any, name: str) -> list[Series] | None:
     actions = document.get("data") if isinstance(document, dict) else document
     if not isinstance(actions, list) or not any(map(_is_action, actions)):
         return None
-    return [
-        take
-        for number, action in enumerate(actions, 1)
-        for take in _takes(action if isinstance(action, dict) else {}, number, name)
-    ]
+    takes = []
+    for number, action in enumerate(actions, 1):
+        takes += _takes(action if isinstance(action, dict) else {}, number, name)
+    return takes
 
 
 def _is_action(action: Any) -> bool:

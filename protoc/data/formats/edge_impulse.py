@@ -2,31 +2,23 @@
 
 import posixpath
 import re
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
-from protoc.data.formats.content import Series
-from protoc.data.formats.readings import checked_label, samples_of_json, shown
+from protoc.data.formats.content import Series, checked_label, samples_of_json, shown
 from protoc.support.errors import InputError
 
-Category = Literal["training", "testing"]
 # protoc makes its own validation split. The other categories leave the choice open.
-_CATEGORIES: dict[str, Category] = {
-    "training": "training",
-    "validation": "training",
-    "testing": "testing",
-}
+_CATEGORIES = {"training": "training", "validation": "training", "testing": "testing"}
 _LEAST_MS, _MOST_MS = 1e-6, 1e12
 # A CBOR map, with one of the format's keys as a string that starts with its length.
 _CBOR = re.compile(rb"[\xa1-\xbf].{0,200}?(\x69protected|\x67payload)", re.DOTALL)
 
 
-@dataclass(frozen=True)
-class Listed:
+class Listed(NamedTuple):
     """What `info.labels` says of a file."""
 
-    label: str | None
-    category: Category | None
+    label: str | None = None
+    category: str | None = None
 
 
 def read_edge_impulse(document: Any, name: str) -> list[Series] | None:

@@ -13,7 +13,6 @@ from protoc.data.schema import Schema
 from protoc.data.text import is_number
 from protoc.support.errors import InputError
 
-MAX_INDEX = bounds.MAX_COLUMNS
 STRAY_SHARE = 0.01
 
 
@@ -54,11 +53,11 @@ def _dataset(text: TextIO, name: str, schema: Schema | None) -> Dataset:
             )
         for field in fields:
             index, _, value = field.partition(":")
-            is_index = index.isdecimal() and len(index) < 10 and int(index) <= MAX_INDEX
+            is_index = index.isdecimal() and len(index) < 10 and int(index) <= bounds.MAX_COLUMNS
             if not (is_index and is_number(value)):
                 raise InputError(
                     f'{name}, line {line}: "{field}" is not an index:number pair with an index '
-                    f"up to {MAX_INDEX:,}. Fix the line."
+                    f"up to {bounds.MAX_COLUMNS:,}. Fix the line."
                 )
             rows.append(len(labels) - 1)
             columns.append(int(index))
@@ -86,9 +85,8 @@ def _aligned(x: np.ndarray, schema: Schema, name: str) -> np.ndarray:
     x = np.pad(x, ((0, 0), (0, max(count + 1 - x.shape[1], 0))))
     # Features beyond the model's were always zero in training, and can only be rare.
     least = (1 - STRAY_SHARE) * np.count_nonzero(x)
-    views = [
-        view for view in (x[:, 1 : count + 1], x[:, :count]) if np.count_nonzero(view) >= least
-    ]
+    from_one, from_zero = x[:, 1 : count + 1], x[:, :count]
+    views = [view for view in (from_one, from_zero) if np.count_nonzero(view) >= least]
     if not views:
         raise InputError(
             f"{name} has features up to {x.shape[1] - 1:,}, and the model takes {count:,}. "

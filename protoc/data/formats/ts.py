@@ -7,9 +7,8 @@ import numpy as np
 
 from protoc.data import bounds
 from protoc.data.clock import parse_time
-from protoc.data.formats.content import Content, Series
+from protoc.data.formats.content import Content, Series, checked_label, samples_of_text, shown
 from protoc.data.formats.declarations import split_header
-from protoc.data.formats.readings import checked_label, samples_of_text, shown
 from protoc.data.text import is_number
 from protoc.support.errors import InputError
 

@@ -1,4 +1,4 @@
-"""Tells classes from what only looks like them."""
+"""Tells classes from what only looks like them, and finds labels that contradict each other."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,16 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from protoc.data.arrays import distinct
+from protoc.data.arrays import distinct, hashes
 from protoc.data.dataset import Dataset
-from protoc.data.labels.conflicts import conflict_warnings
-from protoc.data.labels.measurements import (
-    LONE_SHARE,
-    MOST_LEVELS,
-    ROWS_TRIED,
-    ends_in_a_reading,
-    is_measured,
-)
+from protoc.data.labels.measurements import are_ids, ends_in_a_reading, is_continuous, is_measured
 from protoc.data.numbers import is_numeric, plain_number
 from protoc.data.options import CLASSIFY, Wanted
 from protoc.data.tables.columns import is_label_name
@@ -24,9 +17,10 @@ from protoc.data.text import folded, is_number, meaning
 from protoc.support.errors import InputError
 from protoc.support.words import some
 
-# Fractions are classes, as 0.5 kg and 1.5 kg may be, while they are few and each is repeated.
-FEW_FRACTIONS = 10
 FEWEST_ONE_HOT = 10
+# The share of the rows that must be lost for a warning. Whole numbers, such as the answers to a
+# survey, are often equal by chance, and fractions seldom.
+_LOST_WHOLE, _LOST_FRACTIONS = 0.1, 0.002
 
 
 def check_classes(data: Dataset, name: str, wanted: Wanted) -> list[str]:
@@ -35,16 +29,15 @@ def check_classes(data: Dataset, name: str, wanted: Wanted) -> list[str]:
     are_rows = not wanted.is_log and not (data.origin and data.origin.hold_takes)
     labels, classes = distinct(data.y)
     warnings = _lookalikes(labels, (), name)
-    warnings += conflict_warnings(data, classes, name) if are_rows else []
+    warnings += _conflict_warnings(data, classes, name) if are_rows else []
     if _are_from_paths(data):
         return warnings
     is_named, is_measurement, counts = bool(wanted.label), False, np.bincount(classes)
-    are_numbers = all(map(is_numeric, labels))
-    values = (
-        np.array([float(plain_number(one)) for one in labels])[classes] if are_numbers else None
-    )
+    values = None
+    if all(map(is_numeric, labels)):
+        values = np.array([float(plain_number(one)) for one in labels])[classes]
     if wanted.options.task != CLASSIFY:
-        is_measurement = _is_continuous(labels, counts) or _are_ids(labels, counts)
+        is_measurement = is_continuous(labels, counts) or are_ids(labels, counts)
         if values is not None:
             warnings += [] if is_named or data.origin else _unlabelled(data, values, name)
             is_measurement = is_measurement or is_measured(values, data.x)
@@ -54,11 +47,11 @@ def check_classes(data: Dataset, name: str, wanted: Wanted) -> list[str]:
     return warnings
 
 
-def check_new_classes(data: Dataset, name: str, are_classes: bool = False) -> None:
+def check_new_classes(data: Dataset, name: str, are_classes: bool) -> None:
     """As `check_classes`, for rows that are added to a model. One of each class is enough there."""
     if data.y is not None and not _are_from_paths(data):
         labels, classes = distinct(data.y)
-        _check(data, labels, not are_classes and _is_continuous(labels, np.bincount(classes)), name)
+        _check(data, labels, not are_classes and is_continuous(labels, np.bincount(classes)), name)
 
 
 def unseen_labels(test: Dataset, known: Sequence[str], name: str) -> list[str]:
@@ -91,12 +84,11 @@ def _unlabelled(data: Dataset, values: np.ndarray, name: str) -> list[str]:
 
     Classes that are numbered from 0 or 1 may look so too, and only get a warning.
     """
-    column = data.label_column
-    names = [*(data.feature_names or ()), (column and column.name) or ""]
-    is_numbered = not any(names) or all(re.search(r"\d", one) for one in names[-2:])
-    if not column or not is_numbered or any(map(is_label_name, names)):
+    if not data.label_column:
         return []
-    if not ends_in_a_reading(np.column_stack([data.x[:ROWS_TRIED, -50:], values[:ROWS_TRIED]])):
+    names = [*(data.feature_names or ()), data.label_column.name or ""]
+    is_numbered = not any(names) or all(re.search(r"\d", one) for one in names[-2:])
+    if not is_numbered or any(map(is_label_name, names)) or not ends_in_a_reading(data.x, values):
         return []
     told = (
         f"No column of {name} looks like a label: the last is a reading like those before it. If "
@@ -137,10 +129,10 @@ def _indicators(data: Dataset, values: np.ndarray, name: str, is_named: bool) ->
     ]
 
 
-def _check(data: Dataset, labels: list[str], is_continuous: bool, name: str) -> None:
+def _check(data: Dataset, labels: list[str], is_measurement: bool, name: str) -> None:
     column = data.label_column and data.label_column.name
     place = f'The label column "{column}" of {name}' if column else f"The label column of {name}"
-    if is_continuous:
+    if is_measurement:
         raise InputError(
             f"{place} looks continuous, like a measurement or an id and not a class: {len(data):,} "
             f"rows have {len(labels):,} different labels. Estimating a value, with --task "
@@ -155,7 +147,7 @@ def _check(data: Dataset, labels: list[str], is_continuous: bool, name: str) -> 
 
 
 def _lists(labels: list[str]) -> Iterator[str]:
-    """The labels that are lists. "walk|fast", "Doe, Jo" and the interval "(0, 5]" do not."""
+    """The labels that are lists, unlike "walk|fast", "Doe, Jo" and the interval "(0, 5]"."""
     are_bracketed = all(re.fullmatch(r"\[.*\]", label) for label in labels)
     split = {
         label: [part.strip(" '\"") for part in re.split("[,;|]", label.strip("[]{}"))]
@@ -191,17 +183,29 @@ def _lookalikes(labels: list[str], known: Sequence[str], name: str) -> list[str]
     ]
 
 
-def _are_ids(labels: list[str], counts: np.ndarray) -> bool:
-    """Whether the labels are ids, or amounts such as prices, of which a few repeat by chance."""
-    if counts.sum() > 30 and len(labels) > 0.9 * counts.sum():
-        return True
-    lone = np.sum(counts == 1)
-    return bool(lone > max(30, counts.sum() / 3)) and all(map(is_number, labels))
+def _conflict_warnings(data: Dataset, classes: np.ndarray, name: str) -> list[str]:
+    """Among equal rows, a model can get only those with the commonest label right.
 
-
-def _is_continuous(labels: list[str], counts: np.ndarray) -> bool:
-    values = [label.replace(",", ".") for label in labels]
-    if not all(map(is_number, values)) or all(float(value).is_integer() for value in values):
-        return False
-    are_lone = np.mean(counts == 1) > LONE_SHARE
-    return bool(len(labels) > (FEW_FRACTIONS if are_lone else MOST_LEVELS))
+    `classes` holds a number from 0 for each row's label.
+    """
+    assert data.y is not None
+    # Each row's class takes the place of the lowest bits of its hash.
+    bits = int(classes.max()).bit_length()
+    rows = hashes(data.x) >> bits
+    pairs, sizes = np.unique(rows << bits | classes.astype(np.uint64), return_counts=True)
+    is_clash = np.diff(pairs >> bits) == 0
+    if not is_clash.any():
+        return []
+    most = np.maximum.reduceat(sizes, np.flatnonzero(np.append(True, ~is_clash)))
+    lost = 1 - most.sum() / len(data)
+    if lost <= _LOST_FRACTIONS:
+        return []
+    clashing = np.flatnonzero(np.isin(rows, pairs[1:][is_clash] >> bits))
+    if lost <= _LOST_WHOLE and not (data.x[clashing] % 1).any():
+        return []
+    first, second, *_ = dict.fromkeys(data.y[rows == rows[clashing[0]]])
+    return [
+        f'Equal rows have different labels in {name}, such as "{first}" and "{second}", so no '
+        f"model can get over {1 - lost:.1%} of its rows right. Check the labels, or add a feature "
+        "that tells those rows apart."
+    ]

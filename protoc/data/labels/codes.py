@@ -14,9 +14,8 @@ _CODE_WORDS = ("label", "class", "target", "category", "code", "encoded")
 
 def label_codes(data: Dataset, name: str, wanted: Wanted) -> list[str]:
     """The features, such as `target` beside `target_name`, with one number for each label."""
+    assert data.y is not None
     label = (data.label_column and data.label_column.name) or ""
-    if data.y is None:
-        return []
     kept = {folded(one) for item in wanted.options.keep for one in (item, *item.split(","))}
     suspects = {
         feature: values

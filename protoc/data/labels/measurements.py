@@ -1,14 +1,34 @@
-"""Tells whole numbers that are measured from whole numbers that name classes."""
+"""Tells labels that are measurements or ids from labels that name classes."""
 
 import numpy as np
+
+from protoc.data.text import is_number
 
 # Up to this many values can be learned as classes, whatever they stand for, if they are repeated.
 MOST_LEVELS, _FEW_LEVELS, _MOSTLY = 30, 10, 0.75
 LONE_SHARE = 0.1
+# Fractions are classes, as 0.5 kg and 1.5 kg may be, while they are few and each is repeated.
+FEW_FRACTIONS = 10
 # A feature follows the labels' order if it correlates this well, and this far beyond chance.
 _ORDERED, _STANDARD_ERRORS = 0.6, 4.0
 ROWS_TRIED = 20_000
 _FEWEST_READINGS, _MOST_CHANNELS = 6, 12
+
+
+def are_ids(labels: list[str], counts: np.ndarray) -> bool:
+    """Whether the labels are ids, or amounts such as prices, of which a few repeat by chance."""
+    if counts.sum() > 30 and len(labels) > 0.9 * counts.sum():
+        return True
+    lone = np.sum(counts == 1)
+    return bool(lone > max(30, counts.sum() / 3)) and all(map(is_number, labels))
+
+
+def is_continuous(labels: list[str], counts: np.ndarray) -> bool:
+    values = [label.replace(",", ".") for label in labels]
+    if not all(map(is_number, values)) or all(float(value).is_integer() for value in values):
+        return False
+    are_lone = np.mean(counts == 1) > LONE_SHARE
+    return bool(len(labels) > (FEW_FRACTIONS if are_lone else MOST_LEVELS))
 
 
 def is_measured(values: np.ndarray, x: np.ndarray) -> bool:
@@ -28,15 +48,14 @@ def is_measured(values: np.ndarray, x: np.ndarray) -> bool:
     return _has_order(values[rows], x[rows])
 
 
-def ends_in_a_reading(table: np.ndarray) -> bool:
+def ends_in_a_reading(before: np.ndarray, last: np.ndarray) -> bool:
     """Whether the last column is only one more of a line of samples, of some number of channels."""
-    table = table[:ROWS_TRIED, -3 * _MOST_CHANNELS - 1 :].astype(float)
-    last = table[:, -1]
-    if table.shape[1] < _FEWEST_READINGS or len(np.unique(last)) <= 2:
+    before, last = before[:ROWS_TRIED, -3 * _MOST_CHANNELS :].astype(float), last[:ROWS_TRIED]
+    if before.shape[1] + 1 < _FEWEST_READINGS or len(np.unique(last)) <= 2:
         return False
     return any(
-        all(_are_alike(last, table[:, -1 - back * channels]) for back in (1, 2, 3))
-        for channels in range(1, (table.shape[1] - 1) // 3 + 1)
+        all(_are_alike(last, before[:, -back * channels]) for back in (1, 2, 3))
+        for channels in range(1, before.shape[1] // 3 + 1)
     )
 
 

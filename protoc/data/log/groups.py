@@ -37,8 +37,8 @@ def grouped(log: Dataset, runs: np.ndarray, length: int, hop: int) -> tuple[Data
             pieces.append(piece)
     kind = "stretches" if is_cut.all() else "recordings" + " and stretches" * bool(is_cut.any())
     warning = f"All the rows are of one group, so validation holds out {kind}."
-    warnings = log.warnings + (warning,) * (log.groups is not None)
-    return replace(log, groups=groups, group_kind=kind, warnings=warnings), np.array(pieces)
+    log = log if log.groups is None else log.warned(warning)
+    return replace(log, groups=groups, group_kind=kind), np.array(pieces)
 
 
 def grouped_table(table: Dataset) -> Dataset:
@@ -47,7 +47,7 @@ def grouped_table(table: Dataset) -> Dataset:
         return table
     if table.recordings is None and table.groups is not None and not np.ptp(table.groups):
         warning = "All the rows are of one group, so validation holds out single rows."
-        return replace(table, groups=None, warnings=(*table.warnings, warning))
+        return replace(table.warned(warning), groups=None)
     return renumbered(grouped(table, labelled_runs(table), 1, 1)[0])
 
 

@@ -13,8 +13,8 @@ from protoc.support.words import counted
 TOLERATED_LOSS = 0.1
 # The rate is uneven if this share of the steps are.
 UNEVEN_SHARE = 0.1
-# What follows from a fault for takes, and what follows for windows.
-_Meaning = tuple[str, str]
+# A fault, with what follows from it for takes and what follows for windows.
+_Fault = tuple[str, tuple[str, str]]
 _GAP = (
     "A take is read as if it had no gap, so record it again if the gap matters.",
     "No window spans a gap of over a tenth of its length.",
@@ -30,11 +30,23 @@ _UNEVEN = (
 
 
 def timing_of(log: Dataset, name: str) -> Timing:
-    if not log.clock:
+    """Time may jump between recordings, so each is measured by itself."""
+    if not (clock := log.clock):
         return Timing(None, np.zeros(len(log), np.float32))
     # With no recordings named, a pause between two labels is no fault.
     takes = log.y if log.recordings is None else log.recordings
-    return _measure(log.clock, _runs(_changes(len(log), log.groups, takes)), name, log.origin)
+    recordings = _runs(_changes(len(log), log.groups, takes))
+    origin = log.origin or Origin((name,), np.array([0]), hold_takes=False)
+    steps, rate = clock.steps(recordings), None
+    faults = list(_breaks(clock, steps.lost, name, origin))
+    if (timed := steps.counts > 0).any():
+        steps = Steps(steps.lost, steps.rates[timed], steps.counts[timed], steps.uneven[timed])
+        median = np.quantile(steps.rates, 0.5, weights=steps.counts, method="inverted_cdf")
+        rate = float(f"{median:.3g}")
+        faults += _unevenness(clock, steps, rate, recordings[timed, 0], name, origin)
+    for_takes = tuple(f"{fault} {meaning}" for fault, (meaning, _) in faults)
+    for_windows = tuple(f"{fault} {meaning}" for fault, (_, meaning) in faults)
+    return Timing(rate, steps.lost, for_takes, for_windows)
 
 
 def unbroken_runs(
@@ -88,45 +100,24 @@ def _runs(breaks: np.ndarray) -> np.ndarray:
     return np.column_stack([edges[:-1], edges[1:]])
 
 
-def _measure(clock: Clock, recordings: np.ndarray, name: str, origin: Origin | None) -> Timing:
-    """`recordings` holds the start and the end of each. Time may jump between them."""
-    steps, rate = clock.steps(recordings), None
-    faults = list(_breaks(clock, steps.lost, name, origin))
-    if (timed := steps.counts > 0).any():
-        steps = Steps(steps.lost, steps.rates[timed], steps.counts[timed], steps.uneven[timed])
-        median = np.quantile(steps.rates, 0.5, weights=steps.counts, method="inverted_cdf")
-        rate = float(f"{median:.3g}")
-        faults += _unevenness(clock, steps, rate, recordings[timed, 0], name, origin)
-    for_takes = tuple(f"{fault} {meaning}" for fault, (meaning, _) in faults)
-    for_windows = tuple(f"{fault} {meaning}" for fault, (_, meaning) in faults)
-    return Timing(rate, steps.lost, for_takes, for_windows)
-
-
-def _breaks(
-    clock: Clock, lost: np.ndarray, name: str, origin: Origin | None
-) -> Iterator[tuple[str, _Meaning]]:
-    def place(sample: int) -> tuple[str, int]:
-        return origin.place_of(sample) if origin else (name, sample + 1)
-
+def _breaks(clock: Clock, lost: np.ndarray, name: str, origin: Origin) -> Iterator[_Fault]:
     if len(gaps := np.flatnonzero((lost > 0) & np.isfinite(lost))):
         lengths = clock.seconds[gaps] - clock.seconds[gaps - 1]
-        file, row = place(gaps[lengths.argmax()])
+        file, row = origin.place_of(gaps[lengths.argmax()])
         count = f'{name} has {counted(len(gaps), "gap")} in "{clock.name}"'
         where = f"row {row:,}" + f" of {file}" * (file != name)
         yield f"{count}. The longest is {lengths.max():.3g} s, before {where}.", _GAP
     if len(turns := np.flatnonzero(np.isinf(lost))):
-        file, row = place(turns[0])
+        file, row = origin.place_of(turns[0])
         more = f", and at {len(turns) - 1:,} more" * (len(turns) > 1)
         yield f'"{clock.name}" runs backwards at row {row:,} of {file}{more}.', _TURN
 
 
 def _unevenness(
-    clock: Clock, steps: Steps, rate: float, starts: np.ndarray, name: str, origin: Origin | None
-) -> Iterator[tuple[str, _Meaning]]:
+    clock: Clock, steps: Steps, rate: float, starts: np.ndarray, name: str, origin: Origin
+) -> Iterator[_Fault]:
     def file(words: str, recording: np.intp) -> str:
-        if not origin or len(origin.files) == 1:
-            return ""
-        return f"{words} {origin.place_of(starts[recording])[0]}"
+        return f"{words} {origin.place_of(starts[recording])[0]}" if len(origin.files) > 1 else ""
 
     low, high = steps.rates.min(), steps.rates.max()
     if not (is_near(low, rate) and is_near(high, rate)):

@@ -1,29 +1,19 @@
-"""From sources to data: list the files, read them, label them, find the takes, and join them."""
+"""From sources to data: lists the files, reads those that hold data, and has them joined."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from protoc.data import bounds
-from protoc.data.dataset import Dataset, Parts
+from protoc.data.dataset import Parts
 from protoc.data.formats import read_file
 from protoc.data.formats.content import Content
 from protoc.data.options import Wanted
-from protoc.data.schema import Gathering, LabelColumn
-from protoc.data.sources.joining import (
-    Entry,
-    common_channels,
-    copy_warnings,
-    join,
-    untimed_warnings,
-)
+from protoc.data.sources.joining import join
 from protoc.data.sources.listing import File, Listing, Sources
-from protoc.data.sources.naming import name_files, name_test_files
 from protoc.data.sources.parts import Place, listed_files, places_of, split
-from protoc.data.sources.piece import Piece
 from protoc.data.sources.reader import holds_data, read_files
 from protoc.data.sources.rules import LABEL, Pattern
 from protoc.data.sources.sifting import data_files, doubtful, no_data, unread_warnings
-from protoc.data.sources.takes import find_takes
 from protoc.data.tables.body import read_table
 from protoc.data.tables.rows import Table
 
@@ -52,7 +42,7 @@ def gather(sources: Sources, wanted: Wanted) -> Parts:
     training, testing = ([p for p in part if p.file in pieces] for part in (training, testing))
     if not training:
         raise no_data(listing.name, unread)
-    data, test = _joined(training, testing, pieces, listing.name, wanted)
+    data, test = join(training, testing, pieces, listing.name, wanted)
     return Parts(data.warned(*warnings, *unread_warnings(unread), *doubts), test)
 
 
@@ -74,37 +64,3 @@ def _may_label(places: Sequence[Place], wanted: Wanted) -> bool:
     if LABEL in (wanted.options.names or ""):
         return True
     return wanted.remembered.labels != "content" if wanted.schema else len(places) > 1
-
-
-def _joined(
-    training: list[Place], testing: list[Place], read: dict[File, Piece], name: str, wanted: Wanted
-) -> Parts:
-    """The training part settles the labels. Both parts hold takes, or neither does."""
-    places, count = training + testing, len(training)
-    pieces = [read[place.file] for place in places]
-    naming, warnings = name_files(training, pieces[:count], name, wanted)
-    later, doubts = name_test_files(testing, pieces[count:], naming, pieces[:count], name, wanted)
-    labels = naming.labels + later.labels
-    groups = [group for one in (naming, later) for group in one.groups or [""] * len(one.labels)]
-    classes = [
-        (label, at < count) if (label := given or piece.only_label) else None
-        for at, (given, piece) in enumerate(zip(labels, pieces, strict=True))
-    ]
-    takes = find_takes(pieces, classes, wanted)
-    warnings += doubts + takes.warnings + copy_warnings(places, pieces)
-    warnings += untimed_warnings(pieces[:count]) if takes.are_takes or wanted.is_log else []
-
-    entries = list(map(Entry, pieces, labels, groups, takes.starts))
-    channels = common_channels(pieces, wanted)
-    column = next((one.column for one in pieces if one.column), LabelColumn(None, channels.width))
-    gathering = Gathering(naming.rule, naming.pattern, wanted.channels, takes.has_blocks)
-
-    def joined(part: Sequence[Entry]) -> Dataset:
-        data = join(part, channels, takes.are_takes, name, wanted)
-        return replace(data, label_column=replace(column, gathering=gathering))
-
-    test = joined(entries[count:]) if testing else None
-    if test and test.y is None:
-        test = None
-        warnings.append(f"The test part of {name} has no labels, so it is left out.")
-    return Parts(joined(entries[:count]).warned(*warnings), test)

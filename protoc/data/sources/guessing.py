@@ -82,8 +82,7 @@ def _by_names(places: Sequence[Place], name: str) -> tuple[Naming, list[str]]:
         cure = "If they are takes of one class, give the other classes too."
         return whole, [f"Each file in {name} is taken for a class. {cure}"]
     others = (by_pattern(pattern, places) for pattern in _FIRST_WORD)
-    other = next((one for one in others if _sorts(one) and _repeats(one, whole)), None)
-    if other:
+    if other := next((one for one in others if _sorts(one) and _repeats(one, whole)), None):
         return whole, [f"Each file in {name} is taken for a class. If that is wrong, {other}."]
     cure = "If some are takes of one class, put each class in a folder of its own."
     is_doubtful = _sorts(short) and _repeats(short, whole)

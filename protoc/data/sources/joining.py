@@ -2,18 +2,22 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from hashlib import blake2b
-from typing import NamedTuple
 
 import numpy as np
 
 from protoc.data import bounds
 from protoc.data.clock import Clock
-from protoc.data.dataset import Dataset, Origin
+from protoc.data.dataset import Dataset, Origin, Parts
 from protoc.data.options import Wanted
+from protoc.data.schema import Gathering, LabelColumn
+from protoc.data.sources.listing import File
+from protoc.data.sources.naming import name_files
 from protoc.data.sources.parts import Place
 from protoc.data.sources.piece import Channels, Piece
-from protoc.data.text import composed, folded_warnings
+from protoc.data.sources.takes import find_takes
+from protoc.data.text import composed, merged_warnings
 from protoc.support.errors import InputError
 
 # Rates that differ by less are only warned of, as a sketch with no timer drifts that much.
@@ -22,60 +26,72 @@ OTHER_RATE = 1.2
 _FEWEST_STEPS = 4
 
 
-class Entry(NamedTuple):
-    """A file's piece, with what its path says of it, and the samples at which it starts anew."""
+def join(
+    training: list[Place], testing: list[Place], read: dict[File, Piece], name: str, wanted: Wanted
+) -> Parts:
+    """The training part settles the labels. Both parts hold takes, or neither does."""
+    places, count = training + testing, len(training)
+    pieces = [read[place.file] for place in places]
+    naming, warnings = name_files(training, testing, pieces, name, wanted)
+    classes = [
+        (label, at < count) if (label := piece.from_path["label"] or piece.only_label) else None
+        for at, piece in enumerate(pieces)
+    ]
+    are_takes, has_blocks, doubts = find_takes(pieces, classes, wanted)
+    warnings += doubts + _copy_warnings(places, pieces)
+    warnings += _untimed_warnings(pieces[:count]) if are_takes or wanted.is_log else []
 
-    piece: Piece
-    label: str
-    group: str
-    starts: np.ndarray
+    channels = _common_channels(pieces, wanted)
+    column = next((one.column for one in pieces if one.column), LabelColumn(None, channels.width))
+    gathering = Gathering(naming.rule, naming.pattern, wanted.channels, has_blocks)
+
+    def joined(part: Sequence[Piece]) -> Dataset:
+        data = _one_part(part, channels, are_takes, name, wanted)
+        return replace(data, label_column=replace(column, gathering=gathering))
+
+    test = joined(pieces[count:]) if testing else None
+    if test and test.y is None:
+        test = None
+        warnings.append(f"The test part of {name} has no labels, so it is left out.")
+    return Parts(joined(pieces[:count]).warned(*warnings), test)
 
 
-def common_channels(pieces: Sequence[Piece], wanted: Wanted) -> Channels:
+def _common_channels(pieces: Sequence[Piece], wanted: Wanted) -> Channels:
     """The model's channels, or else those of most files, so that an error names the odd file."""
     if schema := wanted.schema:
         return Channels("the model", schema.n_features, schema.feature_names)
     kinds = Counter((piece.x.shape[1], piece.channel_names) for piece in pieces)
-    count = kinds.most_common(1)[0][0][0]
-    alike = [piece for piece in pieces if piece.x.shape[1] == count]
-    return max(
-        alike, key=lambda one: kinds[count, one.channel_names] * bool(one.channel_names)
-    ).channels
+    width, _ = kinds.most_common(1)[0][0]
+    alike = [piece.channels for piece in pieces if piece.x.shape[1] == width]
+    return max(alike, key=lambda one: kinds[width, one.names] if one.names else 0)
 
 
-def join(
-    entries: Sequence[Entry], channels: Channels, are_takes: bool, name: str, wanted: Wanted
+def _one_part(
+    pieces: Sequence[Piece], channels: Channels, are_takes: bool, name: str, wanted: Wanted
 ) -> Dataset:
-    pieces = [entry.piece for entry in entries]
     sizes = np.array([len(piece.x) for piece in pieces])
     origin = Origin(tuple(piece.name for piece in pieces), np.cumsum(sizes) - sizes, are_takes)
     x = np.concatenate(
         [piece.x[:, channels.order_in(piece.channels, bool(wanted.schema))] for piece in pieces]
     )
-    y = _column("label", [entry.label for entry in entries], pieces, name)
-    groups = _numbered(_column("group", [entry.group for entry in entries], pieces, name))
-
-    is_table = not (are_takes or wanted.is_log or any(entry.label for entry in entries))
-    if is_table:
-        recordings = _numbered(_column("recording", [None] * len(pieces), pieces, name))
-        return Dataset(x, y, channels.names, groups=groups, recordings=recordings, origin=origin)
+    y, groups = _column("label", pieces, name), _numbered(_column("group", pieces, name))
+    data = Dataset(x, y, channels.names, groups=groups, origin=origin)
+    if not (are_takes or wanted.is_log or any(piece.from_path["label"] for piece in pieces)):
+        return replace(data, recordings=_numbered(_column("recording", pieces, name)))
 
     is_start = np.zeros(len(x), bool)
-    for entry, first in zip(entries, origin.starts.tolist(), strict=True):
-        is_start[first + entry.starts] = True
-        for what, texts in entry.piece.texts.items():
-            if what != "label" or (are_takes and not entry.label):
-                is_start[first + 1 : first + len(texts)] |= texts[1:] != texts[:-1]
+    for piece, own in zip(pieces, np.split(is_start, origin.starts[1:]), strict=True):
+        own[piece.starts] = True
+        for what, texts in piece.texts.items():
+            if what != "label" or (are_takes and not piece.from_path["label"]):
+                own[1:] |= texts[1:] != texts[:-1]
     clock = _clock_of(pieces) if are_takes or wanted.is_log else None
     if clock:
         _check_rates(clock, np.flatnonzero(is_start), origin)
-    recordings = np.cumsum(is_start, dtype=np.int32) - 1
-    return Dataset(
-        x, y, channels.names, groups=groups, recordings=recordings, clock=clock, origin=origin
-    )
+    return replace(data, recordings=np.cumsum(is_start, dtype=np.int32) - 1, clock=clock)
 
 
-def copy_warnings(places: Sequence[Place], pieces: Sequence[Piece]) -> list[str]:
+def _copy_warnings(places: Sequence[Place], pieces: Sequence[Piece]) -> list[str]:
     """A copy under the same name is refused. Under another, it could be a sensor at rest."""
     firsts: dict[bytes, Place] = {}
     copies = []
@@ -90,25 +106,23 @@ def copy_warnings(places: Sequence[Place], pieces: Sequence[Piece]) -> list[str]
             )
         copies.append(f"{place.file.name} has the same readings as {first.file.name}.")
     cure = "A copy that is both learned from and tested on makes a model look too good."
-    return [f"{told} {cure} Delete it." for told in folded_warnings(copies)]
+    return [f"{told} {cure} Delete it." for told in merged_warnings(copies)]
 
 
-def _column(
-    what: str, given: Sequence[str | None], pieces: Sequence[Piece], name: str
-) -> np.ndarray | None:
-    """A text for each sample: the one that its file is `given`, else the file's own."""
+def _column(what: str, pieces: Sequence[Piece], name: str) -> np.ndarray | None:
+    """A text for each sample: the one that its file's path gives, else the file's own."""
     columns = [
-        np.broadcast_to(np.array(text), len(piece.x)) if text else piece.texts.get(what)
-        for text, piece in zip(given, pieces, strict=True)
+        np.broadcast_to(np.array(text), len(piece.x))
+        if (text := piece.from_path.get(what))
+        else piece.texts.get(what)
+        for piece in pieces
     ]
     found = [column for column in columns if column is not None]
     if not found:
         return None
     if len(found) < len(pieces):
-        has, lacks = (
-            next(one.name for one, own in zip(pieces, columns, strict=True) if (own is None) == way)
-            for way in (False, True)
-        )
+        is_there = [column is not None for column in columns]
+        has, lacks = pieces[is_there.index(True)].name, pieces[is_there.index(False)].name
         raise InputError(f"{lacks} has no {what}s, and {has} has. Add them, or move the file away.")
     longest = max(column.itemsize for column in found) // np.dtype("U1").itemsize
     bounds.check_labels(sum(map(len, found)), longest, name)
@@ -141,14 +155,14 @@ def _clock_of(pieces: Sequence[Piece]) -> Clock | None:
     return Clock(clocks[0].name, seconds, clocks[0].guessed_unit)
 
 
-def untimed_warnings(pieces: Sequence[Piece]) -> list[str]:
+def _untimed_warnings(pieces: Sequence[Piece]) -> list[str]:
     untimed = [
         f"{piece.name} has no times that can be read, unlike other files, so no rate is measured "
         "or checked. Give it a column of plain times, or give --rate."
         for piece in pieces
         if not piece.times
     ]
-    return folded_warnings(untimed) * (len(untimed) < len(pieces))
+    return merged_warnings(untimed) * (len(untimed) < len(pieces))
 
 
 def _check_rates(clock: Clock, starts: np.ndarray, origin: Origin) -> None:

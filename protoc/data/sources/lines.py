@@ -1,7 +1,6 @@
 """Reads files in which each line is a take, with its channels interleaved."""
 
 from dataclasses import replace
-from itertools import chain, islice
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from protoc.data.formats.content import Series
 from protoc.data.labels.measurements import ends_in_a_reading
 from protoc.data.numbers import Numbers, is_numeric, plain_number
 from protoc.data.options import Wanted
-from protoc.data.schema import LabelColumn, Roles
+from protoc.data.schema import NO_ROLES, LabelColumn
 from protoc.data.sources.piece import Piece, piece_of
 from protoc.data.tables.body import Body
 from protoc.data.tables.bookkeeping import are_fractions, holds_labels
@@ -20,37 +19,35 @@ from protoc.data.tables.rows import TOP_ROWS, Row, Table
 from protoc.support.errors import InputError
 
 
-def read_lines(
-    table: Table, numbers: Numbers, wanted: Wanted, warnings: list[str]
-) -> Piece | Table:
-    """The takes. If each line has only one sample, the table comes back unread."""
-    assert wanted.channels
-    name, count, seen = table.name, wanted.channels, list(islice(table.rows, TOP_ROWS))
-    table = replace(table, rows=chain(seen, table.rows))
-    top, has_header, start = find_table(Table(name, iter(seen)), wanted, [])
-    taken = list(start.rows)
-    if not taken:
+def read_lines(table: Table, numbers: Numbers, wanted: Wanted, count: int) -> Piece | None:
+    """Takes of `count` channels. If each line has only one sample, the table is left unread."""
+    name, sample = table.name, Table(table.name, iter(table.peek(TOP_ROWS)))
+    top, has_header = find_table(sample, wanted)
+    if not (rows := list(sample.rows)):
         raise InputError(f"{name} has a header and no rows. It needs a line for each take.")
-    cells = [trimmed(row) for _, row in taken]
-    if has_header or wanted.label or wanted.options.ignore or wanted.roles != Roles():
-        plain = _with_what_is_remembered(wanted, top[0] if has_header else [])
-        plain = _with_its_label(plain, top[0] if has_header else [], cells)
+    header = top[0] if has_header else []
+    # In ARFF, a row may have nothing but missing values.
+    cells = [filled for _, row in rows if (filled := trimmed(row))]
+    if has_header or wanted.label or wanted.options.ignore or wanted.roles != NO_ROLES:
+        plain = _with_its_label(_with_what_is_remembered(wanted, header), header, cells)
         columns = choose_columns(top, has_header, name, plain)
         if len(columns.features) == count:
-            return table
-        _check_count(len(columns.features), count, f"{name}, line {taken[0][0]}")
-        rest = find_table(table, wanted, warnings)[2]
-        body = Body(rest, columns, numbers, replace(plain, is_log=False), [])
-        warnings += columns.warnings
+            return None
+        _check_count(len(columns.features), count, f"{name}, line {rows[0][0]}")
+        find_table(table, wanted)
+        body = Body(table, columns, numbers, replace(plain, is_log=False))
+        table.warnings += columns.warnings
         return _of_table(body, columns, name, count)
     if all(len(row) == count for row in cells):
-        return table
+        return None
     label_at = _label_end(cells, wanted)
-    rows = find_table(table, wanted, warnings)[2].rows
-    takes = [_take(row, label_at, numbers, name, count) for row in rows]
+    find_table(table, wanted)
+    takes = [_take(row, label_at, numbers, name, count) for row in table.rows]
     sizes = [len(take.samples) for take in takes]
     if len(sizes) > 2 and len(set(sizes[:-1])) == 1 and sizes[-1] < sizes[0]:
-        warnings.append(f"The last line of {name} is shorter than the others, and may be cut off.")
+        table.warnings.append(
+            f"The last line of {name} is shorter than the others, and may be cut off."
+        )
     column = None if label_at is None else LabelColumn(None, count if label_at else 0)
     return replace(piece_of(takes, name), column=column)
 
@@ -71,10 +68,8 @@ def _with_its_label(wanted: Wanted, header: list[str], top: list[list[str]]) -> 
     """A table's labels are in its last column by default, but here that may be a reading."""
     if wanted.label or wanted.path_may_label or any(map(is_label_name, header)):
         return wanted
-    at, is_first_free = (
-        _label_end(top, wanted),
-        not wanted.options.ignore and wanted.roles == Roles(),
-    )
+    at = _label_end(top, wanted)
+    is_first_free = not wanted.options.ignore and wanted.roles == NO_ROLES
     if at == 0 and is_first_free and is_numeric(top[0][0]):
         return replace(wanted, label="1")
     return replace(wanted, path_may_label=at is None)
@@ -109,7 +104,7 @@ def _end_in_classes(rows: list[list[str]]) -> bool:
     if are_fractions([cells[-1] for cells in rows]):
         return False
     values = np.array([[float(plain_number(cell) or 0) for cell in cells] for cells in rows])
-    return not ends_in_a_reading(values)
+    return not ends_in_a_reading(values[:, :-1], values[:, -1])
 
 
 def _take(row: Row, label_at: int | None, numbers: Numbers, name: str, count: int) -> Series:

@@ -4,7 +4,7 @@ import os
 import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -69,7 +69,7 @@ def natural(name: str) -> tuple[list[str | int], str]:
 class Listing:
     """The `files` of some sources in natural order, and the names of what is `unread`.
 
-    Unless it `opens_archives`, an archive is listed as a file, and nothing at all is read.
+    Unless it `opens_archives`, an archive in a folder is listed as a file, and is not read.
     """
 
     def __init__(self, sources: Sources, opens_archives: bool = True) -> None:
@@ -91,14 +91,12 @@ class Listing:
         with explained(path, "read"):
             size = path.stat().st_size
         self._note(real, name)
-        if not self._opens_archives or (path.is_file() and not self.is_one_file):
-            file = File(
-                name, tuple(above), last, 0, size, partial(self._read, str(path)), str(path)
-            )
+        file = File(name, tuple(above), last, 0, size, partial(self._read, str(path)), str(path))
+        if path.is_file() and not self.is_one_file:
             yield from self._opened(file, 1, 1)
             return
         content = bounds.read_content(path)  # A pipe can be read only once.
-        file = File(name, tuple(above), last, 0, size, lambda: content, str(path))
+        file = replace(file, read=lambda: content)
         if is_folder_archive(content, name):
             self.is_one_file = False
             yield from self._archive(file, 1, 1)

@@ -20,7 +20,6 @@ _PARTS = {
     **dict.fromkeys(("test", "testing"), TESTING),
 }
 _ENDING = re.compile(r"(?i)(?:^|[-_. ])(train|training|test|testing)$")
-_UNLISTED = Listed("", None)
 
 
 class Place(NamedTuple):
@@ -36,18 +35,14 @@ class Place(NamedTuple):
 
 def places_of(files: Sequence[File], listed: Mapping[File, Listed]) -> list[Place]:
     shared = shared_depth([file.folders for file in files])
-    places = [_place(file, shared, listed.get(file, _UNLISTED)) for file in files]
+    places = [_place(file, shared, listed.get(file, Listed())) for file in files]
     if _are_parted(places):
         return places
     # Beside bus and car, train is a class.
-    return [
-        place._replace(
-            folders=_unparted(file.folders[:shared]) + file.folders[shared:],
-            stem=file.stem,
-            part=None,
-        )
-        for place, file in zip(places, files, strict=True)
-    ]
+    for at, file in enumerate(files):
+        folders = _unparted(file.folders[:shared]) + file.folders[shared:]
+        places[at] = Place(file, folders, file.stem, None, places[at].listed)
+    return places
 
 
 def split(places: list[Place]) -> tuple[list[Place], list[Place]]:
@@ -99,22 +94,18 @@ def listed_files(
     lists = list(filter(is_labels_list, everything))
     if not lists:
         return {}, []
-    entries = {
-        (*one.folders, *composed(path).split("/")): listed
-        for one in lists
-        for path, listed in _entries(one).items()
-    }
+    entries = {}
+    for one in lists:
+        values = json_values(Content(one.read(), one.name))
+        for path, entry in read_info_labels(values, one.name).items():
+            entries[*one.folders, *composed(path).split("/")] = entry
     exports, found = {one.folders for one in lists}, {}
     for file in files:
         if listed := entries.get((*file.folders, file.last)):
             found[file] = listed
         elif file.folders in exports and (label := label_of(file.stem)):
-            found[file] = Listed(label, None)
+            found[file] = Listed(label)
     there = {(*file.folders, file.last) for file in everything}
     missing = [path[-1] for path in entries if path not in there]
     told = f"{lists[0].name} lists files that are not there: {some(missing, 3)}."
     return found, [told] * bool(missing)
-
-
-def _entries(file: File) -> dict[str, Listed]:
-    return read_info_labels(json_values(Content(file.read(), file.name)), file.name)

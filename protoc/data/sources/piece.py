@@ -18,7 +18,6 @@ from protoc.support.words import counted, some
 
 # What the clock is called in a format that only states a rate.
 TIME = "time"
-_NO_PLACES = np.zeros(0, int)
 
 
 class Channels(NamedTuple):
@@ -46,12 +45,13 @@ class Channels(NamedTuple):
         )
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Piece:
     """`texts` holds whichever of a "label", "group" and "recording" the file has for each sample.
 
-    `starts` holds the first sample of each take, if the format or --channels marks takes.
-    `blanks` are the samples that follow a blank line.
+    `starts` holds the first sample of each take, if the format or --channels marks takes, and is
+    otherwise set by `find_takes`. `blanks` are the samples that follow a blank line. `from_path`
+    is the "label" and "group" that `name_files` finds in the file's path.
     """
 
     name: str
@@ -60,8 +60,9 @@ class Piece:
     texts: dict[str, np.ndarray] = field(default_factory=dict)
     times: Times | None = None
     starts: np.ndarray | None = None
-    blanks: np.ndarray = field(default_factory=lambda: _NO_PLACES)
+    blanks: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     column: LabelColumn | None = None
+    from_path: dict[str, str] = field(default_factory=dict)
 
     @property
     def channels(self) -> Channels:
@@ -93,7 +94,7 @@ def piece_of(takes: Sequence[Series], name: str) -> Piece:
     return Piece(name, x, first.names, texts, times, starts)
 
 
-def chosen(piece: Piece, wanted: Wanted) -> Piece:
+def without_ignored(piece: Piece, wanted: Wanted) -> Piece:
     """What --ignore leaves of takes from a format that has channels, and no other columns."""
     if wanted.roles.group or wanted.roles.recording or (wanted.label and not wanted.schema):
         raise InputError(

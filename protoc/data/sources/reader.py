@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 
@@ -16,12 +15,12 @@ from protoc.data.numbers import Numbers, is_numeric
 from protoc.data.options import Wanted
 from protoc.data.sources.lines import read_lines
 from protoc.data.sources.listing import File
-from protoc.data.sources.piece import Piece, chosen, piece_of
+from protoc.data.sources.piece import Piece, piece_of, without_ignored
 from protoc.data.tables.body import Body
 from protoc.data.tables.columns import Columns, choose_columns, columns_named
-from protoc.data.tables.header import body_below, find_table
+from protoc.data.tables.header import find_table, skip_restarts
 from protoc.data.tables.rows import Table
-from protoc.data.text import BLANKS, folded, folded_warnings
+from protoc.data.text import BLANKS, folded, merged_warnings
 from protoc.support.errors import InputError
 
 # Files that start with the same of these marks have the same separator.
@@ -54,7 +53,7 @@ def read_files(files: Sequence[File], wanted: Wanted) -> tuple[dict[File, Piece]
                 "cut off. Check its last reading."
             )
     reader.check_ignored(files[0].name)
-    warnings += folded_warnings(unfinished) * (len(unfinished) < len(files) / 2)
+    warnings += merged_warnings(unfinished) * (len(unfinished) < len(files) / 2)
     return pieces, warnings + reader.warnings()
 
 
@@ -105,16 +104,15 @@ class _Reader:
         marks = bytes(mark for mark in _MARKS if mark in content[:_TELLING_BYTES])
         table = read_file(Content(content, name, self._separated.get(marks, self._wanted)))
         if isinstance(table, list):
-            return chosen(piece_of(table, name), self._wanted)
+            return without_ignored(piece_of(table, name), self._wanted)
         assert isinstance(table, Table)
         if table.n_lines and marks not in self._separated:
             options = replace(self._wanted.options, separator=table.separator)
             self._separated[marks] = replace(self._wanted, options=options)
         if (key := (table.separator, b"," in marks)) not in self._numbers:
             self._numbers[key] = Numbers(self._wanted.options.decimal, table.separator), name
-        warnings = list(table.warnings)
-        piece = self._piece(table, self._numbers[key][0], warnings)
-        for warning in warnings:
+        piece = self._piece(table, self._numbers[key][0])
+        for warning in table.warnings:
             kind = re.sub(r"[Ll]ine [\d,]+", "", warning.replace(name, ""))
             self._warnings.setdefault(kind, []).append(warning)
         return piece
@@ -129,41 +127,40 @@ class _Reader:
 
     def warnings(self) -> list[str]:
         """Each is given once, however many files it is true of."""
-        alike = [one for kind in self._warnings.values() for one in folded_warnings(kind)]
+        alike = [one for kind in self._warnings.values() for one in merged_warnings(kind)]
         marks = [one for numbers, name in self._numbers.values() for one in numbers.warnings(name)]
-        return alike + folded_warnings(marks)
+        return alike + merged_warnings(marks)
 
-    def _piece(self, table: Table, numbers: Numbers, warnings: list[str]) -> Piece:
-        if self._wanted.channels:
-            found = read_lines(table, numbers, self._wanted, warnings)
-            if isinstance(found, Piece):
-                return found
-            table = found
-        columns, table = self._layout(table, warnings)
-        body = Body(table, columns, numbers, self._wanted, warnings)
+    def _piece(self, table: Table, numbers: Numbers) -> Piece:
+        wanted = self._wanted
+        if wanted.channels and (piece := read_lines(table, numbers, wanted, wanted.channels)):
+            return piece
+        columns = self._layout(table)
+        body = Body(table, columns, numbers, wanted)
         names, texts, blanks = columns.feature_names, body.spelled(), _after_blanks(body.lines)
         return Piece(
             table.name, body.x, names, texts, body.times, None, blanks, columns.label_column
         )
 
-    def _layout(self, table: Table, warnings: list[str]) -> tuple[Columns, Table]:
-        """The columns, and the rows below the header."""
-        if not (first := next(table.rows, None)):
+    def _layout(self, table: Table) -> Columns:
+        """Works out the columns, and moves the table on to its body."""
+        if not (first := table.peek(1)):
             raise InputError(f"{table.name} is empty. Delete it, or record it again.")
-        cells = tuple(cell.strip(BLANKS) for cell in first[1])
-        if columns := self._columns.get(cells):
-            return columns, body_below(table, list(cells), [], len(cells), warnings)
-        table = replace(table, rows=chain([first], table.rows))
+        cells = [cell.strip(BLANKS) for cell in first[0][1]]
+        if columns := self._columns.get(tuple(cells)):
+            next(table.rows)
+            skip_restarts(table, cells, [], len(cells))
+            return columns
         columns = self._columns.get(len(cells))
         if columns and all(is_numeric(cells[at]) for at in columns.features):
-            return columns, table
-        top, has_header, table = find_table(table, self._wanted, warnings)
+            return columns
+        top, has_header = find_table(table, self._wanted)
         key = tuple(top[0]) if has_header else len(top[0])
         if key not in self._columns:
             wanted = replace(self._as_before(top[0]), has_siblings=True)
             self._columns[key] = choose_columns(top, has_header, table.name, wanted)
-            warnings += self._columns[key].warnings
-        return self._columns[key], table
+            table.warnings += self._columns[key].warnings
+        return self._columns[key]
 
     def _as_before(self, header: list[str]) -> Wanted:
         """A short file with its columns in another order shows too little to be judged afresh."""
@@ -181,5 +178,5 @@ class _Reader:
 
 def _after_blanks(lines: np.ndarray) -> np.ndarray:
     """The rows that follow a blank line. In a double-spaced file, only a wider gap counts."""
-    gaps = lines[1:] - lines[:-1]
+    gaps = np.diff(lines)
     return np.flatnonzero(gaps > gaps.min(initial=2)) + 1

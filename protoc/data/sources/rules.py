@@ -136,25 +136,6 @@ def by_pattern(text: str, places: Sequence[Place]) -> Naming:
     return Naming("names", labels, text, groups if GROUP in text else None)
 
 
-def check_matches(naming: Naming, places: Sequence[Place], is_remembered: bool = False) -> None:
-    """Refuses a pattern that does not match every path."""
-    found = naming.labels if LABEL in (naming.pattern or "") else naming.groups or []
-    missed = [place.file.name for place, text in zip(places, found, strict=True) if not text]
-    if not missed:
-        return
-    option = "The model's --names" if is_remembered else "--names"
-    if len(missed) == len(places):
-        raise InputError(
-            f"{option} '{naming.pattern}' matches no file, such as {missed[0]}. It must match the "
-            "end of each path without its extension, as '{label}_*' matches data/wave_1.csv."
-        )
-    raise InputError(
-        f"{option} '{naming.pattern}' matches only {len(places) - len(missed):,} of "
-        f"{len(places):,} files, and not {some(missed, 3)}. Rename those or move them away, or "
-        "give a pattern that matches all."
-    )
-
-
 def prefix(stem: str) -> str:
     """What is left of wave_12, wave (2) or wave.3fa9 without the part that tells takes apart."""
     start = _DOT.split(stem, maxsplit=1)[0]

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,46 +19,45 @@ FEW_FILES, LONG_ROWS = 2, 2000
 WIDE_LINE = 32
 
 
-class Takes(NamedTuple):
-    """`starts` holds, for each file, the samples at which it is known to start anew."""
+def find_takes(
+    pieces: Sequence[Piece], classes: Sequence[Hashable], wanted: Wanted
+) -> tuple[bool, bool, list[str]]:
+    """Sets each piece's `starts`. Returns whether they are takes, whether blank lines part those,
+    and warnings.
 
-    are_takes: bool
-    has_blocks: bool
-    starts: list[np.ndarray]
-    warnings: list[str]
-
-
-def find_takes(pieces: Sequence[Piece], classes: Sequence[Hashable], wanted: Wanted) -> Takes:
-    """`classes` holds each file's class within its part, or None if it has several or none."""
-    told, files = wanted.options.takes, Counter(classes)
+    `classes` holds each file's class within its part, or None if it has several or none.
+    """
+    files = Counter(classes)
     are_alone = [label is None or files[label] == 1 for label in classes]
     are_split = _are_split(pieces, are_alone, wanted)
-    starts = [
-        np.append(0, piece.blanks if is_split else []).astype(int)
-        if piece.starts is None
-        else piece.starts
-        for piece, is_split in zip(pieces, are_split, strict=True)
-    ]
-    has_blocks = any(are_split)
-    if wanted.schema:
-        return Takes(wanted.needs_takes, has_blocks, starts, [])
-    if told is not None:
-        return Takes(told, has_blocks, starts, [])
-    if has_blocks or any(piece.starts is not None for piece in pieces):
-        return Takes(True, has_blocks, starts, [])
+    has_blocks, are_marked = any(are_split), any(piece.starts is not None for piece in pieces)
+    for piece, is_split in zip(pieces, are_split, strict=True):
+        if piece.starts is None:
+            piece.starts = np.append(0, piece.blanks if is_split else []).astype(int)
+    told = wanted.needs_takes if wanted.schema else wanted.options.takes
+    if told is not None or has_blocks or are_marked:
+        return told is not False, has_blocks, []
 
     sizes, most = [len(piece.x) for piece in pieces], max(files.values())
     are_many = None not in files and most > 1 and max(sizes) > 1
     are_logs = most <= FEW_FILES and min(sizes) >= LONG_ROWS
-    warnings = _line_warnings(pieces[0])
+    warnings, first, width = [], pieces[0], pieces[0].x.shape[1]
+    if width >= WIDE_LINE and not first.channel_names and "label" not in first.texts:
+        warnings.append(
+            f"Each line of {first.name} has {width:,} readings, which are taken for {width:,} "
+            "separate features. If a line is a take, give its number of channels, as in "
+            "--channels 1."
+        )
     if are_many and are_logs and not wanted.is_log:
         warnings.append(
             "Each class has only a few long files, so they are read row by row. Give --window to "
             "slide a window over them, or --takes to make each file one example."
         )
-    elif not are_many:
-        warnings += _blank_warnings(pieces)
-    return Takes(are_many and not are_logs, False, starts, warnings)
+    if not are_many and (gapped := [piece.name for piece in pieces if _count_blocks(piece) > 1]):
+        warnings.append(
+            f"The blank lines in {gapped[0]} are passed over. If they part takes, give --takes."
+        )
+    return are_many and not are_logs, False, warnings
 
 
 def _are_split(pieces: Sequence[Piece], are_alone: list[bool], wanted: Wanted) -> list[bool]:
@@ -88,19 +86,3 @@ def _count_blocks(piece: Piece) -> int:
     if len(sizes) < SURE_BLOCKS:
         is_even &= sizes.max() <= FEW_BLOCKS_RATIO * sizes.min()
     return len(sizes) if is_even else 1
-
-
-def _line_warnings(piece: Piece) -> list[str]:
-    width = piece.x.shape[1]
-    return [
-        f"Each line of {piece.name} has {width:,} readings, which are taken for {width:,} separate "
-        "features. If a line is a take, give its number of channels, as in --channels 1."
-    ] * (width >= WIDE_LINE and not piece.channel_names and "label" not in piece.texts)
-
-
-def _blank_warnings(pieces: Sequence[Piece]) -> list[str]:
-    return [
-        f"The blank lines in {piece.name} are passed over. If they part takes, give --takes."
-        for piece in pieces
-        if _count_blocks(piece) > 1
-    ][:1]

@@ -32,18 +32,17 @@ class Times(NamedTuple):
 
 def read_table(table: Table, wanted: Wanted) -> Dataset:
     """A table that is all the data."""
-    warnings: list[str] = []
-    top, has_header, rest = find_table(table, wanted, warnings)
+    top, has_header = find_table(table, wanted)
     columns = choose_columns(top, has_header, table.name, wanted)
     numbers = Numbers(wanted.options.decimal, table.separator)
-    body = Body(rest, columns, numbers, wanted, warnings)
+    body = Body(table, columns, numbers, wanted)
     texts = body.texts
     return Dataset(
         body.x,
         texts["label"].texts() if "label" in texts else None,
         columns.feature_names,
         columns.label_column if "label" in texts else None,
-        (*warnings, *numbers.warnings(table.name), *columns.warnings, *table.warnings),
+        (*table.warnings, *numbers.warnings(table.name), *columns.warnings),
         groups=texts["group"].numbers() if "group" in texts else None,
         recordings=texts["recording"].numbers() if "recording" in texts else None,
         clock=Clock.of(*body.times) if body.times else None,
@@ -51,15 +50,13 @@ def read_table(table: Table, wanted: Wanted) -> Dataset:
 
 
 class Body:
-    """Reads all the rows, and adds to the `warnings`.
+    """Reads all the rows that are left in a table.
 
     `texts` holds whichever of a "label", "group" and "recording" column the table has, and `lines`
     the line on which each row starts.
     """
 
-    def __init__(
-        self, table: Table, columns: Columns, numbers: Numbers, wanted: Wanted, warnings: list[str]
-    ) -> None:
+    def __init__(self, table: Table, columns: Columns, numbers: Numbers, wanted: Wanted) -> None:
         name, places = table.name, {"label": columns.label, **columns.roles}
         bounds.check_table(table.n_lines - 1, len(columns.features), name)
         self._table, self._columns, self._numbers = table, columns, numbers
@@ -80,7 +77,7 @@ class Body:
             if column.gap and (is_label or not wanted.schema):
                 raise InputError(f"{column.gap} Fill it in, or delete the row.")
             if column.gap and not column.is_empty:
-                warnings.append(column.gap)
+                table.warnings.append(column.gap)
         self.x, self.lines = np.concatenate(self._readings), np.concatenate(self._lines)
         self._readings.clear()
         self.times = None

@@ -143,10 +143,9 @@ def shift_warnings(
             f"{file} has no header, and one column more than the model reads, but column "
             f"{label_at + 1} does not hold its labels. {cure} Or name theirs with --label."
         )
-    is_counter = first != label_at and _unnamed_bookkeeping(cells_of(rows, first))
-    return [f"Column {first + 1} of {file} counts the rows, and is a reading. {cure}"] * bool(
-        is_counter
-    )
+    if first != label_at and _unnamed_bookkeeping(cells_of(rows, first)):
+        return [f"Column {first + 1} of {file} counts the rows, and is a reading. {cure}"]
+    return []
 
 
 def holds_labels(rows: list[list[str]], at: int, labels: tuple[str, ...]) -> bool:

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
 from itertools import chain, islice
 
 from protoc.data.clock import parse_time
@@ -19,13 +18,8 @@ _MISSING = re.compile(r"[-+]?(nan|inf|infinity)|ovf|na|#?n/a|null|none|[?-]|#.+[
 _TELLING_CELLS = 16
 
 
-def find_table(
-    table: Table, wanted: Wanted, warnings: list[str]
-) -> tuple[list[list[str]], bool, Table]:
-    """The cells of its first rows, whether a header is among them, and its body.
-
-    More `warnings` may be added later, while the body is read.
-    """
+def find_table(table: Table, wanted: Wanted) -> tuple[list[list[str]], bool]:
+    """Moves on to the body. Returns the first rows' cells, and whether a header is among them."""
     name, top = table.name, list(islice(table.rows, TOP_ROWS))
     if not top:
         raise InputError(f"{name} is empty. It needs a row for each example.")
@@ -39,45 +33,37 @@ def find_table(
     width = table_width(cells)
     line = top[start][0]
     if start:
-        warnings.append(
+        table.warnings.append(
             f"What lies above line {line} of {name} is taken for a title, and left out. "
             "If the table starts elsewhere, give --skip-lines."
         )
     is_guess = options.header is None and any(map(is_numeric, first))
     if has_header and is_guess and not has_known_name(first, names):
-        warnings.append(
+        table.warnings.append(
             f"Line {line} of {name} is taken for the header, though it has numbers. If it is a row "
             "of data, give --no-header."
         )
     header, below = first[:width] if has_header else [], top[start + has_header :]
-    body = replace(table, rows=chain(below, table.rows))
+    table.rows = chain(below, table.rows)
     if has_header or titles:
-        rows = _without_restarts(iter(below), header, titles, width, name, [])
-        cells[has_header:] = [[cell.strip(BLANKS) for cell in row] for _, row in rows]
-        body = body_below(body, header, titles, width, warnings)
-    return [row[:width] for row in cells], has_header, body
+        skip_restarts(table, header, titles, width)
+        skip_restarts(sample := Table(name, iter(below)), header, titles, width)
+        cells[has_header:] = [[cell.strip(BLANKS) for cell in row] for _, row in sample.rows]
+    return [row[:width] for row in cells], has_header
 
 
-def body_below(
-    table: Table, header: list[str], titles: list[list[str]], width: int, warnings: list[str]
-) -> Table:
-    """The rest of the table, without any repeats of the header and the titles."""
-    rows = _without_restarts(table.rows, header, titles, width, table.name, warnings)
-    return replace(table, rows=rows, above=[header, *titles])
+def skip_restarts(table: Table, header: list[str], titles: list[list[str]], width: int) -> None:
+    """From now on, the table leaves out any repeats of its header and its titles."""
+    table.above = [header, *titles]
+    table.rows = _without_restarts(table.rows, table, width)
 
 
-def _without_restarts(
-    rows: Iterator[Row],
-    header: list[str],
-    titles: list[list[str]],
-    width: int,
-    name: str,
-    warnings: list[str],
-) -> Iterator[Row]:
+def _without_restarts(rows: Iterator[Row], table: Table, width: int) -> Iterator[Row]:
     """Broken rows just before a restart are left out too, with a warning.
 
     What is left out separates takes, as a blank line does.
     """
+    header, *titles = table.above
     if count_numbers(header) >= width:  # A header of numbers alone could be a row of data too.
         header = []
     last, broken, lost = header[-1] if header else "\0", list[Row](), list[int]()
@@ -100,9 +86,9 @@ def _without_restarts(
     yield from broken
     if lost:
         more = f" So are {len(lost) - 1:,} more such lines." * (len(lost) > 1)
-        warnings.append(
-            f"Line {lost[0]} of {name} is left out, as it is no whole row and the table starts "
-            f"again after it, as when a board resets.{more}"
+        table.warnings.append(
+            f"Line {lost[0]} of {table.name} is left out, as it is no whole row and the table "
+            f"starts again after it, as when a board resets.{more}"
         )
 
 

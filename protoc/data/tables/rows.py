@@ -4,8 +4,8 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, field
+from itertools import chain, islice
 
 import numpy as np
 
@@ -78,18 +78,25 @@ class Lines:
         return text
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Table:
     """The rows of a file that are not blank, split into cells as they are asked for.
 
     A text file has a `separator` and `n_lines`, and `lines` if pandas can parse them. Once the rows
-    `above` the body have been found, `rows` holds only the body.
+    `above` the body have been found, `rows` holds only the body. Each step of reading adds to the
+    `warnings`.
     """
 
     name: str
     rows: Iterator[Row]
     separator: str | None = None
     n_lines: int = 0
-    warnings: Sequence[str] = ()
+    warnings: list[str] = field(default_factory=list)
     lines: Lines | None = None
     above: Sequence[list[str]] = ()
+
+    def peek(self, count: int) -> list[Row]:
+        """The next rows, which stay unread."""
+        top = list(islice(self.rows, count))
+        self.rows = chain(top, self.rows)
+        return top
