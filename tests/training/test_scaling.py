@@ -3,7 +3,7 @@ import pytest
 
 from protoc.data import Dataset
 from protoc.training.parts.images import image_side
-from protoc.training.prepare.scaling.plain import fit_shared_scaling
+from protoc.training.prepare.scaling.plain import fit_channel_scaling
 from training.support import digits, task_of
 
 
@@ -78,8 +78,8 @@ def test_a_rare_flag_and_rare_spikes_survive(rng):
 
 def test_a_forced_shared_scaling_covers_every_feature(rng):
     x = rng.normal(size=(500, 6)) * np.arange(1, 7)
-    assert fit_shared_scaling(x.astype(np.float32)).is_shared
-    assert middle_spread(levels_of(x, fit_shared_scaling)).min() >= 3
+    assert fit_channel_scaling(x.astype(np.float32), 1).is_shared
+    assert middle_spread(levels_of(x, lambda x: fit_channel_scaling(x, 1))).min() >= 3
 
 
 def test_images_are_told_from_other_rows_of_a_square_length(rng):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
+from typing import ClassVar
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from protoc.support.errors import InputError
 from protoc.training.assembly import changes
 from protoc.training.assembly.changes import Moves, Space, Span, in_order, plus, times
 from protoc.training.assembly.method import MARGIN, MIN_STEPS, Effort, Method
+from protoc.training.parts.embeddings.projection import fixed_layer, used_features
 from protoc.training.parts.fit import Fit, Progress
 from protoc.training.parts.prototypes.condense import condense, condensing_work
 from protoc.training.parts.rows import Rows
@@ -29,19 +30,25 @@ VOTES = ("plain", "inverse", "gaussian")
 # With more rows, a vote among all of them would take longer to judge than training does.
 MAX_UNCONDENSED = 60_000
 
+# A layer, and a matrix for each class if the recipe asks for those.
+Projection = tuple[Linear, np.ndarray | None]
 
-class Metric(Protocol):
-    """The part that finds the projection. `keeps_all` says that no rows will be condensed."""
+
+class Metric:
+    """Finds the projection. This one takes the principal axes, which only rotate the rows.
+
+    `keeps_all` says that no rows will be condensed.
+    """
 
     # What `tune` may vary in it.
-    space: Space
+    space: ClassVar[Space] = {}
 
-    def learn(
-        self, rows: Rows, recipe: Recipe, keeps_all: bool
-    ) -> tuple[Linear, np.ndarray | None]:
-        """The projection, and a matrix for each class if the recipe asks for those."""
+    def learn(self, rows: Rows, recipe: Recipe, keeps_all: bool) -> Projection:
+        axes = rows.axes(recipe.relevance)[: recipe.width] * used_features(rows, recipe)
+        return fixed_layer(rows, recipe, axes), None
 
-    def work(self, rows: Rows, recipe: Recipe, keeps_all: bool) -> float: ...
+    def work(self, rows: Rows, recipe: Recipe, keeps_all: bool) -> float:
+        return 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,13 +1,11 @@
 """Large-margin nearest neighbours (Weinberger and Saul, NIPS 2005 and ICML 2008)."""
 
 from functools import partial
+from typing import ClassVar
 
-import numpy as np
-
-from protoc.model.layers import Linear
 from protoc.training.assembly.changes import Space, Span
 from protoc.training.assembly.method import Design
-from protoc.training.assembly.neighbors import FIELDS, Neighbors
+from protoc.training.assembly.neighbors import FIELDS, Metric, Neighbors, Projection
 from protoc.training.parts.embeddings.metric_learning import (
     USUAL_ROWS,
     LearnedAxes,
@@ -21,19 +19,16 @@ from protoc.training.recipe import Recipe
 MAX_ROWS = 20_000
 
 
-class LargeMargin:
+class LargeMargin(Metric):
     """A metric that is learned to keep the rows of other classes a margin away."""
 
-    def __init__(self) -> None:
-        self.space: Space = {
-            "targets": (2, 3, 5, 8),
-            "push": Span(0.1, 2, log=True),
-            "passes": (1, 4),
-        }
+    space: ClassVar[Space] = {
+        "targets": (2, 3, 5, 8),
+        "push": Span(0.1, 2, log=True),
+        "passes": (1, 4),
+    }
 
-    def learn(
-        self, rows: Rows, recipe: Recipe, keeps_all: bool
-    ) -> tuple[Linear, np.ndarray | None]:
+    def learn(self, rows: Rows, recipe: Recipe, keeps_all: bool) -> Projection:
         axes = _axes(rows, recipe, keeps_all)
         layer = fixed_layer(rows, recipe, axes.of(rows))
         if recipe.metric == "shared":

@@ -35,9 +35,8 @@ class Grid:
     @property
     def bounds(self) -> tuple[torch.Tensor, torch.Tensor]:
         """Half a step beyond the lowest value and the highest."""
-        return (self.offset - 0.5 - self.top) * self.step, (
-            self.offset - 0.5 + self.top
-        ) * self.step
+        middle = self.offset - 0.5
+        return (middle - self.top) * self.step, (middle + self.top) * self.step
 
     def counts(self, values: torch.Tensor) -> torch.Tensor:
         """The nearest grid values, in steps."""

@@ -43,7 +43,6 @@ class Rows:
     are_varied: bool = False
     # What solvers have worked out from these rows, for later trials to reuse.
     memo: dict[Hashable, Any] = field(default_factory=dict, init=False)
-    _axes: dict[float, torch.Tensor] = field(default_factory=dict, init=False)
     _warped: dict[float, torch.Tensor] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -113,12 +112,12 @@ class Rows:
 
     def axes(self, relevance: float) -> torch.Tensor:
         """Principal axes as rows, leaning toward the directions in which the classes differ."""
-        if relevance not in self._axes:
+        if (key := ("axes", relevance)) not in self.memo:
             x = self.standardized(self.sample, relevance)
             member = self.tensor(self.classes[self.sample] == np.c_[: self.n_classes]).float()
             between = member @ x / member.sum(1, keepdim=True).clamp(min=1).sqrt()
-            self._axes[relevance] = _principal_axes(torch.cat([x, 2 * between]))
-        return self._axes[relevance]
+            self.memo[key] = _principal_axes(torch.cat([x, 2 * between]))
+        return self.memo[key]
 
     def batches(
         self, size: int, recipe: Recipe, rng: np.random.Generator

@@ -1,12 +1,16 @@
-"""Makes varied copies of a take, as the same person might have made it another time."""
+"""Makes the most of a few takes by varied copies, as a person might repeat a movement."""
 
 import re
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 _AXIS = re.compile(r"(?i)(?<![a-z])[xyz](?![a-z])|[xyz](?= *(?:$|[(\[_]))")
+# Copies are made until there are this many examples or samples in all, or so many of each take.
+ENOUGH_EXAMPLES, ENOUGH_SAMPLES, MOST_COPIES = 1500, 1_000_000, 50
 
 
 @dataclass(frozen=True)
@@ -91,3 +95,43 @@ def scaled(take: np.ndarray, gains: np.ndarray | float) -> np.ndarray:
 def _factor(share: float, rng: np.random.Generator, count: int = 1) -> np.ndarray:
     """As likely to be above 1 as below."""
     return (1 + share) ** rng.uniform(-1, 1, count if count > 1 else ())
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """Examples that share a `group` never fall on both sides of validation."""
+
+    samples: np.ndarray
+    label: str
+    group: int
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Each take is an example as it is."""
+
+    takes: Sequence[Example]
+    sensors: list[Axes]
+
+    @property
+    def originals(self) -> Sequence[Example]:
+        """The examples that validation scores."""
+        return self.takes
+
+    def copies(self, how: Variation) -> list[Example]:
+        rng = np.random.default_rng(0)
+        return [self._varied(take, how, rng) for take in to_copy(self.takes, rng)]
+
+    def _varied(self, take: Example, how: Variation, rng: np.random.Generator) -> Example:
+        return replace(take, samples=varied(take.samples, how, self.sensors, rng))
+
+
+def to_copy(takes: Sequence[Example], rng: np.random.Generator) -> Iterator[Example]:
+    """A take for each copy that is to be made. A class with fewer takes gets more of each."""
+    counts = Counter(take.label for take in takes)
+    for label, count in counts.items():
+        own = [take for take in takes if take.label == label]
+        length = sum(len(take.samples) for take in own) / count
+        wanted = min(ENOUGH_EXAMPLES, ENOUGH_SAMPLES / length) / len(counts) - count
+        order = rng.permutation(count)
+        yield from (own[order[at % count]] for at in range(int(min(wanted, MOST_COPIES * count))))

@@ -7,8 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from protoc.data.events import Events
-from protoc.training.prepare.copies import Variation, scaled
-from protoc.training.prepare.examples import Example, Examples, to_copy
+from protoc.training.prepare.copies import Example, Examples, Variation, scaled, to_copy
 from protoc.windows import Takes
 from protoc.windows.takes import held
 

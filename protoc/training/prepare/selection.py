@@ -7,7 +7,6 @@ covariances.
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from protoc.support.limits import Limits
 from protoc.training.limits import timed_on
 from protoc.training.parts.devices import one_thread
 from protoc.training.prepare.allowance import is_within_shares
-from protoc.training.prepare.folds import folds_of
+from protoc.training.prepare.splits import folds_of
 from protoc.windows import AnyFrontend, Feature
 from protoc.windows.frontend import MAX_FEATURES, moments
 
@@ -43,48 +42,28 @@ FAINT, FLUKE = 0.05, 5
 BASICS = ("mean", "deviation", "difference")
 
 
-W = TypeVar("W", bound=AnyFrontend)
-
-
+@one_thread()
 def with_useful_features(
     rows: Dataset, n_apart: float, limits: Limits, needed: Collection[int] = ()
 ) -> Dataset:
-    """The rows with fewer columns. The `needed` channels are read whatever they tell."""
-    window: Any = rows.window
-    assert rows.groups is not None
-    statistics, classes = rows.x[:, : len(window.features)], rows.classes(rows.labels())
-    with one_thread():
-        chosen = select(window, statistics, classes, rows.groups, n_apart, limits, needed)
-    columns = [window.features.index(feature) for feature in chosen.features]
-    x = np.hstack([statistics[:, columns], rows.x[:, len(window.features) :]])
-    return replace(
-        rows, x=np.ascontiguousarray(x), feature_names=chosen.reading_names, window=chosen
-    )
+    """The rows with fewer columns, so that the stream keeps the limits if any choice does.
 
-
-def select(
-    window: W,
-    x: np.ndarray,
-    classes: np.ndarray,
-    groups: np.ndarray,
-    n_apart: float,
-    limits: Limits,
-    needed: Collection[int] = (),
-) -> W:
-    """`x` has a column for each of the window's features. The result fits, if any choice does.
-
-    The rows overlap, so they count as only `n_apart` independent ones.
-
-    A channel that tells the classes apart at all keeps its BASICS while there is room, so that a
-    class which is learned later, or an unknown one, can differ in them.
+    The rows overlap, so they count as only `n_apart` independent ones. The `needed` channels are
+    read whatever they tell. A channel that tells the classes apart at all keeps its BASICS while
+    they fit, so that a class which is learned later, or an unknown one, can differ in them.
     """
+    assert rows.window and rows.groups is not None
+    window, classes = rows.window, rows.classes(rows.labels())
+    x, points = np.hsplit(rows.x, [len(window.features)])
     z = (x - x.mean(axis=0, dtype=np.float64)) / np.maximum(x.std(axis=0, dtype=np.float64), 1)
     telling = dict(zip(window.features, _share_between(z, classes), strict=True))
     faint = min(FAINT + FLUKE * classes.max() / n_apart, 0.5)
     useful = {f.channel for f, share in telling.items() if f.statistic in BASICS and share > faint}
     columns = {feature: at for at, feature in enumerate(window.features)}
     window = _candidates(window, telling, needed)
-    judge = _Gaussians(z[:, [columns[feature] for feature in window.features]], classes, groups)
+    judge = _Gaussians(
+        z[:, [columns[feature] for feature in window.features]], classes, rows.groups
+    )
     backend = backend_for(timed_on(limits))
 
     while len(window.features) > 2 and (units := _removable(window, needed)):
@@ -102,7 +81,10 @@ def select(
         for feature in unit:
             judge.drop(window.features.index(feature))
             window = _without(window, (feature,))
-    return window
+    kept = np.hstack([x[:, [columns[feature] for feature in window.features]], points])
+    return replace(
+        rows, x=np.ascontiguousarray(kept), feature_names=window.reading_names, window=window
+    )
 
 
 class _Gaussians:
@@ -150,7 +132,9 @@ def _share_between(z: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return ((members @ z) ** 2 / members.sum(axis=1, keepdims=True)).sum(axis=0) / len(z)
 
 
-def _candidates(window: W, telling: dict[Feature, float], needed: Collection[int]) -> W:
+def _candidates(
+    window: AnyFrontend, telling: dict[Feature, float], needed: Collection[int]
+) -> AnyFrontend:
     """If there are very many features, keeps those that tell the most by themselves."""
     kept = {feature for channel in needed for feature in moments(channel)}
     for feature in sorted(window.features, key=lambda feature: -telling[feature]):
@@ -159,7 +143,7 @@ def _candidates(window: W, telling: dict[Feature, float], needed: Collection[int
     return replace(window, features=tuple(f for f in window.features if f in kept))
 
 
-def _removable(window: W, needed: Collection[int]) -> list[tuple[Feature, ...]]:
+def _removable(window: AnyFrontend, needed: Collection[int]) -> list[tuple[Feature, ...]]:
     """What can go in one step: a feature, or the mean and deviation of a channel with no other."""
     listed = stream_of(window).listed
     busy = {*needed, *(channel for feature in listed for channel in feature.channels)}
@@ -167,11 +151,11 @@ def _removable(window: W, needed: Collection[int]) -> list[tuple[Feature, ...]]:
     return [*((feature,) for feature in listed), *idle]
 
 
-def _without(window: W, unit: tuple[Feature, ...]) -> W:
+def _without(window: AnyFrontend, unit: tuple[Feature, ...]) -> AnyFrontend:
     return replace(window, features=tuple(f for f in window.features if f not in unit))
 
 
-def _price_in_bytes(window: W, backend: Backend) -> float:
+def _price_in_bytes(window: AnyFrontend, backend: Backend) -> float:
     costs = backend.stream_costs(window)
     state_bytes = costs.input_bytes - window.n_readings
     return state_bytes + WEIGHT_BYTES * len(window.features) + costs.push_cycles / CYCLES_PER_BYTE

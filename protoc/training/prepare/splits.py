@@ -28,14 +28,22 @@ def duplicate_groups(x: np.ndarray) -> np.ndarray:
 def held_out_parts(
     classes: np.ndarray, groups: np.ndarray, rng: np.random.Generator
 ) -> list[np.ndarray]:
-    """The rows that each fold holds out. Classes are spread evenly, and groups stay whole."""
+    """The rows that each fold holds out."""
     n_rows = len(classes)
     if groups.max() == 0:
         groups = np.arange(n_rows)
-    firsts = np.unique(groups, return_index=True)[1]
-    one_will_do = n_rows >= HOLD_OUT_FROM and len(firsts) >= HOLD_OUT_GROUPS_FROM
+    n_groups = len(np.unique(groups))
+    one_will_do = n_rows >= HOLD_OUT_FROM and n_groups >= HOLD_OUT_GROUPS_FROM
     count = max(n_rows // MAX_HELD_OUT, 5) if one_will_do else 3 if n_rows >= 1000 else 5
-    count = min(count, len(firsts))
-    dealt = np.lexsort((rng.random(len(firsts)), classes[firsts]))
-    folds = (np.argsort(dealt) % count)[groups]
+    count = min(count, n_groups)
+    folds = folds_of(classes, groups, count, rng)
     return [np.flatnonzero(folds == fold) for fold in range(1 if one_will_do else count)]
+
+
+def folds_of(
+    classes: np.ndarray, groups: np.ndarray, count: int, rng: np.random.Generator | None = None
+) -> np.ndarray:
+    """The fold of each row. Groups stay whole, and are dealt out class by class."""
+    _, firsts, groups = np.unique(groups, return_index=True, return_inverse=True)
+    within_class = rng.random(len(firsts)) if rng else np.arange(len(firsts))
+    return (np.argsort(np.lexsort((within_class, classes[firsts]))) % count)[groups]

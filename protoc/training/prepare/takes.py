@@ -11,19 +11,11 @@ from protoc.data.arrays import joined
 from protoc.support.errors import InputError
 from protoc.support.limits import Limits
 from protoc.training.parts.devices import one_thread
-from protoc.training.prepare import allowance
-from protoc.training.prepare.channels import (
-    check_width,
-    fit_channels,
-    level_warnings,
-    sample_rate,
-    suspects,
-)
+from protoc.training.prepare import allowance, channels
 from protoc.training.prepare.choice import best_of
-from protoc.training.prepare.copies import VARIATIONS, three_axis_sensors
+from protoc.training.prepare.copies import VARIATIONS, Example, Examples, three_axis_sensors
 from protoc.training.prepare.cutting import SHAPE, Cutting
 from protoc.training.prepare.events import EventExamples, stretches_of
-from protoc.training.prepare.examples import Example, Examples
 from protoc.training.prepare.selection import BASICS, with_useful_features
 from protoc.training.prepare.thresholds import learn_trigger
 from protoc.windows import Takes
@@ -38,20 +30,20 @@ HISTORY_SHARE = 0.2
 
 
 def take_rows(data: Dataset, cutting: Cutting, limits: Limits, is_raw: bool, name: str) -> Dataset:
-    check_width(data, name, "If each line holds a whole take, give --channels.")
+    channels.check_width(data, name, "If each line holds a whole take, give --channels.")
     if is_raw and cutting.features:
         raise InputError("--embedding conv takes a take's shape. Leave out --window-features.")
     runs, timing = log.labelled_runs(data), log.timing_of(data, name)
     _check_classes(data, runs, cutting.background, name)
-    rate, warnings = sample_rate(data, timing, cutting.rate_hz)
-    warnings += [*timing.warnings, *suspects(data, runs)]
+    rate, warnings = channels.sample_rate(data, timing, cutting.rate_hz)
+    warnings += [*timing.warnings, *channels.suspects(data, runs)]
     takes, group_kind = _takes(data, runs)
     if data.groups is not None and group_kind != data.group_kind:
         warnings.append("All the takes are of one group, so validation holds out single takes.")
 
     usual = int(np.median([len(t.samples) for t in takes if t.label != cutting.background]))
-    frontend = Takes(usual, fit_channels(data, TOP_LEVEL, HEADROOM), rate_hz=rate)
-    warnings += level_warnings(data, frontend)
+    frontend = Takes(usual, channels.fit_channels(data, TOP_LEVEL, HEADROOM), rate_hz=rate)
+    warnings += channels.level_warnings(data, frontend)
     examples = Examples(takes, three_axis_sensors(data.feature_names, data.x))
     events = None
     if cutting.events:

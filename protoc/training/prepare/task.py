@@ -28,11 +28,7 @@ from protoc.training.parts.rows import Rows
 from protoc.training.prepare.channels import window_scaling
 from protoc.training.prepare.scaling.choice import common_scaling, losses, mended
 from protoc.training.prepare.scaling.fidelity import Witness
-from protoc.training.prepare.scaling.plain import (
-    fit_channel_scaling,
-    fit_own_scaling,
-    fit_shared_scaling,
-)
+from protoc.training.prepare.scaling.plain import fit_channel_scaling, fit_own_scaling
 from protoc.training.prepare.shape import parse_shape
 from protoc.training.prepare.splits import duplicate_groups
 
@@ -120,7 +116,8 @@ def prepare(data: Dataset, limits: Limits, options: Options) -> Task:
     if window:
         width = len(window.channels)
         shape = (window.n_readings // width, 1, width) if window.is_raw else None
-    scaling, is_common, doubts = _scaling(data, Witness(data.x, classes, groups), shape, gauge)
+    most_bytes = SCALING_SHARE * gauge.limits.budget
+    scaling, is_common, doubts = _scaling(data, Witness(data.x, classes, groups), shape, most_bytes)
     levels = in_batches(lambda x: scaling(x).round().astype(np.uint8), data.x)
     if not np.ptp(levels, axis=0).any():
         raise InputError("Every row has the same readings, so there is nothing to learn from.")
@@ -166,10 +163,10 @@ def _gauge(limits: Limits, output: Output, data: Dataset) -> Gauge:
 
 
 def _scaling(
-    data: Dataset, witness: Witness, layout: Shape | None, gauge: Gauge
+    data: Dataset, witness: Witness, layout: Shape | None, most_bytes: float
 ) -> tuple[Scaling, bool, list[str]]:
     """The scaling, whether the features turned out to share a range, and warnings."""
-    x, window, most_bytes = data.x, data.window, SCALING_SHARE * gauge.limits.budget
+    x, window = data.x, data.window
     common = None if window else common_scaling(x, witness)
     if window:
         scaling = window_scaling(x, window)
@@ -182,7 +179,7 @@ def _scaling(
             f"A scale for each feature would take {scaling_bytes(scaling):,} B of the budget, "
             "so all share one. If their ranges differ, raise --budget or drop features."
         )
-        return fit_shared_scaling(x), False, [warning]
+        return fit_channel_scaling(x, 1), False, [warning]
     names = data.feature_names or [f"feature {at + 1}" for at in range(x.shape[1])]
     # A stream is warned of by its channels, which are what the user can change.
     return scaling, common is not None, [] if window else losses(scaling, witness, names)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.signal import lfilter
 
-from protoc.training.prepare.examples import Example
+from protoc.training.prepare.copies import Example
 from protoc.windows import Takes, Trigger
 from protoc.windows.trigger import MAX_EVENT, MAX_HISTORY, MAX_SMOOTHING_BITS, changes
 

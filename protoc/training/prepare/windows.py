@@ -7,14 +7,8 @@ import numpy as np
 from protoc.data import Dataset, log
 from protoc.support.errors import InputError
 from protoc.support.limits import Limits
+from protoc.training.prepare import channels
 from protoc.training.prepare.allowance import check_size
-from protoc.training.prepare.channels import (
-    check_width,
-    fit_channels,
-    level_warnings,
-    sample_rate,
-    suspects,
-)
 from protoc.training.prepare.cutting import Cutting
 from protoc.training.prepare.selection import with_useful_features
 from protoc.windows import Window
@@ -32,19 +26,21 @@ def window_rows(
     assert cutting.length
     length = int(cutting.length)
     hop = int(cutting.hop or length // 2)
-    check_width(data, name, "With --window, each row must be one sample.")
+    channels.check_width(data, name, "With --window, each row must be one sample.")
     if is_raw and cutting.features:
         raise InputError("--embedding conv takes the raw window. Leave out --window-features.")
     timing = log.timing_of(data, name)
     runs, warnings = log.unbroken_runs(data, timing, length, name)
-    rate, doubts = sample_rate(data, timing, cutting.rate_hz)
-    warnings += doubts + suspects(data, runs) + _lost_labels(data, runs)
+    rate, doubts = channels.sample_rate(data, timing, cutting.rate_hz)
+    warnings += doubts + channels.suspects(data, runs) + _lost_labels(data, runs)
 
-    window = Window(length, hop, fit_channels(data, top_level(length, is_raw)), rate_hz=rate)
+    window = Window(
+        length, hop, channels.fit_channels(data, top_level(length, is_raw)), rate_hz=rate
+    )
     if not is_raw:
         features = tuple(f for f in window.possible if f.statistic in cutting.kinds)
         window = replace(window, features=features)
-    warnings += level_warnings(data, window)
+    warnings += channels.level_warnings(data, window)
     data, runs = log.grouped(replace(data, warnings=(*data.warnings, *warnings)), runs, length, hop)
     spans = log.window_spans(runs, length, _stride(window, runs))
     rows = log.renumbered(log.cut(data, window, runs, spans))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from protoc.training.prepare.folds import folds_of
+from protoc.training.prepare.splits import folds_of
 
 MOST_ROWS = 3000
 PAIRS = 4000

@@ -16,11 +16,6 @@ HEAVY_TAIL = 4.5
 SHORE, LOG_SHORE = 0.15, 8
 
 
-def fit_shared_scaling(x: np.ndarray) -> Scaling:
-    """One scaling for all features, whatever their ranges, where there is no room for a table."""
-    return fit_channel_scaling(x, 1)
-
-
 def fit_channel_scaling(x: np.ndarray, channels: int) -> Scaling:
     """One scaling for each channel of an image or a signal, as a convolution needs."""
     readings = x[:: -(-x.size // MAX_SHARED_READINGS)].reshape(-1, channels)
@@ -36,11 +31,8 @@ def fit_common_range(x: np.ndarray) -> Scaling:
 def fit_own_scaling(x: np.ndarray) -> Scaling:
     """A scaling for each feature."""
     low, high = x.min(axis=0).astype(np.float64), x.max(axis=0).astype(np.float64)
-    x, tails, shores = (
-        x[:: -(-len(x) // MAX_ROWS)],
-        np.zeros((len(low), 2)),
-        np.zeros((2, len(low))),
-    )
+    x = x[:: -(-len(x) // MAX_ROWS)]
+    tails, shores = np.zeros((len(low), 2)), np.zeros((2, len(low)))
     for feature, column in enumerate(x.T):
         column, edges = column.astype(np.float64), (low[feature], high[feature])
         if mainland := _mainland(column):
