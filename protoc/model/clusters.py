@@ -1,17 +1,23 @@
 """Summarises each class's points by the centres of its clusters."""
 
-import numpy as np
+import warnings
 
-from protoc.support.batches import in_batches
+import numpy as np
+from scipy.cluster.vq import kmeans2
 
 LLOYD_ROUNDS = 8
 POINTS_PER_CLUSTER = 100
+# SciPy holds the distance from every point to every centre at once.
+MAX_DISTANCES = 2**25
 
 
 def class_centres(
     points: np.ndarray, classes: np.ndarray, counts: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Up to `counts[c]` centres for each class c, by k-means, and the class of each centre."""
+    """Up to `counts[c]` centres for each class c, by k-means, and the class of each centre.
+
+    A class gets fewer if it has fewer different points.
+    """
     present = np.unique(classes)
     centres = [_centres(points[classes == index], counts[index], rng) for index in present]
     return np.vstack(centres), present.repeat([len(own) for own in centres])
@@ -22,14 +28,8 @@ def _centres(points: np.ndarray, count: int, rng: np.random.Generator) -> np.nda
         return points.mean(axis=0, keepdims=True, dtype=np.float64)
     points = rng.permutation(points)[: POINTS_PER_CLUSTER * count].astype(np.float64)
     centres = rng.permutation(np.unique(points, axis=0))[:count]
-    for _ in range(LLOYD_ROUNDS):
-        nearest = _nearest(points, centres)
-        sums, sizes = np.zeros_like(centres), np.bincount(nearest, minlength=len(centres))[:, None]
-        np.add.at(sums, nearest, points)
-        np.divide(sums, sizes, out=centres, where=sizes > 0)
-    return centres
-
-
-def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    lengths = (centres**2).sum(axis=1)
-    return in_batches(lambda some: (lengths - 2 * some @ centres.T).argmin(axis=1), points)
+    if len(centres) < count:
+        return centres
+    some = points[: MAX_DISTANCES // count]
+    with warnings.catch_warnings(action="ignore"):  # An empty cluster keeps its place.
+        return kmeans2(some, centres, LLOYD_ROUNDS, minit="matrix", check_finite=False)[0]

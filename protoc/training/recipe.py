@@ -61,6 +61,11 @@ class Recipe:
     steps: int = 1000
 
     @property
+    def coarse_bits(self) -> int | None:
+        """The prototypes' bits, if they are too few to leave the rounding to the quantizer."""
+        return self.bits_b if self.bits_b < 7 else None
+
+    @property
     def turns(self) -> int:
         """How many classes each of the user's classes makes in training."""
         return 4 if self.quarter_turns else 1

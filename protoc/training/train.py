@@ -27,9 +27,10 @@ from protoc.training.search.climb import search
 from protoc.training.search.trials import Found
 from protoc.training.settings import Settings
 
-MAX_REFITS = 8
-# The slowest row's time varies from fit to fit, so the first refits keep this share of prototypes.
-GENTLE_SHRINK = 0.92
+MAX_FITS = 8
+# The slowest row's time varies by about a tenth from fit to fit. So under a deadline, each of the
+# first few refits keeps this share of the prototypes, even if the plan allows fewer.
+GENTLE_REFITS, GENTLE_SHRINK = 4, 0.92
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +70,12 @@ def train(
 def finish(found: Found, on_progress: Progress) -> Trained:
     """The steps that follow a search."""
     task, method = found.folds.task, found.method
-    allowance = (1 - found.spent) * method.effort(found.best.recipe).allowance
-    chosen = method.for_final_fit(found.best.recipe, allowance)
+    effort = method.effort(found.best.recipe)
+    allowance = max((1 - found.spent) * effort.allowance, effort.final_work)
+    steps = range(found.best.recipe.steps, effort.final_steps + 1, 25)
+    chosen = method.paced(
+        found.best.recipe, steps, lambda one: method.work(task.rows, one) <= allowance
+    )
     recipe, model, program, costs = fit(found, chosen, on_progress)
     if recipe != chosen:  # The search's figures are for a larger model.
         trial = found.folds.try_recipe(method, recipe)
@@ -89,17 +94,15 @@ def fit(
 ) -> tuple[Recipe, Model, Program, Costs]:
     """Fit all the rows. Should the real program miss a limit, shrink the recipe and fit again."""
     task, method = found.folds.task, found.method
-    for attempt in range(MAX_REFITS):
+    for attempt in range(MAX_FITS):
         model = task.model(method.solve(task.rows, recipe, task.options.seed, on_progress))
         program, real = found.folds.measure(model)
         if task.gauge.accepts(real):
             return recipe, model, program, real
         method = method.corrected(recipe, real)
-        smaller = method.sizing.fill(recipe) or (
-            method.sizing.resized(recipe) if recipe.layers else None
-        )
+        smaller = method.sizing.fill(recipe) or method.sizing.resized(recipe)
         smaller = smaller or first_recipe(method, task)
-        if task.limits.max_ms and attempt < MAX_REFITS // 2 and smaller.width == recipe.width:
+        if task.limits.max_ms and attempt < GENTLE_REFITS and smaller.width == recipe.width:
             least = int(GENTLE_SHRINK * recipe.prototypes)
             smaller = replace(smaller, prototypes=max(smaller.prototypes, least))
         recipe = smaller

@@ -16,8 +16,7 @@ each_method = pytest.mark.parametrize("method", ["protonn", "knn", "lmnn"])
 @pytest.fixture(autouse=True)
 def first_guess_only(monkeypatch, plain_layouts):
     monkeypatch.setattr("protoc.training.assembly.method.Method.usual_allowance", 0.1)
-    monkeypatch.setattr("protoc.training.assembly.method.MIN_STEPS", 100)
-    monkeypatch.setattr("protoc.training.assembly.neighbors.MIN_STEPS", 100)
+    monkeypatch.setattr("protoc.training.search.climb.MIN_STEPS", 100)
 
 
 def odd_columns():

@@ -6,7 +6,7 @@ from sklearn.datasets import make_moons
 from protoc.model.parts import Prototypes, Vote
 from protoc.training.parts.objectives.vote import VoteLoss
 from protoc.training.parts.prototypes.condense import condense
-from protoc.training.parts.prototypes.refine import slope
+from protoc.training.parts.prototypes.learned import slope
 from protoc.training.recipe import Recipe
 from training.support import digits
 

@@ -7,8 +7,8 @@ from torch.nn import functional
 from protoc.data import Dataset
 from protoc.model.layers import Conv, Linear
 from protoc.training.methods.ncm import ToOwnMean
+from protoc.training.parts.batches import Batches
 from protoc.training.parts.embeddings import architecture
-from protoc.training.parts.embeddings.batches import Batches
 from protoc.training.parts.embeddings.network import Network
 from protoc.training.parts.images import Warper
 from protoc.training.parts.objectives import bank

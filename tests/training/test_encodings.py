@@ -94,7 +94,7 @@ def test_ramps_are_not_spent_on_noise_within_classes_that_lie_apart():
     y = rng.integers(4, size=1000)
     x = np.column_stack([1000 * (y // 2), 5 * (y % 2)]) + rng.normal(size=(1000, 2))
     task = task_of(Dataset.from_arrays(x, y))
-    assert not task.scaling.ramps and not task.warnings
+    assert not task.rows.inputs.scaling.ramps and not task.warnings
 
 
 def test_a_feature_that_no_encoding_keeps_is_named():

@@ -13,7 +13,7 @@ def rng():
 
 
 def fit_scaling(x):
-    return task_of(Dataset.from_arrays(x, np.arange(len(x)) % 2)).scaling
+    return task_of(Dataset.from_arrays(x, np.arange(len(x)) % 2)).rows.inputs.scaling
 
 
 def levels_of(x, fit=fit_scaling):

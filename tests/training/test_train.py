@@ -26,7 +26,7 @@ UNO = backend_for("uno")
 @pytest.fixture
 def brief_search(monkeypatch):
     monkeypatch.setattr("protoc.training.assembly.method.Method.usual_allowance", 2.5)
-    monkeypatch.setattr("protoc.training.assembly.method.MIN_STEPS", 150)
+    monkeypatch.setattr("protoc.training.search.climb.MIN_STEPS", 150)
 
 
 def unshaped(**settings):

@@ -8,8 +8,8 @@ import numpy as np
 from protoc.support.errors import InputError
 from protoc.training.assembly.changes import Moves, Space, Span, in_order, plus, times, usual_space
 from protoc.training.assembly.method import MARGIN, Effort, Method
+from protoc.training.parts.batches import Batches, batch_size
 from protoc.training.parts.embeddings import architecture
-from protoc.training.parts.embeddings.batches import Batches, batch_size
 from protoc.training.parts.embeddings.descent import Objective, descend
 from protoc.training.parts.embeddings.network import Network
 from protoc.training.parts.fit import Fit, Progress

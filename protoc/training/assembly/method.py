@@ -4,10 +4,9 @@ The search, the folds and the limits are the same for all methods, and see one o
 """
 
 from abc import ABC, abstractmethod
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -23,8 +22,6 @@ from protoc.training.settings import Settings
 
 # The work that training may usually take, by the number of rows.
 ALLOWANCES = {2000: 10, 4000: 30, 16_000: 50, 60_000: 130, 500_000: 240}
-# No trial is cut shorter than this, whatever the allowance.
-MIN_STEPS = 300
 # Gradient descent brings chance of its own, so a change must win by this many standard errors.
 MARGIN = 1.2
 
@@ -55,6 +52,8 @@ class Effort(NamedTuple):
     timing_steps: int
     # The final fit may take this much work, however little the search has left.
     final_work: float = 0
+    # Whether a trial's share must also cover the work that comes before its first step.
+    counts_setup: bool = True
     folds: int = 5
     # Whether, given no budget, trials can tell how small a model may be.
     tries_sizes: bool = True
@@ -131,27 +130,11 @@ class Method(ABC):
     def corrected(self, recipe: Recipe, real: Costs) -> Self:
         return replace(self, gauge=self.gauge.corrected(self.sizing.outline(recipe), real))
 
-    def for_trials(
-        self, recipe: Recipe, allowance: float, work: Callable[[Recipe], float]
+    def paced(
+        self, recipe: Recipe, steps: range, is_affordable: Callable[[Recipe], bool]
     ) -> Recipe:
-        """`recipe`, made short enough for a search within `allowance`. `work` is a trial's."""
-        effort = self.effort(recipe)
-        return self._paced(recipe, MIN_STEPS, effort.trial_steps, allowance / effort.trials, work)
-
-    def for_final_fit(self, recipe: Recipe, allowance: float) -> Recipe:
-        effort, work = self.effort(recipe), partial(self.work, self.rows)
-        allowance = max(allowance, effort.final_work)
-        return self._paced(recipe, recipe.steps, effort.final_steps, allowance, work)
-
-    def _paced(
-        self,
-        recipe: Recipe,
-        least: int,
-        most: int,
-        allowance: float,
-        work: Callable[[Recipe], float],
-    ) -> Recipe:
-        """`recipe` with as many steps, in fifties, as the allowance covers, or the fixed ones."""
-        counts = range(50, most + 50, 50)
-        fifties = bisect_right(counts, allowance, key=lambda n: work(replace(recipe, steps=n)))
-        return replace(recipe, steps=self.settings.steps or max(min(50 * fifties, most), least))
+        """`recipe` with the most of these `steps` that are affordable, or with the fixed ones."""
+        count = bisect_left(steps, True, key=lambda n: not is_affordable(replace(recipe, steps=n)))
+        return replace(
+            recipe, steps=self.settings.steps or (steps[count - 1] if count else steps.start)
+        )

@@ -1,6 +1,5 @@
 """The frame of the methods that project the rows, and store them or what they condense to."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
@@ -14,7 +13,7 @@ from protoc.support.batches import in_batches
 from protoc.support.errors import InputError
 from protoc.training.assembly import changes
 from protoc.training.assembly.changes import Moves, Space, Span, in_order, plus, times
-from protoc.training.assembly.method import MARGIN, MIN_STEPS, Effort, Method
+from protoc.training.assembly.method import MARGIN, Effort, Method
 from protoc.training.parts.embeddings.projection import fixed_layer, used_features
 from protoc.training.parts.fit import Fit, Progress
 from protoc.training.parts.prototypes.condense import condense, condensing_work
@@ -105,22 +104,9 @@ class Neighbors(Method):
             trial_steps=recipe.steps,
             final_steps=recipe.steps * (3 if self._is_refined(recipe) else 1),
             timing_steps=400,
+            counts_setup=False,
             tries_sizes=not all_fit,
         )
-
-    def for_trials(
-        self, recipe: Recipe, allowance: float, work: Callable[[Recipe], float]
-    ) -> Recipe:
-        while not self.settings.steps and recipe.steps > MIN_STEPS:
-            shorter = replace(recipe, steps=max(recipe.steps * 2 // 3, MIN_STEPS))
-            if work(recipe) - work(replace(recipe, steps=0)) <= allowance / 12:
-                break
-            recipe = shorter
-        return recipe
-
-    def for_final_fit(self, recipe: Recipe, allowance: float) -> Recipe:
-        longer = replace(recipe, steps=self.settings.steps or self.effort(recipe).final_steps)
-        return longer if self.work(self.rows, longer) <= allowance else recipe
 
     def moves(self, recipe: Recipe) -> Moves:
         count, sizing = recipe.neighbors or 1, self.sizing

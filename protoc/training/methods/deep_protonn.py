@@ -6,14 +6,13 @@ from functools import partial
 import numpy as np
 import torch
 
-from protoc.model.clusters import class_centres
 from protoc.model.parts import Prototypes, Vote
 from protoc.training.assembly.embedded import FIELDS, Embedded
 from protoc.training.assembly.method import Design
 from protoc.training.parts.embeddings.descent import Objective
 from protoc.training.parts.fit import Fit
 from protoc.training.parts.objectives.means import squared_distances
-from protoc.training.parts.prototypes.clusters import allot
+from protoc.training.parts.prototypes.clusters import allot, exact_centres
 from protoc.training.recipe import Recipe
 from protoc.training.settings import Settings
 
@@ -55,11 +54,10 @@ class AmongPrototypes(Objective):
         return Fit(self.network.layers(), Prototypes(points[real]), vote)
 
     def _centres(self) -> torch.Tensor:
-        rows, points = self.batches.rows, self.batches.through(self.network).cpu().numpy()
-        centres, own = class_centres(points, rows.classes, self.counts, self.batches.rng)
-        # A class with fewer different rows than prototypes repeats some.
-        chosen = [np.resize(np.flatnonzero(own == c), n) for c, n in enumerate(self.counts) if n]
-        return rows.tensor(centres[np.concatenate(chosen)])
+        batches = self.batches
+        return exact_centres(
+            batches.through(self.network), batches.rows.classes, self.counts, batches.rng
+        )
 
 
 _FIELDS = f"{FIELDS} prototypes neighbors".split()

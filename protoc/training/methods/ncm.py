@@ -7,13 +7,14 @@ from functools import partial
 import numpy as np
 import torch
 
+from protoc.model.clusters import class_centres
 from protoc.model.parts import Prototypes, Vote
 from protoc.support.errors import InputError
 from protoc.training.assembly.embedded import FIELDS, Embedded
 from protoc.training.assembly.method import Design
 from protoc.training.parts.embeddings.descent import Objective
 from protoc.training.parts.fit import Fit
-from protoc.training.parts.objectives.means import RunningMeans, class_means, mean_losses
+from protoc.training.parts.objectives.means import RunningMeans, mean_losses
 from protoc.training.recipe import FEW_VOTERS, Recipe
 from protoc.training.settings import Settings
 
@@ -48,8 +49,11 @@ class ToOwnMean(Objective):
         start = batches.mean.new_zeros(rows.n_classes, recipe.width)
         self.running = RunningMeans(recipe.means, start, recipe.momentum or 0)
         if recipe.means == "exact":
-            means = rows.tensor(class_means(rows.levels, rows.classes, rows.n_classes))
-            self.input_means = (means - batches.mean) * batches.gains
+            # A fold may lack a class, whose mean then stays at zero.
+            means = np.zeros((rows.n_classes, rows.n_features))
+            centres, present = self._means(rows.levels, rows.classes)
+            means[present] = centres
+            self.input_means = (rows.tensor(means) - batches.mean) * batches.gains
 
     def losses(self, points: torch.Tensor, rows: torch.Tensor, step: int) -> torch.Tensor:
         recipe, classes = self.recipe, self.batches.classes[rows]
@@ -64,14 +68,16 @@ class ToOwnMean(Objective):
         return mean_losses(points, means, classes, recipe.distance == "squared", recipe.temperature)
 
     def result(self, settings: Settings) -> Fit:
-        points, classes = self.batches.originals(self.batches.through(self.network))
-        ballots, softness = np.unique(classes), self.recipe.temperature
-        means = Prototypes(class_means(points, classes, self.batches.rows.n_classes)[ballots])
+        centres, ballots = self._means(*self.batches.originals(self.batches.through(self.network)))
+        means, softness = Prototypes(centres), self.recipe.temperature
         # The scores should be the loss's chances, at least between two neighbouring means.
         if self.recipe.distance != "squared":
             nearest = np.sort(means(means.points), axis=1)[:, :2].max(axis=1)
             softness *= max(np.median(nearest), 1e-6) ** 0.5
         return Fit(self.network.layers(), means, Vote(ballots, float(softness**-0.5), FEW_VOTERS))
+
+    def _means(self, points: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return class_centres(points, classes, np.ones(classes.max() + 1, int), self.batches.rng)
 
 
 _FIELDS = f"{FIELDS} means momentum distance".split()

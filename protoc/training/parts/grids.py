@@ -66,10 +66,11 @@ def to_layer(
     return Linear(*arrays, grid.bits, steps[:, 0].cpu().numpy()) if grid else Linear(*arrays)
 
 
-def to_prototypes(points: torch.Tensor, grid: Grid | None) -> Prototypes:
+def to_prototypes(points: torch.Tensor, grid: Grid | None, gamma: float = 1) -> Prototypes:
+    """The `points` and their `grid` may lie in a space that is magnified by `gamma`."""
     if not grid:
-        return Prototypes(points.double().cpu().numpy())
-    step = grid.step.item()
+        return Prototypes(points.double().cpu().numpy() / gamma)
+    step = grid.step.item() / gamma
     return Prototypes(grid.counts(points).double().cpu().numpy() * step, grid.bits, step)
 
 

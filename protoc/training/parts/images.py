@@ -9,8 +9,6 @@ from torch.nn import functional
 from protoc.model.patches import Shape
 
 MIN_SIDE = 8
-MAX_COPIES = 8
-MAX_COPIED_BYTES = 150_000_000
 
 
 def image_side(levels: np.ndarray) -> int | None:
@@ -29,20 +27,6 @@ def image_side(levels: np.ndarray) -> int | None:
 
     below, aside = likeness(side), max(likeness(side - 2), likeness(side + 2))
     return side if likeness(1) > 0.2 and below > max(aside, 0) + 0.2 else None
-
-
-def with_warped_copies(levels: torch.Tensor, side: int, strength: float) -> torch.Tensor:
-    """The images, followed by whole copies of them that are shifted, turned and stretched."""
-    random = torch.Generator().manual_seed(0)
-    copies = min(MAX_COPIES, MAX_COPIED_BYTES // levels.numel())
-    result = levels.repeat(1 + copies, 1)
-    for part in result[len(levels) :].split(256) if copies else ():
-        images = part.view(-1, 1, side, side).float()
-        maps = torch.eye(2, 3) + strength * torch.randn(len(part), 2, 3, generator=random)
-        grid = functional.affine_grid(maps.to(part.device), list(images.shape), align_corners=False)
-        warped = functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
-        part.copy_(warped.round_().flatten(1))
-    return result
 
 
 class Warper:

@@ -1,7 +1,7 @@
 """Training rows as the chip will see them, and what solvers need to know about them."""
 
 import warnings
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,14 +11,9 @@ import torch
 
 from protoc.backends import Backend, Inputs
 from protoc.model.patches import Shape
-from protoc.training.parts.images import with_warped_copies
-from protoc.training.recipe import Recipe
 
 SAMPLE_ROWS = 8000
 FOREST_ROWS = 4000
-# Batches and noise are prepared this many numbers at a time, which spares most calls to torch.
-CHUNK_VALUES = 2**16
-NOISE_VALUES = 2**19
 WINDOW_VARIATION = 0.7
 
 
@@ -43,7 +38,6 @@ class Rows:
     are_varied: bool = False
     # What solvers have worked out from these rows, for later trials to reuse.
     memo: dict[Hashable, Any] = field(default_factory=dict, init=False)
-    _warped: dict[float, torch.Tensor] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.levels)
@@ -119,31 +113,6 @@ class Rows:
             self.memo[key] = _principal_axes(torch.cat([x, 2 * between]))
         return self.memo[key]
 
-    def batches(
-        self, size: int, recipe: Recipe, rng: np.random.Generator
-    ) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
-        """Endless (augmented standardized rows, one-hot classes). Heavy rows come more often."""
-        levels, gains = self._with_warps(recipe.warp), self.gains(recipe.relevance)
-        one_hot = self.tensor(np.eye(self.n_classes))
-        chunk = size * max(CHUNK_VALUES // (size * self.n_features), 1)
-        starts = max(NOISE_VALUES // max(self.n_features, 16), 4096)
-        draws = rng.standard_normal((starts + chunk, self.n_features), np.float32)
-        addends = self.tensor(draws * (recipe.noise * (self.deviation > 0))) - self.mean * gains
-
-        def read(rows: np.ndarray) -> torch.Tensor:
-            return levels.index_select(0, self.tensor(rows)).float()
-
-        while True:
-            for rows in self._shuffled(max(len(self) // chunk, 16) * chunk, rng).reshape(-1, chunk):
-                classes, start = self.classes[rows], rng.integers(starts)
-                x = read(rows + len(self) * rng.integers(len(levels) // len(self), size=chunk))
-                if recipe.variation:
-                    one, other = (read(self.members(classes, rng)) for _ in range(2))
-                    x.add_(one.sub_(other), alpha=recipe.variation)
-                x = torch.addcmul(addends[start : start + chunk], x, gains)
-                y = one_hot.index_select(0, self.tensor(classes))
-                yield from zip(x.split(size), y.split(size), strict=True)
-
     def members(self, classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A random row of each of these classes."""
         order, starts = self._by_class
@@ -153,22 +122,6 @@ class Rows:
     def _by_class(self) -> tuple[np.ndarray, np.ndarray]:
         order = np.argsort(self.classes, kind="stable")
         return order, np.searchsorted(self.classes[order], np.arange(self.n_classes + 1))
-
-    def _shuffled(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        if np.ptp(self.class_weights) > 0:
-            return rng.choice(len(self), count, p=self.weights / len(self))
-        epochs = np.tile(np.arange(len(self)), (-(-count // len(self)), 1))
-        return rng.permuted(epochs, axis=1).ravel()[:count]
-
-    def _with_warps(self, strength: float) -> torch.Tensor:
-        if not (strength and self.side):
-            return self.tensor(self.levels)
-        if strength not in self._warped:
-            self._warped.clear()
-            self._warped[strength] = with_warped_copies(
-                self.tensor(self.levels), self.side, strength
-            )
-        return self._warped[strength]
 
     @cached_property
     def _units(self) -> np.ndarray:

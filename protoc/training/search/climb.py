@@ -1,7 +1,7 @@
 """Chooses a recipe within a fixed amount of work, by changing one thing at a time."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from protoc.training.search.trials import Folds, Found, Trial
 
 # The search may take this share of a method's allowance of work. The final fit has the rest.
 SEARCH_SHARE = 0.72
+# No trial is cut shorter than this, whatever the allowance.
+MIN_STEPS = 300
 # Given no budget, the search starts at this size and then looks above and below it.
 MIDDLE_BUDGET = 8 * KB
 # The alternative starting recipe replaces the default only if it wins by this many standard errors.
@@ -41,8 +43,12 @@ def search(method: Method, folds: Folds, on_progress: Progress) -> Found:
 
 
 def for_trials(method: Method, folds: Folds, recipe: Recipe) -> Recipe:
-    allowance = SEARCH_SHARE * method.effort(recipe).allowance
-    return method.for_trials(recipe, allowance, lambda one: folds.work(method, one))
+    """`recipe`, made short enough for the search to afford the trials that its method wants."""
+    effort = method.effort(recipe)
+    share = SEARCH_SHARE * effort.allowance / effort.trials
+    share += 0 if effort.counts_setup else folds.work(method, replace(recipe, steps=0))
+    steps = range(MIN_STEPS, effort.trial_steps + 1, 50)
+    return method.paced(recipe, steps, lambda one: folds.work(method, one) <= share)
 
 
 @dataclass

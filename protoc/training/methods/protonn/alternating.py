@@ -4,13 +4,14 @@ It minimises the squared error of `Σ_j z_j · exp(−γ²‖Wx − b_j‖²)` a
 B and W in turn, by stochastic gradient steps that are each followed by hard thresholding.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 import torch
 
 from protoc.model.parts import Vote
+from protoc.training.parts.batches import Batches
 from protoc.training.parts.embeddings.projection import (
     first_projection,
     hard_threshold,
@@ -50,7 +51,7 @@ def fit_alternating(
         "b": hard_threshold(b, densities["b"]),
         "z": hard_threshold(z, densities["z"]),
     }
-    batches = rows.batches(BATCH, recipe, rng)
+    batches = Batches(rows, recipe, rng, BATCH, is_quick=True)
     sizes = dict.fromkeys(tables, 1.0)
     rounds = max(recipe.steps // (len(tables) * STRETCHES * STRETCH_STEPS), 1)
     for number in range(rounds):
@@ -88,18 +89,19 @@ def armijo_step(
 
 
 def _take_turn(
-    tables: Tables, name: str, density: float, gamma: float, batches: Iterator[Batch], size: float
+    tables: Tables, name: str, density: float, gamma: float, batches: Batches, size: float
 ) -> float:
     """Improve one table with the others fixed. Returns its first step size."""
 
     def loss(batch: Batch, table: torch.Tensor) -> torch.Tensor:
         return squared_loss(tables | {name: table}, gamma, batch)
 
-    x, targets = map(torch.cat, zip(*(next(batches) for _ in range(ARMIJO_BATCHES)), strict=True))
+    drawn = [batches.draw_labelled() for _ in range(ARMIJO_BATCHES)]
+    x, targets = map(torch.cat, zip(*drawn, strict=True))
     watched, table = partial(loss, (x, targets)), tables[name]
     size = armijo_step(watched, table, density, min(2 * size, 1e4))
     for step in range(STRETCHES * STRETCH_STEPS):
-        gradient = _gradient(partial(loss, next(batches)), table)
+        gradient = _gradient(partial(loss, batches.draw_labelled()), table)
         table = hard_threshold(table - size / (1 + step // STRETCH_STEPS) * gradient, density)
     # Armijo's rule vouches for the first step only. If later ones diverge, the turn is void.
     if not watched(table) <= 1.2 * watched(tables[name]):

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from protoc.model.parts import Vote
+from protoc.training.parts.batches import Batches
 from protoc.training.parts.embeddings.projection import (
     first_projection,
     hard_threshold,
@@ -20,24 +21,21 @@ from protoc.training.parts.embeddings.projection import (
 from protoc.training.parts.fit import Fit, Progress
 from protoc.training.parts.grids import Grid, to_layer, to_prototypes
 from protoc.training.parts.objectives.vote import VoteLoss
-from protoc.training.parts.optimizers import Adam, one_cycle
+from protoc.training.parts.optimizers import Adam, freeze, one_cycle, rounds
 from protoc.training.parts.prototypes.clusters import class_clusters
-from protoc.training.parts.prototypes.relocation import relocate
+from protoc.training.parts.prototypes.learned import (
+    FREEZE_FROM,
+    ROUND_FROM,
+    ROUNDS,
+    LearnedPrototypes,
+)
 from protoc.training.parts.rows import Rows
 from protoc.training.recipe import Recipe
 
 START_NORM = 2.5
 START_GAP, MAX_ZOOM = 1.2, 4.0
 RATE = 0.03
-RELOCATED_SHARE = 0.3
-RELOCATION_ROWS = 4000
-
-# Training is cut into rounds, and whatever is not a gradient step happens between them.
-ROUNDS = 50
 PRUNE_FROM, PRUNE_UNTIL = 5, 25
-RELOCATE_AT = range(6, 28, 3)
-ROUND_FROM = 28
-FREEZE_FROM = 40
 
 
 def batch_size(n_rows: int, steps: int) -> int:
@@ -46,11 +44,11 @@ def batch_size(n_rows: int, steps: int) -> int:
 
 def fit_joint(rows: Rows, recipe: Recipe, rng: np.random.Generator, on_progress: Progress) -> Fit:
     solver = _Solver(rows, recipe, rng)
-    batches = rows.batches(batch_size(len(rows), recipe.steps), recipe, rng)
-    for number in range(ROUNDS):
+    batches = Batches(rows, recipe, rng, batch_size(len(rows), recipe.steps), is_quick=True)
+    for number, stretch in rounds(recipe.steps, ROUNDS):
         solver.prepare_round(number)
-        for step in range(recipe.steps * number // ROUNDS, recipe.steps * (number + 1) // ROUNDS):
-            solver.step(*next(batches), one_cycle(step / recipe.steps))
+        for step in stretch:
+            solver.step(*batches.draw_labelled(), one_cycle(step / recipe.steps))
         on_progress((number + 1) / ROUNDS)
     return solver.result()
 
@@ -73,7 +71,6 @@ class _Solver:
         points, classes = class_clusters(rows, recipe, weights, rng)
         zoom = recipe.gamma or _zoom(rows, recipe, weights, points)
         weights, points = weights * zoom, points * zoom
-        self.loss = VoteLoss(classes, rows.n_classes)
         self.adam = Adam(weights, points, torch.zeros_like(points[0]))
         self.weights, self.points, self.bias = self.adam.values
         self.weight_rates, self.point_rates, bias_rates = self.adam.rates
@@ -81,19 +78,23 @@ class _Solver:
         self.point_rates.fill_(RATE)
         bias_rates.fill_(RATE / 4)
         self.weight_grid: Grid | None = None
-        self.point_grid: Grid | None = None
+        # The prototypes' grid has no zero, so a sparse B is left for the quantizer to round.
+        bits, loss = (
+            recipe.bits_b if recipe.density_b == 1 else None,
+            VoteLoss(classes, rows.n_classes),
+        )
+        self.prototypes = LearnedPrototypes(self.points, self.point_rates, loss, bits, rng)
 
     def step(self, x: torch.Tensor, targets: torch.Tensor, rate: float) -> None:
         """One step of Adam. Gradients pass straight through the rounding."""
         in_weights, in_points, in_bias = self.adam.gradients
         weights = self.weight_grid(self.weights) if self.weight_grid else self.weights
         embedded = torch.addmm(self.bias, x, weights.T)
-        if self.point_grid:
-            clipped = embedded.clamp(-self.edge, self.edge)
-            in_embedded, slope = self.loss.gradients(clipped, self.point_grid(self.points), targets)
+        learned = self.prototypes
+        clipped = embedded.clamp(-learned.edge, learned.edge) if learned.grid else embedded
+        in_embedded, slope = learned.loss.gradients(clipped, learned.rounded, targets)
+        if learned.grid:
             in_embedded *= clipped == embedded
-        else:
-            in_embedded, slope = self.loss.gradients(embedded, self.points, targets)
         in_points.copy_(slope)
         torch.mm(in_embedded.T, x, out=in_weights)
         torch.sum(in_embedded, 0, out=in_bias)
@@ -107,27 +108,25 @@ class _Solver:
             self._rotate()
         if PRUNE_FROM < number <= PRUNE_UNTIL:
             self._prune((number - PRUNE_FROM) / (PRUNE_UNTIL - PRUNE_FROM))
-        if number in RELOCATE_AT and recipe.density_b == 1:
-            self._relocate(RELOCATED_SHARE * (1 - number / ROUND_FROM))
         if number == ROUND_FROM:
-            self._impose_grids()
+            self.weight_grid = Grid.for_weights(self.weights, self.gains, recipe.bits_w)
+        if number == ROUND_FROM and self.prototypes.bits:
+            self._centre()
         if self.weight_grid:
             self.weights.clamp_(*self.weight_grid.bounds)
-        if self.point_grid:
-            self.points.clamp_(-self.edge, self.edge)
-        if number >= FREEZE_FROM:
-            self._freeze(1 / (ROUNDS - number))
+        if number >= FREEZE_FROM and recipe.bits_w < 8:
+            freeze(self.weight_rates, 1.5 / (ROUNDS - number), self.rng)
+        self.prototypes.prepare_round(number, self._draw if recipe.density_b == 1 else None)
 
     def result(self) -> Fit:
         assert self.weight_grid
         gamma = self.recipe.gamma or 1.0
         weight_grid = replace(self.weight_grid, step=self.weight_grid.step / gamma)
-        point_grid = self.point_grid and replace(self.point_grid, step=self.point_grid.step / gamma)
         weights, bias = self.weights / gamma, self.bias / gamma
         return Fit(
             (to_layer(weights, bias, self.rows.mean, self.gains, weight_grid),),
-            to_prototypes(self.points / gamma, point_grid),
-            Vote(self.loss.classes.cpu().numpy(), gamma, self.recipe.neighbors),
+            to_prototypes(self.points, self.prototypes.grid, gamma),
+            Vote(self.prototypes.loss.classes.cpu().numpy(), gamma, self.recipe.neighbors),
         )
 
     def _centre(self) -> None:
@@ -154,31 +153,12 @@ class _Solver:
             self.points.copy_(hard_threshold(self.points, on_the_way(recipe.density_b, 1, done)))
             self.point_rates *= self.points != 0
 
-    def _relocate(self, share: float) -> None:
-        rows, recipe = self.rows, self.recipe
-        count = min(len(rows), RELOCATION_ROWS)
+    def _draw(self, most: int) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        rows, recipe, count = self.rows, self.recipe, min(len(self.rows), most)
         chosen = self.rng.choice(len(rows), count, replace=False, p=rows.weights / len(rows))
         x = rows.standardized(chosen, recipe.relevance)
         embedded = torch.addmm(self.bias, x, self.weights.T)
         # Noise with the covariance W·Wᵀ is what noise on the features would become.
         root = torch.linalg.qr(self.weights.T).R
         noise = rows.tensor(self.rng.standard_normal((count, len(root)))) @ root
-        truth, classes = rows.tensor(rows.classes[chosen]), self.loss.classes
-        noisy, moves = embedded + recipe.noise * noise, int(share * len(classes))
-        relocate(embedded, noisy, truth, self.points, classes, moves, self.rng)
-        self.loss = VoteLoss(classes, rows.n_classes)
-
-    def _impose_grids(self) -> None:
-        self.weight_grid = Grid.for_weights(self.weights, self.gains, self.recipe.bits_w)
-        # The prototypes' grid has no zero, so a sparse B is left for the quantizer to round.
-        if self.recipe.density_b == 1:
-            self._centre()
-            self.point_grid = Grid.for_points(self.points, self.recipe.bits_b)
-            self.edge = self.point_grid.bounds[1].item()
-
-    def _freeze(self, share: float) -> None:
-        """Fix some values for good. One that hovers between two steps would end on either."""
-        coarse = [(self.weight_rates, 1.5 * share)] if self.recipe.bits_w < 8 else []
-        coarse += [(self.point_rates, share)] if self.recipe.bits_b < 7 else []
-        for rates, chance in coarse:
-            rates *= self.rows.tensor(self.rng.random(rates.shape) > chance)
+        return embedded, embedded + recipe.noise * noise, rows.tensor(rows.classes[chosen])

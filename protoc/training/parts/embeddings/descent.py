@@ -10,7 +10,7 @@ from typing import ClassVar
 import torch
 from torch.nn import functional
 
-from protoc.training.parts.embeddings.batches import Batches
+from protoc.training.parts.batches import Batches
 from protoc.training.parts.embeddings.network import Network
 from protoc.training.parts.fit import Fit, Progress
 from protoc.training.parts.optimizers import Adam, Muon, freeze, rounds

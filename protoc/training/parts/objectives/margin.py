@@ -93,8 +93,8 @@ def minimize(objective: MarginLoss, forms: np.ndarray, steps: int, rank: int | N
     """
     size, stretch = FIRST_STEP, FIRST_STRETCH
     while steps > 0:
-        reach = SLACK * objective.margins(forms).max(axis=1)
-        objective.watch(impostors(objective.x, objective.classes, factors(forms, rank), reach))
+        radii = SLACK * objective.margins(forms).max(axis=1)
+        objective.watch(impostors(objective.x, objective.classes, factors(forms, rank), radii))
         loss, gradient = objective(forms)
         before, size = loss, max(size, 10 * SMALLEST_STEP)
         for _ in range(min(stretch, steps)):

@@ -4,7 +4,6 @@ Mensink et al., "Distance-Based Image Classification", 2013.
 Guerriero, Caputo and Mensink, "DeepNCM: Deep Nearest Class Mean Classifiers", 2018.
 """
 
-import numpy as np
 import torch
 from torch.nn import functional
 
@@ -34,14 +33,6 @@ class RunningMeans:
             # A class's first batch has no earlier mean to decay.
             shares = torch.where(self.counts > added, (1 - self.decay) * (added > 0), shares)
         self.values = self.values.lerp(member @ points / added.clamp(min=1), shares)
-
-
-def class_means(points: np.ndarray, classes: np.ndarray, n_classes: int) -> np.ndarray:
-    """A class with no rows has a mean of zero."""
-    means = np.zeros((n_classes, points.shape[1]))
-    for index in np.unique(classes):
-        means[index] = points[classes == index].mean(axis=0, dtype=np.float64)
-    return means
 
 
 def mean_losses(

@@ -1,4 +1,4 @@
-"""The joint solver's loss, with its gradient worked out by hand.
+"""The loss of a soft vote among prototypes, with its gradient worked out by hand.
 
 Prototype j's weight for a point e is `k_j = exp(−‖e − b_j‖²)`. The loss is `−log(own / total)`,
 where `own` sums the weights of the true class and `total` those of all. Its slope in `log k_j`
@@ -18,7 +18,7 @@ class VoteLoss:
     """The loss for prototypes of the given classes."""
 
     def __init__(self, classes: torch.Tensor, n_classes: int) -> None:
-        self.classes = classes
+        self.classes, self.n_classes = classes, n_classes
         self._order = classes.argsort(stable=True)
         every_class = torch.arange(n_classes, device=classes.device)
         self._starts = torch.searchsorted(classes[self._order], every_class)

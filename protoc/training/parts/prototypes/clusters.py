@@ -3,25 +3,12 @@
 import numpy as np
 import torch
 
+from protoc.model.clusters import class_centres
 from protoc.training.parts.rows import Rows
 from protoc.training.recipe import Recipe
 
-ROWS_PER_CLUSTER = 20
-LLOYD_ROUNDS = 4
-
-
-def class_clusters(
-    rows: Rows, recipe: Recipe, weights: torch.Tensor, rng: np.random.Generator
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """Prototypes from k-means within each class, and their classes."""
-    shares = allot(np.bincount(rows.classes, minlength=rows.n_classes), recipe.prototypes)
-    centres = []
-    for index in np.flatnonzero(shares):
-        members = rng.permutation(np.flatnonzero(rows.classes == index))
-        members = members[: 100 + ROWS_PER_CLUSTER * shares[index]]
-        points = rows.standardized(members, recipe.relevance) @ weights.T
-        centres.append(_k_means(points, int(shares[index])))
-    return torch.cat(centres), rows.tensor(np.repeat(np.arange(rows.n_classes), shares))
+# A class is clustered on this many of its rows, and on so many more for each of its prototypes.
+LEAST_ROWS, ROWS_PER_CLUSTER = 100, 20
 
 
 def allot(counts: np.ndarray, prototypes: int) -> np.ndarray:
@@ -32,11 +19,26 @@ def allot(counts: np.ndarray, prototypes: int) -> np.ndarray:
     return present + np.diff(ends, prepend=0).astype(np.int64)
 
 
-def _k_means(points: torch.Tensor, count: int) -> torch.Tensor:
-    centres = points[torch.arange(count) % len(points)]
-    for _ in range(LLOYD_ROUNDS):
-        nearest = torch.cdist(centres, points).argmin(0)
-        member = (nearest == torch.arange(count, device=points.device)[:, None]).float()
-        sizes = member.sum(1, keepdim=True)
-        centres = torch.where(sizes > 0, member @ points / sizes.clamp(min=1), centres)
-    return centres
+def exact_centres(
+    points: torch.Tensor, classes: np.ndarray, counts: np.ndarray, rng: np.random.Generator
+) -> torch.Tensor:
+    """Just `counts[c]` centres for each class c in turn. One with too few points repeats some."""
+    centres, own = class_centres(points.cpu().numpy(), classes, counts, rng)
+    chosen = [np.resize(np.flatnonzero(own == c), count) for c, count in enumerate(counts) if count]
+    return torch.as_tensor(centres[np.concatenate(chosen)]).to(points)
+
+
+def class_clusters(
+    rows: Rows, recipe: Recipe, weights: torch.Tensor, rng: np.random.Generator
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """The recipe's prototypes among the rows as `weights` project them, and their classes."""
+    counts = allot(np.bincount(rows.classes, minlength=rows.n_classes), recipe.prototypes)
+    members = [
+        rng.permutation(np.flatnonzero(rows.classes == index))[
+            : LEAST_ROWS + ROWS_PER_CLUSTER * count
+        ]
+        for index, count in enumerate(counts)
+    ]
+    points = torch.cat([rows.standardized(own, recipe.relevance) @ weights.T for own in members])
+    centres = exact_centres(points, rows.classes[np.concatenate(members)], counts, rng)
+    return centres, rows.tensor(np.arange(rows.n_classes).repeat(counts))

@@ -9,7 +9,7 @@ from protoc.model.clusters import class_centres
 from protoc.model.parts import Prototypes
 from protoc.training.parts.grids import Grid, to_prototypes
 from protoc.training.parts.prototypes.clusters import allot
-from protoc.training.parts.prototypes.refine import BATCH, refine
+from protoc.training.parts.prototypes.learned import REFINING_BATCH, refine
 from protoc.training.parts.prototypes.select import MAX_POINTS, select
 from protoc.training.recipe import Recipe
 
@@ -33,8 +33,7 @@ def condense(
     lie on a grid around zero, so the points should be centred. `metrics` is as in `Model`.
     """
     points, count, how = points.astype(np.float32), recipe.prototypes, recipe.condense
-    bits = recipe.bits_b if recipe.bits_b < 7 else None
-    numbers = None
+    bits, numbers = recipe.coarse_bits, None
     if count >= len(points):
         numbers = np.arange(len(points))
     elif how == "select":
@@ -48,11 +47,8 @@ def condense(
     gamma = (SHARPNESS / _usual_distance(points, kept, rng)) ** 0.5
     if how == "refine" and numbers is None:
         problem = gamma * points, classes, weights, metrics
-        moved, own, grid = refine(
-            *problem, gamma * kept, own, bits, recipe.noise, recipe.steps, rng
-        )
-        grid = grid and replace(grid, step=grid.step / gamma)
-        return to_prototypes(moved / gamma, grid), own, gamma
+        moved = refine(*problem, gamma * kept, own, recipe, rng)
+        return to_prototypes(moved.points, moved.grid, gamma), moved.loss.classes.numpy(), gamma
     tensor = torch.as_tensor(kept)
     prototypes = to_prototypes(tensor, Grid.for_points(tensor, bits) if bits else None)
     return replace(prototypes, row_numbers=numbers), own, gamma
@@ -66,7 +62,7 @@ def condensing_work(n_points: int, recipe: Recipe) -> float:
     if how == "select":
         return 0.05 + count * (1e-4 + min(n_points, MAX_POINTS) * (1 + width / 32) * 1.2e-7)
     clustering = 0.05 + n_points * (1e-5 + count * width * 2e-11)
-    step = 4e-4 + 1.15e-9 * BATCH * count * (7 + 0.2 * width)
+    step = 4e-4 + 1.15e-9 * REFINING_BATCH * count * (7 + 0.2 * width)
     return clustering + (recipe.steps * step + count * 6e-4 if how == "refine" else 0)
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from protoc.backends import Outline
+from protoc.training.parts.batches import batch_size
 from protoc.training.parts.embeddings import architecture
-from protoc.training.parts.embeddings.batches import batch_size
 from protoc.training.parts.embeddings.descent import Objective
 from protoc.training.parts.sizing.sizing import MAX_CHOSEN_PROTOTYPES, Sizing
 from protoc.training.recipe import FEW_VOTERS, Recipe

@@ -43,10 +43,10 @@ def fit_own_scaling(x: np.ndarray) -> Scaling:
     below, above = SHORE * (high - low) * shores
     linear = _covering(low - below, high + above, x)
 
-    median, reach = tails.T
-    heavy = reach > HEAVY_TAIL * median
+    median, far_end = tails.T
+    heavy = far_end > HEAVY_TAIL * median
     with np.errstate(divide="ignore"):
-        finest = np.minimum(2 * LOG_KNEE / median, LOG_LIMIT / reach)
+        finest = np.minimum(2 * LOG_KNEE / median, LOG_LIMIT / far_end)
         finest = np.minimum(finest, FLOAT_OFFSET / np.abs(low))
     exponents = np.floor(np.log2(finest)).clip(-MAX_EXPONENT, MAX_EXPONENT).astype(np.int64)
     heavy &= exponents > linear.exponents
@@ -67,8 +67,8 @@ def share_a_range(x: np.ndarray) -> bool:
         return False
     readings = x[:: -(-x.size // MAX_SHARED_READINGS)].ravel()
     bulk_low, bulk_high = _fences(readings, low.min(), high.max())
-    median, reach = _tail(readings.astype(np.float64), bulk_low)
-    return bool(bulk_high - bulk_low > 0.6 * span and reach <= 3 * HEAVY_TAIL * median)
+    median, far_end = _tail(readings.astype(np.float64), bulk_low)
+    return bool(bulk_high - bulk_low > 0.6 * span and far_end <= 3 * HEAVY_TAIL * median)
 
 
 def _covering(low: np.ndarray, high: np.ndarray, x: np.ndarray) -> Scaling:
@@ -105,5 +105,5 @@ def _tail(column: np.ndarray, low: float) -> tuple[float, float]:
     above = column[column > low] - low
     if len(above) < 10:
         return 1.0, 1.0
-    median, reach = np.quantile(above, [0.5, 0.99], method="lower")
-    return median, reach
+    median, far_end = np.quantile(above, [0.5, 0.99], method="lower")
+    return median, far_end

@@ -1,19 +1,22 @@
 """Draws batches of training rows, the difficult ones more often, and distorts them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 import torch
+from numpy.random import Generator
 
 from protoc.training.parts.images import Warper
 from protoc.training.parts.rows import Rows
 from protoc.training.recipe import Recipe
 
 # What is known of the rows' difficulty is brought up to date after this many batches.
-BATCHES_PER_DRAW = 50
-NOISE_VALUES = 2**19
+BATCHES_PER_DEAL = 50
+# Batches and noise are prepared this many numbers at a time, which spares most calls to torch.
+CHUNK_VALUES, NOISE_VALUES = 2**16, 2**19
 CHUNK_ROWS = 512
+MAX_COPIES, MAX_COPIED_BYTES = 8, 150_000_000
 
 
 def batch_size(n_rows: int) -> int:
@@ -21,20 +24,24 @@ def batch_size(n_rows: int) -> int:
 
 
 class Batches:
-    """Rows come standardized, as `(levels − mean) · gains`."""
+    """Rows come standardized, as `(levels − mean) · gains`.
 
-    def __init__(self, rows: Rows, recipe: Recipe, rng: np.random.Generator) -> None:
+    Where a step `is_quick`, warping would outweigh it, so a few warped copies are made beforehand.
+    """
+
+    def __init__(
+        self, rows: Rows, recipe: Recipe, rng: Generator, size: int = 0, is_quick: bool = False
+    ) -> None:
         self.mean, self.gains = _standardization(rows, recipe)
         self.rows = rows = _with_quarter_turns(rows) if recipe.quarter_turns else rows
-        self.recipe, self.rng, self.size = recipe, rng, batch_size(len(rows))
+        self.recipe, self.rng, self.size = recipe, rng, size or batch_size(len(rows))
         self.levels, self.classes = rows.tensor(rows.levels), rows.tensor(rows.classes)
         self._warper = Warper(rows.shape, rows.device) if rows.shape and recipe.warp else None
+        if is_quick and self._warper:
+            self.levels, self._warper = _with_warped_copies(rows, self._warper, recipe.warp), None
+        self._one_hot = rows.tensor(np.eye(rows.n_classes))
         self._difficulty = rows.tensor(np.ones(len(rows)))
-        self._waiting: list[np.ndarray] = []
-        # Slices of one long draw serve as noise, since drawing it costs more than a step.
-        self._starts = min(NOISE_VALUES, recipe.steps * self.size)
-        count = self._starts + self.size * rows.n_features
-        self._noise = rows.tensor(rng.standard_normal(count, np.float32))
+        self._drawn = self._endless()
 
     @property
     def per_epoch(self) -> int:
@@ -42,20 +49,12 @@ class Batches:
 
     def draw(self) -> tuple[torch.Tensor, torch.Tensor]:
         """A batch of distorted rows, and their numbers."""
-        self._waiting = self._waiting or self._dealt()
-        numbers, recipe = self._waiting.pop(), self.recipe
-        x = self._read(numbers)
-        if recipe.variation:
-            classes = self.rows.classes[numbers]
-            one, other = (self._read(self.rows.members(classes, self.rng)) for _ in range(2))
-            x.add_(one - other, alpha=recipe.variation)
-        if self._warper:
-            x = self._warper(x, recipe.warp, self.rng)
-        x = (x - self.mean).mul_(self.gains)
-        if recipe.noise:
-            start = self.rng.integers(self._starts)
-            x.add_(self._noise[start : start + x.numel()].view_as(x), alpha=recipe.noise)
-        return x, self.rows.tensor(numbers)
+        return next(self._drawn)
+
+    def draw_labelled(self) -> tuple[torch.Tensor, torch.Tensor]:
+        """A batch of distorted rows, and their classes as one-hot rows."""
+        x, numbers = next(self._drawn)
+        return x, self._one_hot.index_select(0, self.classes.index_select(0, numbers))
 
     def record(self, numbers: torch.Tensor, losses: torch.Tensor) -> None:
         """A row is difficult while it is in doubt. One that is surely wrong may be mislabelled."""
@@ -79,16 +78,55 @@ class Batches:
     def _read(self, numbers: np.ndarray) -> torch.Tensor:
         return self.levels.index_select(0, self.rows.tensor(numbers)).float()
 
-    def _dealt(self) -> list[np.ndarray]:
-        """Some batches, in which each row comes as often as it deserves, to within one."""
+    def _endless(self) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+        rows, recipe, rng, size = self.rows, self.recipe, self.rng, self.size
+        chunk = size * max(CHUNK_VALUES // (size * rows.n_features), 1)
+        # Slices of one long draw serve as noise, since drawing it costs more than a step.
+        starts = min(max(NOISE_VALUES // max(rows.n_features, 16), 4096), recipe.steps * size + 1)
+        draws = rng.standard_normal((starts + chunk, rows.n_features), np.float32)
+        addends = (
+            rows.tensor(draws * (recipe.noise * (rows.deviation > 0))) - self.mean * self.gains
+        )
+        while True:
+            dealt = self._dealt()
+            for numbers in np.split(dealt, range(chunk, len(dealt), chunk)):
+                copies = rng.integers(len(self.levels) // len(rows), size=len(numbers))
+                x, start = self._read(numbers + len(rows) * copies), rng.integers(starts)
+                if recipe.variation:
+                    classes = rows.classes[numbers]
+                    one, other = (self._read(rows.members(classes, rng)) for _ in range(2))
+                    x.add_(one.sub_(other), alpha=recipe.variation)
+                if self._warper:
+                    x = self._warper(x, recipe.warp, rng)
+                x = torch.addcmul(addends[start : start + len(x)], x, self.gains)
+                yield from zip(x.split(size), rows.tensor(numbers).split(size), strict=True)
+
+    def _dealt(self) -> np.ndarray:
+        """The rows of some batches. Each comes as often as it deserves, to within one."""
         order, focus = self.rng.permutation(len(self.rows)), self.recipe.focus
         difficulty = self._difficulty.cpu().numpy()
         claims = self.rows.weights * (1 - focus + focus * difficulty / difficulty.mean())
         ends = np.cumsum(claims[order])
-        count = self.size * min(max(self.per_epoch, 4), BATCHES_PER_DRAW)
+        few, many = sorted((max(self.per_epoch, 4), BATCHES_PER_DEAL))
+        count = self.size * (few if focus else many)
         marks = (np.arange(count) + self.rng.random()) * ends[-1] / count
-        chosen = order[np.searchsorted(ends[:-1], marks)]
-        return list(self.rng.permutation(chosen).reshape(-1, self.size))
+        return self.rng.permutation(order[np.searchsorted(ends[:-1], marks)])
+
+
+def _with_warped_copies(rows: Rows, warper: Warper, strength: float) -> torch.Tensor:
+    """The levels, followed by whole warped copies of them. The last result is kept for reuse."""
+    if rows.memo.get("warp") != strength:
+        rng, copies = (
+            np.random.default_rng(0),
+            min(MAX_COPIES, MAX_COPIED_BYTES // rows.levels.size),
+        )
+        rows.memo["warp"], rows.memo["warped"] = (
+            strength,
+            rows.tensor(rows.levels).repeat(1 + copies, 1),
+        )
+        for part in rows.memo["warped"][len(rows) :].split(256) if copies else ():
+            part.copy_(warper(part.float(), strength, rng).round_())
+    return rows.memo["warped"]
 
 
 def _standardization(rows: Rows, recipe: Recipe) -> tuple[torch.Tensor, torch.Tensor]:
