@@ -4,9 +4,12 @@ Their parameters are the options of `protoc train`. A setting left at None is ch
 rows.
 """
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -23,11 +26,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from protoc.data import Dataset
 from protoc.data.arrays import as_takes, joined, label_type
-from protoc.data.bookkeeping import bookkeeping_warnings
 from protoc.data.dataset import Origin
 from protoc.data.labels import lookalikes
+from protoc.data.labels.conflicts import conflict_warnings
 from protoc.data.memory import log_of
-from protoc.outputs.classification import probabilities
+from protoc.data.tables.bookkeeping import bookkeeping_warnings
+from protoc.model.model import load
+from protoc.outputs.classification import Validation, probabilities
+from protoc.support import records
 from protoc.support.errors import warn
 from protoc.support.limits import RESERVED_FLASH, RESERVED_RAM, Limits, parse_size
 from protoc.support.precision import narrowed
@@ -36,6 +42,13 @@ from protoc.training.prepare import Cutting, training_rows
 from protoc.training.prepare.task import MAX_SEED, RowsFor
 from protoc.training.settings import Settings
 from protoc.training.train import train
+
+# A pickle from 0.1.0 names the module of each class in a fitted estimator. These have moved since.
+_MOVED_MODULES = {
+    "protoc.limits": "protoc.support.limits",
+    "protoc.training.validation": "protoc.outputs.classification",
+}
+sys.modules.update({old: sys.modules[new] for old, new in _MOVED_MODULES.items()})
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -65,9 +78,11 @@ class _Classifier(
         """Rows that share one of the `groups` never fall on both sides of validation.
 
         Afterwards `model_` is the `Model` to save or compile, `settings_` holds what was chosen,
-        `validation_` the accuracy on held-out rows, and `warnings_` any doubts about the data.
+        `validation_` the accuracy on held-out rows, and `warnings_` each warning that was issued.
         """
-        return self._train(*self._labelled(X, y, groups))
+        data, classes, names = self._labelled(X, y, groups)
+        conflicts = conflict_warnings(data, data.classes(data.labels()), "X")
+        return self._train(data.warned(*conflicts), classes, names)
 
     def fit_stream(
         self,
@@ -144,6 +159,24 @@ class _Classifier(
         x = self._checked(X)
         return self.model_.transform(x)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds plain values and model.pt, and so names no class but the estimator's."""
+        state = dict(super().__getstate__())
+        if "model_" in state:
+            with TemporaryDirectory() as folder:
+                self.model_.save(path := Path(folder, "model.pt"))
+                state["model_"] = path.read_bytes()
+            state["validation_"] = records.flatten(self.validation_)[0]
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if isinstance(state.get("model_"), bytes):
+            with TemporaryDirectory() as folder:
+                (path := Path(folder, "model.pt")).write_bytes(state["model_"])
+                self.model_ = load(path)
+            self.validation_ = records.rebuild(Validation, state["validation_"], {})
+
     def _labelled(
         self, X: ArrayLike, y: ArrayLike, groups: Any, recordings: Any = None
     ) -> tuple[Dataset, np.ndarray, list[str]]:
@@ -160,10 +193,8 @@ class _Classifier(
         if hasattr(self, "feature_names_in_"):
             data = replace(data, feature_names=tuple(self.feature_names_in_))
         doubts = bookkeeping_warnings(x, data.feature_names) + lookalikes(data, (), "y")
-        warn(doubts)
-        data = replace(data, warnings=tuple(doubts))
         classes, firsts = np.unique(y, return_index=True)
-        return data, classes, np.asarray(data.y)[firsts].tolist()
+        return data.warned(*doubts), classes, np.asarray(data.y)[firsts].tolist()
 
     def _cut(self, log: Dataset, cutting: Cutting, name: str) -> tuple[Dataset, RowsFor]:
         is_raw = self._plain("embedding") == "conv"
@@ -197,6 +228,7 @@ class _Classifier(
         self.settings_, self.warnings_ = trained.method.applied(trained.recipe), trained.warnings
         self._columns = [trained.model.labels.index(name) for name in names]
         self._n_features_out = trained.model.prototypes.points.shape[1]
+        warn(trained.warnings)
         return self
 
     def _plain(self, name: str) -> Any:

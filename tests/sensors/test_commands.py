@@ -8,7 +8,7 @@ from device.direct import compile_project, connected
 from device.support import UNO
 
 import protoc as api
-from protoc.backends.avr.footprint import input_bytes
+from protoc.backends.portable.size import input_bytes
 from protoc.data import read_for_model
 from protoc.device.memory import BoardMemory
 from protoc.device.remote_stream import RemoteStream

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from protoc.backends import backend_for
 from protoc.backends.portable.streams import stream_of
 from protoc.data import Dataset
 from protoc.support.errors import CheckFailed
@@ -114,7 +115,7 @@ def test_the_stream_keeps_to_its_share_of_the_limits(log):
     small = training_rows(log, Cutting(50), limits_of(budget=400), is_raw=False).window
     assert stream_of(small).state_bytes + small.n_readings <= 100
     quick = training_rows(log, Cutting(50), limits_of(max_ms=1), is_raw=False).window
-    assert stream_of(quick).slowest_cycles <= 8000
+    assert backend_for(None).stream_costs(quick).encode_cycles <= 8000
 
 
 def test_a_stream_that_the_board_cannot_hold_is_refused(log):

@@ -1,11 +1,14 @@
 import os
 import pickle
+import re
 from contextlib import suppress
+from pathlib import Path
 from unittest import SkipTest
 
 import numpy as np
 import pandas as pd
 import pytest
+from commands import succeed
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
@@ -18,7 +21,7 @@ from protoc.estimators import KNN, LMNN, NCA, NCM, ProtoNN
 from protoc.training.methods.deep_protonn import DEEP_PROTONN
 from protoc.training.methods.registry import METHODS
 from protoc.training.settings import Settings
-from training.support import blobs, quick
+from training.support import blobs, quick, write_csv
 
 X, Y = blobs(rows=150)
 BRIEF = {"budget": "8kB", "relevance": 0, "steps": 25}
@@ -108,3 +111,36 @@ def test_it_works_in_a_pipeline_under_a_grid_search():
     pipeline = make_pipeline(StandardScaler(), estimator(solver="ridge", gamma=1, penalty=1))
     search = GridSearchCV(pipeline, {"protonn__prototypes": [3, 6]}, cv=2).fit(X, Y)
     assert search.best_score_ > 0.95
+
+
+def test_a_pickle_holds_the_model_file_and_names_no_inner_module():
+    takes = [np.full((30, 1), float(label)) + X[:30, :1] / 99 for label in Y[:18]]
+    for fitted, x in ((estimator().fit(X, Y), X), (KNN().fit_takes(takes, Y[:18]), takes)):
+        content = pickle.dumps(fitted)
+        assert set(re.findall(rb"protoc\.[a-z_.]+", content)) == {b"protoc.estimators"}
+        loaded = pickle.loads(content)
+        assert (loaded.predict_proba(x) == fitted.predict_proba(x)).all()
+        assert (loaded.validation_, loaded.settings_) == (fitted.validation_, fitted.settings_)
+        assert loaded.get_params() == fitted.get_params()
+
+
+def test_pickles_of_the_first_release_still_load_and_compile(tmp_path):
+    """0.1.0 wrote these: a table, a convolution and a stream, each with some rows and answers."""
+    stored = pickle.loads(Path(__file__).with_name("estimators-0.1.0.pickle").read_bytes())
+    for name, (old, x, shares) in stored.items():
+        x = pd.DataFrame(x, columns=old.feature_names_in_) if name == "table" else x
+        for fitted in (old, pickle.loads(pickle.dumps(old))):
+            assert fitted.predict_proba(x) == pytest.approx(shares, abs=1e-6)
+            assert fitted.validation_.accuracy > 0.5
+        protoc.compile(old, "uno", library=tmp_path / name, build=False)
+
+
+def test_it_gives_the_warnings_that_the_command_prints(tmp_path):
+    x, y = np.c_[np.arange(61) % 2, np.arange(61) % 2], np.append(np.arange(60) % 3 // 2, 2)
+    path = write_csv(tmp_path / "rows.csv", x, y)
+    printed = succeed("train", path, "--method", "knn", "-o", tmp_path / "model.pt")["warnings"]
+    with pytest.warns(protoc.ProtocWarning) as issued:
+        kept = KNN().fit(x, y).warnings_
+    assert len(printed) == 4
+    assert [one.replace(path, "X").replace("rows.csv", "X") for one in printed] == list(kept)
+    assert [str(one.message) for one in issued] == list(kept)
