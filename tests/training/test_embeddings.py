@@ -40,7 +40,7 @@ def test_each_method_fits_the_budget_and_is_accurate_in_integers(method, setting
     trained = train(TRAIN, limits_of(BUDGET), Settings(steps=120, **settings), method=method)
     assert [type(layer) for layer in trained.model.layers] == layers
     assert trained.costs.model_bytes <= BUDGET
-    assert integer_accuracy(trained, TEST) > 0.9
+    assert integer_accuracy(trained, TEST) > (0.96 if layers[1:] else 0.94)
 
 
 def test_a_signals_pattern_is_found_wherever_it_lies():

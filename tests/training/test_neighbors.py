@@ -62,7 +62,7 @@ def test_rows_keep_their_numbers_while_there_is_room(no_search, one_fold):
 def test_rows_are_condensed_to_the_budget_at_a_known_cost(no_search, one_fold, method):
     trained = train(FEW, limits_of(1500, "uno"), Settings(steps=100), method=method)
     assert 1300 < trained.costs.model_bytes <= 1500
-    assert integer_accuracy(trained, TEST) > 0.9
+    assert integer_accuracy(trained, TEST) > 0.94
     assert abs(trained.validation.condensing_cost) < 0.07
 
 
@@ -78,7 +78,7 @@ def test_class_metrics_are_planned_for_and_reach_the_program(no_search, one_fold
     assert len(trained.model.metrics) == 10
     assert trained.program.search.metrics
     assert 2500 < trained.costs.model_bytes <= 3000
-    assert integer_accuracy(trained, TEST) > 0.88
+    assert integer_accuracy(trained, TEST) > 0.93
 
 
 @pytest.mark.parametrize("solver", ["joint", "alternating"])
@@ -91,7 +91,7 @@ def test_lmnn_gives_protonn_a_better_start(no_search, one_fold, solver):
         quick(solver=solver, init=init, width=2, steps=1, noise=0) for init in (None, "lmnn")
     )
     usual, started = (accuracy(train(data, None, one).model, data) for one in settings)
-    assert usual < 0.7 < 0.9 < started
+    assert usual < 0.6 < 0.97 < started
 
 
 @pytest.mark.parametrize("method", ["knn", "lmnn"])

@@ -24,7 +24,7 @@ def fitted(solver="joint", seed=0, **settings):
 
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_each_solver_learns_and_depends_only_on_its_seed(solver):
-    assert accuracy(fitted(solver), TEST) > 0.94
+    assert accuracy(fitted(solver), TEST) > 0.96
     first, again, other = (fitted(solver, seed, steps=50).scores(TEST.x) for seed in (1, 1, 2))
     assert (first == again).all()
     assert (first != other).any()
@@ -38,7 +38,7 @@ def test_caps_on_non_zeros_hold(solver):
     assert np.mean(model.layers[0].weights != 0) <= 0.2
     assert np.mean(model.prototypes.points != 0) <= 0.7
     assert np.mean(z != 0) <= 0.3
-    assert accuracy(model, TEST) > (0.8 if solver == "ridge" else 0.9)
+    assert accuracy(model, TEST) > (0.83 if solver == "ridge" else 0.96)
 
 
 def test_a_sparse_w_stays_sparse_and_smaller_in_the_program():
@@ -50,7 +50,7 @@ def test_a_sparse_w_stays_sparse_and_smaller_in_the_program():
 def test_whole_features_are_dropped():
     model = fitted(features=24)
     assert 18 <= model.layers[0].weights.any(axis=0).sum() <= 24
-    assert accuracy(model, TEST) > 0.92
+    assert accuracy(model, TEST) > 0.955
 
 
 @pytest.mark.parametrize(("bits_w", "bits_b", "least"), [(8, 7, 0.96), (4, 4, 0.95), (2, 2, 0.88)])
@@ -71,4 +71,4 @@ def test_training_ends_on_the_grid_that_the_program_keeps(bits_w, bits_b, least)
 def test_a_given_gamma_is_the_models(solver):
     model = fitted(solver, gamma=0.8)
     assert model.vote.gamma == 0.8
-    assert accuracy(model, TEST) > 0.9
+    assert accuracy(model, TEST) > 0.96

@@ -37,7 +37,7 @@ def test_defaults_fill_a_small_budget_well(brief_search):
     progress = []
     trained = train(TRAIN, limits_of(2048, "uno"), on_progress=progress.append)
     assert 1500 < UNO.model_bytes(quantize(trained.model).program) <= 2048
-    assert integer_accuracy(trained, TEST) > 0.965
+    assert integer_accuracy(trained, TEST) > 0.97
     low, high = trained.validation.interval
     assert 0.94 < low < trained.validation.accuracy < high < 1
     assert progress == sorted(progress)
@@ -62,7 +62,7 @@ def test_without_a_budget_an_easy_task_gets_a_tiny_model(brief_search):
 def test_a_deadline_bounds_the_slowest_row_and_is_put_to_use(brief_search):
     trained = train(TRAIN, limits_of(8192, "uno", max_ms=1), unshaped())
     assert 0.6 < UNO.costs(quantize(trained.model).program, TRAIN.x).cycles_bound / 16_000 <= 1
-    assert integer_accuracy(trained, TEST) > 0.9
+    assert integer_accuracy(trained, TEST) > 0.955
 
 
 def test_the_board_keeps_its_reserves(brief_search):

@@ -1,1 +1,0 @@
-from protoc.data.tables.bookkeeping import bookkeeping_warnings, counter_warnings  # noqa: F401
