@@ -223,6 +223,7 @@ class _Classifier(
             device=self.device,
             rows_for=rows_for,
         )
+        assert isinstance(trained.validation, Validation)
         self.classes_, self.validation_ = classes, trained.validation
         self.model_ = replace(trained.model, label_type=label_type(classes))
         self.settings_, self.warnings_ = trained.method.applied(trained.recipe), trained.warnings

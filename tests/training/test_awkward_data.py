@@ -47,7 +47,7 @@ def exclusive_or():
     [
         pytest.param(lambda: blobs(rows=30, classes=2), id="twenty rows"),
         pytest.param(lambda: blobs(features=1, classes=2, spread=0.5), id="one feature"),
-        pytest.param(lambda: blobs(rows=90, features=1000, spread=20), id="a thousand features"),
+        pytest.param(lambda: blobs(rows=180, features=1000, spread=20), id="a thousand features"),
         pytest.param(lambda: blobs(rows=1800, features=12, classes=200), id="200 classes"),
         odd_columns,
         wild_scales,

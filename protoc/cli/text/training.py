@@ -8,8 +8,8 @@ from rich.table import Table
 from protoc.cli.text.events import describe_events
 from protoc.cli.text.stream import report_rows
 from protoc.data import Dataset
+from protoc.training.finish import Trained
 from protoc.training.limits import chip_of
-from protoc.training.train import Trained
 
 if TYPE_CHECKING:
     from protoc.training.tuning.tune import Tuned

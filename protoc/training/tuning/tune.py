@@ -22,6 +22,7 @@ from protoc.support.errors import InputError
 from protoc.support.limits import Limits
 from protoc.training.assembly.changes import Span
 from protoc.training.assembly.method import Method
+from protoc.training.finish import Trained, finish
 from protoc.training.parts.devices import one_thread
 from protoc.training.parts.fit import Progress
 from protoc.training.plan import first_recipe, plan
@@ -30,7 +31,6 @@ from protoc.training.recipe import Recipe
 from protoc.training.search.climb import for_trials
 from protoc.training.search.trials import Folds, Found
 from protoc.training.settings import Settings
-from protoc.training.train import Trained, finish
 from protoc.training.tuning.front import Candidate, pareto_front
 from protoc.training.tuning.study import open_study, storing, study_name
 
