@@ -14,4 +14,6 @@ def backend_for(board: Board | str | None) -> Backend:
     """The back end in the folder that a board names. With no board, that of the usual one."""
     if not isinstance(board, Board):
         board = load_board(board) if board else usual_board()
+    if board.backend == "portable":
+        return Backend(board)
     return import_module(f"{__name__}.{board.backend}.backend").BACKEND(board)

@@ -12,8 +12,8 @@ class Costs:
     # The library's tables, labels and code.
     flash_bytes: int
     # The stack and variables of any call into the library, and those of `model_predict` alone.
-    ram_bytes: int
-    predict_ram_bytes: int
+    ram_bytes: int = 0
+    predict_ram_bytes: int = 0
     # The caller's buffer of encoded readings, or its whole model_stream_t.
     input_bytes: int
 

@@ -1,18 +1,12 @@
 """What protoc knows about a board."""
 
 import json
-import re
 from dataclasses import asdict, dataclass
 
 # `lpm` takes a 16-bit address.
 NEAR_FLASH_BYTES = 64 * 1024
-# What the Arduino core's Serial takes on a chip with USB, beyond what it takes for a USART.
-USB_FLASH_BYTES = 3_584
 _BAUDS = (115_200, 57_600, 38_400, 19_200, 9_600, 4_800)
 _BAUD_TOLERANCE = 0.022
-# Chips with no multiplier or no long jumps, and those of the newer family. They run the plain C.
-_PLAIN_CHIPS = re.compile(r"attiny.*|atxmega.*|at90s.*|at90usb(82|162)|atmega(\d+u2|\d+0[89]|103)")
-_SHORT_JUMPS_BYTES = 8 * 1024
 _USUAL_BACKEND = "avr"
 
 
@@ -58,19 +52,8 @@ class Board:
         return self.mcu is None
 
     @property
-    def runs_assembly(self) -> bool:
-        """The cycle model counts the assembly's instructions, so it knows no other chip."""
-        is_large = self.flash_bytes > _SHORT_JUMPS_BYTES
-        return is_large and not _PLAIN_CHIPS.fullmatch(self.mcu or "")
-
-    @property
     def has_far_flash(self) -> bool:
         return self.flash_bytes > NEAR_FLASH_BYTES
-
-    @property
-    def spare_flash_bytes(self) -> int:
-        """The flash that a model and an ordinary sketch with Serial can share."""
-        return self.flash_bytes - USB_FLASH_BYTES * self.native_usb
 
     @property
     def baud(self) -> int:

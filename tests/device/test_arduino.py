@@ -16,6 +16,7 @@ from sensors.support import make_window
 import protoc
 from device.sketches import build_with_arduino, build_with_platformio, monitor, run_platformio
 from device.support import UNO, make_program
+from protoc.backends.avr.backend import USB_FLASH
 from protoc.boards import load_board
 from protoc.build.package import library_files
 from protoc.data.schema import Schema
@@ -91,7 +92,7 @@ def test_the_example_answers_typed_rows(build, library, builder, board, tmp_path
         for text in (f" {typed(rows[1], ' , ')},\r", "\n" + typed(rows[1], "\t")):
             assert serial.ask(text) == lines[1]
     assert not [name for name in addresses(elf) if name.endswith(("sf3", "sisf"))]
-    usb_bytes = board.flash_bytes - board.spare_flash_bytes
+    usb_bytes = USB_FLASH * board.native_usb
     assert len(flash_image(elf)) < build.manifest["flash_bytes"] + usb_bytes + RESERVED_FLASH
 
 

@@ -97,7 +97,8 @@ def test_the_board_ends_with_its_block():
 
 def test_the_board_ends_when_its_owner_is_killed():
     owner = (
-        "from protoc.boards import load_board; from protoc.device.virtual import VirtualBoard\n"
+        "from protoc.boards import load_board\n"
+        "from protoc.device.avr.virtual import VirtualBoard\n"
         "board = VirtualBoard(load_board('uno')); print(board.pid, flush=True); board.wait()"
     )
     with subprocess.Popen([sys.executable, "-c", owner], stdout=subprocess.PIPE) as process:

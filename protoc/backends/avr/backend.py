@@ -12,10 +12,10 @@ from protoc.backends.avr.matrices import MatrixPlan
 from protoc.backends.avr.planned_cycles import with_cycles
 from protoc.backends.avr.routes import ROUTES, route_of
 from protoc.backends.avr.streams import pushing
+from protoc.backends.backend import Backend
 from protoc.backends.costs import Costs, Sketch
 from protoc.backends.outline import Outline
-from protoc.backends.portable import choices, library, planning, size
-from protoc.backends.portable.backend import PortableBackend
+from protoc.backends.portable import layouts, library, planning, size
 from protoc.backends.portable.network import used_sweeps
 from protoc.backends.portable.tables import Table, tables, total_bytes
 from protoc.backends.portable.validate import MAX_ARRAY_BYTES
@@ -26,25 +26,30 @@ from protoc.windows import Frontend
 
 # What an Arduino sketch that uses Serial needs for itself.
 SKETCH_FLASH, SKETCH_RAM, EXAMPLE_FLASH = 2048, 200, 3500
+# What the Arduino core's Serial takes on a chip with USB, beyond what it takes for a USART.
+USB_FLASH = 3584
 # The stack for the voters that the quantizer may add, if their number is left to it.
 MORE_VOTERS_BYTES = 80
 # The chips whose Arduino boards all have the pins A0 to A5 and an Uno's Timer1.
 _CLASSIC_CHIPS = re.compile(r"atmega(88|168|328|32u4|164|324|644|1284|640|1280|2560)[apb]*")
+# Chips with no multiplier or no long jumps, and those of the newer family. They run the plain C.
+_PLAIN_CHIPS = re.compile(r"attiny.*|atxmega.*|at90s.*|at90usb(82|162)|atmega(\d+u2|\d+0[89]|103)")
+_SHORT_JUMPS_BYTES = 8 * 1024
 _LONGEST_TIMER_CYCLES = 1024 * 65_536
 
 
-class AvrBackend(PortableBackend):
-    @property
-    def toolchain(self) -> str:
-        return "avr"
+class AvrBackend(Backend):
+    toolchain = "avr"
 
     @property
     def counts_cycles(self) -> bool:
-        return self.board.runs_assembly
+        """The cycle model counts the assembly's instructions, so it knows no other chip."""
+        is_large = self.board.flash_bytes > _SHORT_JUMPS_BYTES
+        return is_large and not _PLAIN_CHIPS.fullmatch(self.board.mcu or "")
 
     @property
     def sketch(self) -> Sketch:
-        usb = self.board.flash_bytes - self.board.spare_flash_bytes
+        usb = USB_FLASH * self.board.native_usb
         return Sketch(SKETCH_FLASH + usb, SKETCH_RAM, EXAMPLE_FLASH + usb)
 
     def plan(self, outline: Outline) -> Costs:
@@ -70,7 +75,8 @@ class AvrBackend(PortableBackend):
     def flash_for_model(self, labels: Sequence[str], window: Frontend | None) -> float:
         code = footprint.CODE_BYTES + 2 * footprint.PORTABLE_STAGE_BYTES
         code += pushing(window).code_bytes if window else 0
-        return self.board.spare_flash_bytes - code - size.label_bytes(labels)
+        code += USB_FLASH * self.board.native_usb
+        return self.board.flash_bytes - code - size.label_bytes(labels)
 
     def arrange(self, program: Program, raw: np.ndarray, limits: Limits) -> Program:
         """Within the limits, the least product of bytes and cycles. Past them, the fewest bytes."""
@@ -82,7 +88,7 @@ class AvrBackend(PortableBackend):
             # Under a deadline, whatever the budget has left goes to speed.
             return max(taken, most_bytes), time if limits.max_ms else taken * time
 
-        program = choices.best_layouts(program, cost)
+        program = layouts.best_layouts(program, cost)
         search, vote = program.search, program.vote
         if not isinstance(vote, Tally) or not kernels.has_kernel(search) or search.metrics:
             return program
@@ -97,7 +103,7 @@ class AvrBackend(PortableBackend):
         return in_ram and in_time and costs.model_bytes <= self._most_bytes(program, limits)
 
     def tables(self, program: Program) -> list[Table]:
-        return tables(program, route_of(program.search).tables(program.search))
+        return list(tables(program, route_of(program.search).tables(program.search)))
 
     def costs(self, program: Program, raw: np.ndarray | None = None) -> Costs:
         costs = super().costs(program)
@@ -130,7 +136,6 @@ class AvrBackend(PortableBackend):
             has_assembly=True,
             is_large=is_large,
             ram_bound=footprint.ram_bound(program),
-            has_kernel=kernels.has_kernel,
             plan_of=partial(MatrixPlan.of, program=program),
             kernels=kernels,
             short_path=kernels.takes_short_path(program.encode.entries),

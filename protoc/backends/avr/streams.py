@@ -7,9 +7,9 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import singledispatch
 
-from protoc.backends.portable.streams import Stream, TakeStream, WindowStream, stream_of
+from protoc.backends.portable.streams import Stream, TakeStream, WindowStream
 from protoc.backends.portable.streams.stream import LEVEL_BYTES
-from protoc.windows import Frontend
+from protoc.windows import Frontend, Takes, Window
 
 # What a feature takes for each sample that is added to its sums.
 ADDING_CYCLES = {
@@ -55,18 +55,15 @@ class Pushing:
     answering_cycles: int
 
 
-def pushing(window: Frontend) -> Pushing:
-    return _pushing(stream_of(window))
-
-
 @singledispatch
-def _pushing(stream: Stream) -> Pushing:
+def pushing(window: Frontend) -> Pushing:
     raise NotImplementedError
 
 
-@_pushing.register
-def _of_windows(stream: WindowStream) -> Pushing:
-    window, summing = stream.window, _summing_cycles(stream)
+@pushing.register
+def _of_windows(window: Window) -> Pushing:
+    stream = WindowStream(window)
+    summing = _summing_cycles(stream)
     if window.is_raw:
         ending = MOVE_CYCLES * len(stream.channels) * max(window.length - window.hop, 0)
     else:
@@ -82,9 +79,9 @@ def _of_windows(stream: WindowStream) -> Pushing:
     )
 
 
-@_pushing.register
-def _of_takes(stream: TakeStream) -> Pushing:
-    takes, slots = stream.window, len(stream.channels)
+@pushing.register
+def _of_takes(takes: Takes) -> Pushing:
+    stream, slots = TakeStream(takes), len(takes.used)
     watching = _reading_cycles(stream)
     watching += (TRIGGER_CYCLES + WATCHING_CYCLES * slots) * bool(takes.trigger)
     adding = _summing_cycles(stream) + WIDER_CYCLES * stream.n_wide

@@ -3,13 +3,12 @@
 from typing import Any
 
 from protoc.backends.portable.names import identifiers
-from protoc.backends.portable.network import network_of
 from protoc.backends.portable.streams import stream_of
 from protoc.model.calibration import LEEWAY, RIVAL_ROWS
 from protoc.program import Program, means
 from protoc.program.decision import DOUBT_STEP, STORAGE_BLOCK, record_bytes
 from protoc.program.ops import Conv, Layer, Linear, Pool
-from protoc.windows import Frontend, features, take_features
+from protoc.windows import features, take_features
 from protoc.windows.smoothing import MAX_SMOOTHING
 
 _EEPROM_WRITE_MS = 3.4
@@ -30,23 +29,6 @@ def stream_context(program: Program) -> dict[str, Any]:
         "window_rules": features,
         "take_rules": take_features,
     }
-
-
-def stream_remarks(window: Frontend, role: str) -> dict[int, str]:
-    """What each entry of one of the window's tables stands for."""
-    stream = stream_of(window)
-    if role == "channels":
-        return dict(enumerate(window.names[at] for at in stream.channels))
-    if role == "voids":
-        return dict(enumerate(window.names[at] for at, *_ in stream.voids))
-    return dict(enumerate(map(window.name_of, stream.listed)))
-
-
-def network_context(program: Program) -> dict[str, Any]:
-    if not program.is_network:
-        return {"network": None}
-    notes = [describe_layer(op) for op in program.layers]
-    return {"network": network_of(program.layers), "layer_notes": notes}
 
 
 def describe_layer(op: Layer) -> str:

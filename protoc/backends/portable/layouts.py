@@ -1,9 +1,12 @@
 """The four ways to lay a matrix out in flash. The generated tables describe their bytes."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from protoc.program import Program
 from protoc.program.ops import BYTE_TOP, Blend, Encode, Layout, Linear, Matrix, Search
 
 # Rows are grouped so that their sums fit this many byte registers, which is what is left of 32
@@ -64,6 +67,25 @@ def possible_layouts(matrix: Matrix, sum_bytes: int) -> list[Layout]:
     if matrix.bits == 8 and sum_bytes == 3 and matrix.rows * 3 <= 256:
         layouts.append("sparse_columns")
     return layouts
+
+
+def best_layouts(program: Program, cost: Callable[[Program], Any]) -> Program:
+    """The program with each table in turn in the layout of the least `cost`. No result changes."""
+
+    def matrices(op: Linear | Blend) -> list[Matrix]:
+        return [replace(op.matrix, layout=one) for one in possible_layouts(op.matrix, op.sum_bytes)]
+
+    search = replace(program.search, sparse=False)
+    program = replace(program, search=search)
+    if search.bits == 8 and not search.metrics and np.mean(search.points == Search.ORIGIN) > 1 / 8:
+        program = min(program, replace(program, search=replace(search, sparse=True)), key=cost)
+    if not program.is_network:
+        layers = [replace(program.projection, matrix=one) for one in matrices(program.projection)]
+        program = min((replace(program, layers=(layer,)) for layer in layers), key=cost)
+    if isinstance(program.vote, Blend):
+        votes = [replace(program.vote, matrix=one) for one in matrices(program.vote)]
+        program = min((replace(program, vote=vote) for vote in votes), key=cost)
+    return program
 
 
 def pack_matrix(matrix: Matrix, sum_bytes: int) -> list[bytes]:

@@ -8,6 +8,8 @@ import numpy as np
 from protoc.backends.portable import context
 from protoc.backends.portable.layouts import Passes
 from protoc.backends.portable.names import check_name, comment, identifiers
+from protoc.backends.portable.network import network_of
+from protoc.backends.portable.streams import stream_of
 from protoc.backends.portable.tables import Table, total_bytes
 from protoc.backends.portable.templates import render_as
 from protoc.model.scaling import LOG_KNEE, LOG_LEVELS_PER_OCTAVE
@@ -48,7 +50,8 @@ def _context(program: Program, tables: list[Table]) -> dict[str, Any]:
         "is_large": False,
         "types": _types(program),
         **context.stream_context(program),
-        **context.network_context(program),
+        "network": network_of(program.layers) if program.is_network else None,
+        "describe_layer": context.describe_layer,
         **context.decision_context(program),
         # Names
         "class_identifiers": identifiers(program.labels),
@@ -84,22 +87,24 @@ def _unsigned(top: int) -> str:
 
 def _listing(table: Table, program: Program) -> Iterator[tuple[str, str]]:
     """Lines of numbers. Each piece starts a line, with a remark that says what it belongs to."""
-    remarks = _remarks(table, program)
+    remarks = _remarks(table.role, program)
     for number, piece in enumerate(table.pieces):
         for start in range(0, len(piece), BYTES_PER_LINE):
             line = ", ".join(f"{byte:3}" for byte in piece[start : start + BYTES_PER_LINE])
             yield line, comment(remarks.get(number, "")) if start == 0 else ""
 
 
-def _remarks(table: Table, program: Program) -> dict[int, str]:
-    if table.role == "labels":
-        return dict(enumerate(program.labels))
-    if program.window and table.op is program.window:
-        return context.stream_remarks(program.window, table.role)
-    if table.role == "scaling":
-        names = program.feature_names
-        return dict(enumerate(names[at] for at in program.encode.sources)) if names else {}
-    if table.role == "prototypes" and isinstance(program.vote, Tally):
+def _remarks(role: str, program: Program) -> dict[int, str]:
+    """What the pieces of a table stand for, by their numbers."""
+    if role == "prototypes" and isinstance(program.vote, Tally):
         starts = np.append(0, program.vote.class_ends[:-1]).tolist()
         return dict(zip(starts, program.labels, strict=True))
-    return {}
+    texts = {"labels": list(program.labels)}
+    if names := program.feature_names:
+        texts["scaling"] = [names[at] for at in program.encode.sources]
+    if window := program.window:
+        stream = stream_of(window)
+        texts["channels"] = [window.names[at] for at in stream.channels]
+        texts["voids"] = [window.names[at] for at, *_ in stream.voids]
+        texts["features"] = [window.name_of(feature) for feature in stream.listed]
+    return dict(enumerate(texts.get(role, ())))

@@ -10,7 +10,7 @@ from protoc.backends.portable.layouts import pack_fields, pack_matrix, pack_reco
 from protoc.backends.portable.network import metric_banks, network_of
 from protoc.backends.portable.schedule import Schedule
 from protoc.backends.portable.streams import stream_of
-from protoc.program.ops import Blend, Encode, Layer, Linear, Metrics, Search, Tally
+from protoc.program.ops import Encode, Layer, Metrics, Search, Tally
 from protoc.program.program import Program
 from protoc.windows import Frontend
 
@@ -35,15 +35,20 @@ class Table:
         return sum(map(len, self.pieces))
 
 
-def tables(program: Program, route_tables: Iterable[Table] = ()) -> list[Table]:
+def tables(program: Program, route_tables: Iterable[Table] = ()) -> Iterator[Table]:
     """Every table that counts toward the model's bytes, with any that only a kernel reads."""
-    return [
-        *input_tables(program.encode, program.window),
-        *layer_tables(program.layers, program.search.metrics),
-        *_search_tables(program.search),
-        *route_tables,
-        *_vote_tables(program.vote),
-    ]
+    search, vote, falloff = program.search, program.vote, program.vote.falloff
+    yield from input_tables(program.encode, program.window)
+    yield from layer_tables(program.layers, search.metrics)
+    yield Table("prototypes", search, _prototypes(search))
+    if search.row_numbers is not None:
+        yield Table("row_numbers", search, _numbers(search.row_numbers, ROW_NUMBER_BYTES))
+    yield from route_tables
+    yield Table("falloff", falloff, _numbers(falloff.weights, falloff.weight_bytes))
+    if isinstance(vote, Tally):
+        yield Table("class_ends", vote, _numbers(vote.class_ends, vote.end_bytes))
+    else:
+        yield Table("ballots", vote, pack_matrix(vote.matrix, vote.sum_bytes))
 
 
 def total_bytes(tables: Iterable[Table]) -> int:
@@ -64,32 +69,20 @@ def input_tables(op: Encode, window: Frontend | None) -> Iterator[Table]:
 def layer_tables(layers: tuple[Layer, ...], metrics: Metrics | None) -> Iterator[Table]:
     network = network_of(layers)
     head = network.head
-    if len(layers) == 1 and not metrics:
+    is_lone = len(layers) == 1 and not metrics
+    if is_lone:
         yield Table("weights", head, pack_matrix(head.matrix, head.sum_bytes))
-        yield Table("rescale", head, _rescale(head))
-        return
-    for number, banks in network.banks.items():
-        yield Table("filters", banks, _banks(banks), suffix=f"_{number + 1}")
-    yield Table("rescale", head, _rescale(head))
-    if network.schedule.is_tabled:
+    else:
+        for number, banks in network.banks.items():
+            yield Table("filters", banks, _banks(banks), suffix=f"_{number + 1}")
+    # Last row first, which is the order in which the sums come off the stack.
+    records = pack_records((head.bias, head.sum_bytes), (head.multipliers, 2))
+    yield Table("rescale", head, records[::-1])
+    if not is_lone and network.schedule.is_tabled:
         yield Table("steps", network.schedule, _steps(network.schedule))
     if metrics:
         banks = metric_banks(metrics)
         yield Table("metrics", banks, _banks(banks))
-
-
-def _search_tables(op: Search) -> Iterator[Table]:
-    yield Table("prototypes", op, _prototypes(op))
-    if op.row_numbers is not None:
-        yield Table("row_numbers", op, _numbers(op.row_numbers, ROW_NUMBER_BYTES))
-
-
-def _vote_tables(op: Tally | Blend) -> Iterator[Table]:
-    yield Table("falloff", op.falloff, _numbers(op.falloff.weights, op.falloff.weight_bytes))
-    if isinstance(op, Tally):
-        yield Table("class_ends", op, _numbers(op.class_ends, op.end_bytes))
-    else:
-        yield Table("ballots", op, pack_matrix(op.matrix, op.sum_bytes))
 
 
 def _numbers(values: np.ndarray, size: int) -> list[bytes]:
@@ -101,11 +94,6 @@ def _scaling(op: Encode) -> list[bytes]:
     flags = [(op.logarithmic, 1)] if op.logarithmic.any() else []
     # Negated, so that one add-with-carry both rounds and takes the offset away.
     return pack_records(*flags, (op.exponents, 1), (-op.offsets, op.offset_bytes))
-
-
-def _rescale(op: Linear) -> list[bytes]:
-    """Last row first, which is the order in which the sums come off the stack."""
-    return pack_records((op.bias, op.sum_bytes), (op.multipliers, 2))[::-1]
 
 
 def _banks(banks: list[Bank]) -> list[bytes]:

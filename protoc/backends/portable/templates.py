@@ -8,12 +8,6 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from protoc.support.assets import TEMPLATES
 
-DEFAULT_NAME = "model"
-
-
-def render(template: str, /, **context: Any) -> str:
-    return _environment(DEFAULT_NAME).get_template(template).render(context)
-
 
 def render_as(prefix: str, template: str, /, **context: Any) -> str:
     """Render a template whose symbols start with `model_`, giving them another prefix."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from protoc.backends.portable.templates import render, render_as
+from protoc.backends.portable.templates import render_as
 from protoc.boards import Board
 from protoc.device import host
 from protoc.device.avr import install, pio
@@ -27,7 +27,7 @@ def project_files(board: Board, name: str) -> dict[str, str]:
     fixed = ["src/verify-serial.h", "src/verify-frames.h"]
     fixed += ["src/verify-usb.cpp"] * board.native_usb
     return {
-        "platformio.ini": render("project/platformio.ini.j2", board=board, name=name),
+        "platformio.ini": render_as("model", "project/platformio.ini.j2", board=board, name=name),
         "src/verify-main.c": render_as(name, "project/src/verify-main.c.j2"),
         **{path: (TEMPLATES / "project" / path).read_text(encoding="utf-8") for path in fixed},
     }

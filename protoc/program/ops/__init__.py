@@ -1,5 +1,6 @@
 """The integer ops. `simulator` defines what each computes, and `validate` what each may hold."""
 
+# ruff: noqa: F401 (every import is for other modules to use)
 from protoc.program.ops.embed import (
     BYTE_TOP,
     COORDINATE_TOP,
@@ -19,27 +20,3 @@ from protoc.program.ops.embed import (
 )
 from protoc.program.ops.search import Metrics, Search, Tree
 from protoc.program.ops.vote import Blend, Falloff, Tally
-
-__all__ = [
-    "BYTE_TOP",
-    "COORDINATE_TOP",
-    "HIDDEN_SHIFTS",
-    "NETWORK_SUM_BYTES",
-    "UINT16_TOP",
-    "WIDE_TOP",
-    "Blend",
-    "Conv",
-    "Encode",
-    "Falloff",
-    "Layer",
-    "Layout",
-    "Linear",
-    "Matrix",
-    "Metrics",
-    "Pool",
-    "Search",
-    "Tally",
-    "Tree",
-    "UnitLength",
-    "signed_bits",
-]

@@ -3,11 +3,10 @@
 from protoc.backends.avr.routes.ball_tree import BallTree
 from protoc.backends.avr.routes.guesses import Guesses
 from protoc.backends.avr.routes.route import Route
-from protoc.backends.avr.routes.scan import Scan
 from protoc.program.ops import Search
 
 # Of two candidates that cost the same, the earlier is chosen.
-ROUTES: tuple[Route, ...] = (Scan(), Guesses(), BallTree())
+ROUTES = (Route(), Guesses(), BallTree())
 
 
 def route_of(search: Search) -> Route:

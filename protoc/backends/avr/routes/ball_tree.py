@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from protoc.backends.avr.routes.route import Route
 from protoc.backends.avr.search_run import SearchRun
 from protoc.backends.portable.layouts import pack_records
 from protoc.backends.portable.tables import Table
@@ -30,7 +31,7 @@ class _Ball:
     children: list["_Ball"] = field(default_factory=list)
 
 
-class BallTree:
+class BallTree(Route):
     code_bytes = 260
 
     def is_taken_by(self, search: Search) -> bool:

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from protoc.backends.avr.kernels import has_kernel
+from protoc.backends.avr.routes.route import Route
 from protoc.backends.avr.search_run import SearchRun
-from protoc.backends.portable.tables import Table
 from protoc.program.ops import Search, Tally
 
 COUNTS = (12, 24, 48)
 
 
-class Guesses:
+class Guesses(Route):
     code_bytes = 150
 
     def is_taken_by(self, search: Search) -> bool:
@@ -22,13 +22,10 @@ class Guesses:
     def candidates(self, search: Search, vote: Tally, queries: np.ndarray) -> Iterator[Search]:
         return (replace(search, guesses=count) for count in COUNTS if 4 * count <= search.rows)
 
-    def tables(self, search: Search) -> list[Table]:
-        return []
-
     def follow(self, run: SearchRun) -> None:
         op, everyone = run.op, run.everyone
         if not has_kernel(op):  # The portable C makes no guesses.
-            run.scan(0, op.rows, everyone)
+            super().follow(run)
             return
         run.row_cycles += run.far
         starts = np.zeros_like(everyone)

@@ -1,7 +1,6 @@
 """What the back end needs to know of a way through the prototypes."""
 
 from collections.abc import Iterator
-from typing import Protocol
 
 import numpy as np
 
@@ -10,19 +9,26 @@ from protoc.backends.portable.tables import Table
 from protoc.program.ops import Search, Tally
 
 
-class Route(Protocol):
-    """A Search records its route in fields of its own, which the templates read too."""
+class Route:
+    """The plain scan, from the first prototype to the last. Other routes derive from it.
+
+    A Search records its route in fields of its own, which the templates read too.
+    """
 
     # The flash that its code adds to the plain scan's.
-    code_bytes: int
+    code_bytes = 0
 
-    def is_taken_by(self, search: Search) -> bool: ...
+    def is_taken_by(self, search: Search) -> bool:
+        return True
 
     def candidates(self, search: Search, vote: Tally, queries: np.ndarray) -> Iterator[Search]:
         """The plain `search` as it might take this route, given some embedded sample rows."""
+        yield search
 
     def tables(self, search: Search) -> list[Table]:
         """What the kernel reads besides the prototypes."""
+        return []
 
     def follow(self, run: SearchRun) -> None:
         """Searches as the kernel does, which adds its cycles to the run's."""
+        run.scan(0, run.op.rows, run.everyone)
