@@ -53,14 +53,11 @@ def check_reference(reference: str) -> None:
         raise Unknown(f'the board "{reference}"')
 
 
-def all_boards() -> list[Board]:
-    """Every built-in board by name, with the generic one last."""
-    return sorted(_built_in(), key=lambda board: (board.is_generic, board.name))
-
-
 @cache
-def _built_in() -> list[Board]:
-    return [_make(_read_toml(path) | {"name": path.stem}) for path in BOARDS.glob("*.toml")]
+def all_boards() -> tuple[Board, ...]:
+    """Every built-in board by name, with the generic one last."""
+    boards = [_make(_read_toml(path) | {"name": path.stem}) for path in BOARDS.glob("*.toml")]
+    return tuple(sorted(boards, key=lambda board: (board.is_generic, board.name)))
 
 
 def _make(fields: dict[str, Any]) -> Board:

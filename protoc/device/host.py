@@ -1,7 +1,8 @@
-"""The folders that protoc works in on this computer: temporary ones, and its cache."""
+"""What protoc has on this computer: Python packages, temporary folders, and its cache."""
 
 import errno
 import hashlib
+import importlib.metadata
 import json
 import os
 import shutil
@@ -19,6 +20,13 @@ from protoc.support.errors import ToolError
 _NAME = "protoc-mcu"
 _CONTENTS = "contents.json"
 _FULL_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def version_of(package: str) -> str | None:
+    try:
+        return importlib.metadata.version(package)
+    except importlib.metadata.PackageNotFoundError:
+        return None
 
 
 def no_room() -> ToolError:

@@ -48,7 +48,7 @@ class Link:
         self._is_direct = is_direct
         self._sequence = 0
         self._reader = FrameReader()
-        self._open()
+        self._serial = open_port(self.port, self._baud)
 
     def __enter__(self) -> Self:
         return self
@@ -64,7 +64,7 @@ class Link:
         """Opens the port anew, which is how an Arduino is reset."""
         self._close()
         time.sleep(_RESET_SECONDS)
-        self._open()
+        self._serial = open_port(self.port, self._baud)
 
     def await_greeting(self) -> bool:
         """Keeps quiet while a bootloader may be running: any byte would hold a Mega in it."""
@@ -105,9 +105,6 @@ class Link:
                 received += self._serial.read(self._serial.in_waiting)
             self.n_bytes_received += len(received)
             yield from self._reader.feed(received)
-
-    def _open(self) -> None:
-        self._serial = open_port(self.port, self._baud)
 
     def _close(self) -> None:
         with contextlib.suppress(OSError):

@@ -7,7 +7,7 @@ import numpy as np
 
 from protoc.device.eeprom import RETIRED, Record, sort_out, standing_records, to_record
 from protoc.device.frames import Command
-from protoc.device.remote import RemoteModel
+from protoc.device.remote import DISAGREEMENT_CURE, RemoteModel
 from protoc.program import Program, means
 from protoc.program.decision import record_bytes
 from protoc.program.means import Means, Status
@@ -54,8 +54,9 @@ class SimulatedMemory:
 class BoardMemory(SimulatedMemory):
     def __init__(self, model: RemoteModel, program: Program) -> None:
         super().__init__(program)
-        self._model = model
-        self.status = self._status(Command.LOAD)
+        assert program.decision.learning
+        self._model, self._region = model, program.decision.learning
+        self.status = Status(model.ask(Command.LOAD)[0])
         self.means, self.strangers = self._read()
 
     @property
@@ -84,17 +85,16 @@ class BoardMemory(SimulatedMemory):
 
     def replace_all(self, new: Means) -> None:
         self.forget_all()
-        learning, size = self.program.decision.learning, record_bytes(self.program.width)
-        assert learning
+        size = record_bytes(self.program.width)
         for page, (index, mean) in enumerate(new.items()):
             content = replace(to_record(self.program, index, mean), stamp=page).to_bytes()
             # The mark goes last, as in the library, so that no half-written record counts.
             unmarked = bytes([RETIRED]) + content[1:]
             pieces = [(at, unmarked[at : at + _WRITE_BYTES]) for at in range(0, size, _WRITE_BYTES)]
             for offset, piece in [*pieces, (0, content[:1])]:
-                address = struct.pack("<H", learning.start + page * size + offset)
+                address = struct.pack("<H", self._region.start + page * size + offset)
                 self._model.ask(Command.WRITE, address + piece)
-        self.status = self._status(Command.LOAD)
+        self.status = Status(self._model.ask(Command.LOAD)[0])
         super().replace_all(new)
 
     def check(self) -> None:
@@ -102,20 +102,13 @@ class BoardMemory(SimulatedMemory):
             raise self._disagreement("holds other means than the simulator")
 
     def _read(self) -> tuple[Means, list[Record]]:
-        learning = self.program.decision.learning
-        assert learning
-        image = read_storage(self._model, learning.start, learning.end)
+        image = read_storage(self._model, self._region.start, self._region.end)
         return sort_out(self.program, standing_records(image))
-
-    def _status(
-        self, command: Command, payload: bytes = b"", row: np.ndarray | None = None
-    ) -> Status:
-        return Status(self._model.ask(command, payload, row)[0])
 
     def _change(
         self, command: Command, payload: bytes = b"", row: np.ndarray | None = None
     ) -> Status:
-        status = self._status(command, payload, row)
+        status = Status(self._model.ask(command, payload, row)[0])
         if status == Status.MISMATCH:
             raise CheckFailed(self.warnings[0])
         if status == Status.STORAGE_FAILED:
@@ -126,10 +119,7 @@ class BoardMemory(SimulatedMemory):
         return status
 
     def _disagreement(self, fault: str) -> CheckFailed:
-        return CheckFailed(
-            f"The board on {self._model.link.port} {fault}. If the generated sources were edited, "
-            "compile again; if not, please report this as a bug in protoc."
-        )
+        return CheckFailed(f"The board on {self._model.link.port} {fault}. {DISAGREEMENT_CURE}")
 
 
 def read_storage(model: RemoteModel, start: int, end: int) -> bytes:

@@ -66,29 +66,24 @@ def run(
         raise ToolError(f"Cannot run {command[0]}, which was not found. See: protoc doctor")
     with host.scratch_folder() as scratch:  # A compiler that is killed leaves its files behind.
         variables = {**(environment or os.environ), "TMPDIR": str(scratch)}
-        outcome = _watch(_start(command, folder, variables), seconds, is_hopeless)
+        try:
+            process = subprocess.Popen(
+                [*_TETHER, *command],
+                cwd=folder,
+                env=variables,
+                stdin=subprocess.PIPE,  # closes when this process dies: see tether.py
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                encoding="utf-8",
+                errors="replace",
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise ToolError(f"Cannot run {command[0]}: {error.strerror}.") from error
+        outcome = _watch(process, seconds, is_hopeless)
     if not outcome.succeeded and _NO_ROOM.search(outcome.output):
         raise host.no_room()
     return outcome
-
-
-def _start(
-    command: Sequence[str | Path], folder: Path | None, environment: Mapping[str, str]
-) -> subprocess.Popen[str]:
-    try:
-        return subprocess.Popen(
-            [*_TETHER, *command],
-            cwd=folder,
-            env=environment,
-            stdin=subprocess.PIPE,  # closes when this process dies: see tether.py
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
-            start_new_session=True,
-        )
-    except OSError as error:
-        raise ToolError(f"Cannot run {command[0]}: {error.strerror}.") from error
 
 
 def _watch(

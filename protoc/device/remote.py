@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeVar
 
@@ -15,6 +15,10 @@ from protoc.support.precision import are_long
 
 T = TypeVar("T")
 
+DISAGREEMENT_CURE = (
+    "If the generated sources were edited, compile again; if not, please report this as a bug in "
+    "protoc."
+)
 _IDENTITY = struct.Struct("<BIBHBBBB?")
 _VERDICT = struct.Struct("<hhIBB")
 _CYCLES_PER_TICK = {1: 1, 2: 8, 3: 64, 4: 256, 5: 1024}
@@ -40,6 +44,30 @@ class Answer:
     verdict: tuple[int, ...] = ()
 
 
+@dataclass(frozen=True)
+class Mismatch:
+    """The first integer of a row that differs. `row` counts from 1, as people do.
+
+    Row 0 stands for the made-up signals that a stream is also given.
+    """
+
+    row: int
+    # window, take, push, encode, encode_int, embed, search, vote, label or classify
+    stage: str
+    what: str
+    # None where that side has no such value, as when it found fewer voters.
+    simulator: int | None
+    board: int | None
+
+    def __str__(self) -> str:
+        simulator, board = ("absent" if n is None else n for n in (self.simulator, self.board))
+        place = f"Row {self.row}" if self.row else "A made-up signal"
+        return (
+            f"{place} first differs at the stage {self.stage}: {self.what} is {board} on the "
+            f"board and {simulator} in the simulator. {DISAGREEMENT_CURE}"
+        )
+
+
 class RemoteModel:
     """Runs rows on the board, and starts a row afresh if the board is reset in the middle of it.
 
@@ -61,12 +89,7 @@ class RemoteModel:
 
     def classify(self, row: np.ndarray, *, with_verdict: bool = False) -> Answer:
         """Encodes the readings, and runs every stage on them."""
-
-        def exchange() -> Answer:
-            answer = self._classify(row)
-            return replace(answer, verdict=self._judge()) if with_verdict else answer
-
-        return self.persist(exchange)
+        return self.persist(lambda: self._classify(row, with_verdict))
 
     def ask(self, command: Command, payload: bytes = b"", row: np.ndarray | None = None) -> bytes:
         """The reply to a request that bears repeating, made with the raw `row` as the inputs."""
@@ -185,29 +208,27 @@ class RemoteModel:
             raise Restarted  # only a chip in disarray sends a sound frame of the wrong length
         return np.frombuffer(reply, self._input_type)
 
-    def _classify(self, row: np.ndarray) -> Answer:
+    def _classify(self, row: np.ndarray, with_verdict: bool) -> Answer:
         inputs = self._encode_row(row)
+        try:
+            index, cycles, reply = self._predict()
+            point = np.frombuffer(reply, self._coordinate_type, self._width)
+            rest = reply[point.nbytes :]
+            voters = np.frombuffer(rest, self._voter_type, rest[0], offset=1)
+            scores = np.frombuffer(rest[1 + voters.nbytes :], self._score_type)
+            verdict = _VERDICT.unpack(self.link.request(Command.JUDGE)) if with_verdict else ()
+        except (ValueError, IndexError, struct.error):
+            raise Restarted from None
+        rows, distances = voters["row"], voters["distance"]
+        return Answer(inputs, point, rows, distances, scores, index, cycles, verdict)
+
+    def _predict(self) -> tuple[int, int | None, bytes]:
+        """The class, the cycles by the finest clock that holds them, and the rest of the reply."""
         while True:
             reply = self.link.request(Command.CLASSIFY, bytes([self._clock]))
-            try:
-                answer = self._read_answer(inputs, reply)
-            except (ValueError, IndexError, struct.error):
-                raise Restarted from None
-            if answer.cycles is not None or self._clock == max(_CYCLES_PER_TICK):
-                return answer
-            self._clock += 1  # the finest clock that can hold a prediction
-
-    def _judge(self) -> tuple[int, ...]:
-        try:
-            return _VERDICT.unpack(self.link.request(Command.JUDGE))
-        except struct.error:
-            raise Restarted from None
-
-    def _read_answer(self, inputs: np.ndarray, reply: bytes) -> Answer:
-        index, ticks = struct.unpack_from("<hH", reply)
-        point = np.frombuffer(reply, self._coordinate_type, self._width, offset=4)
-        rest = reply[4 + point.nbytes :]
-        voters = np.frombuffer(rest, self._voter_type, rest[0], offset=1)
-        scores = np.frombuffer(rest[1 + voters.nbytes :], self._score_type)
-        cycles = None if ticks == _STOPWATCH_OVERFLOWED else ticks * _CYCLES_PER_TICK[self._clock]
-        return Answer(inputs, point, voters["row"], voters["distance"], scores, index, cycles)
+            index, ticks = struct.unpack_from("<hH", reply)
+            if ticks != _STOPWATCH_OVERFLOWED:
+                return index, ticks * _CYCLES_PER_TICK[self._clock], reply[4:]
+            if self._clock == max(_CYCLES_PER_TICK):
+                return index, None, reply[4:]
+            self._clock += 1

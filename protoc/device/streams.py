@@ -1,13 +1,12 @@
 """Pushes samples through the stream on a board, and compares it with the simulator."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
 from protoc.data.dataset import Cuts
-from protoc.device.remote import RemoteModel
+from protoc.device.remote import Mismatch, RemoteModel
 from protoc.device.remote_stream import RemoteStream
 from protoc.device.stream_runs import Run, runs_of
 from protoc.program import Program, answers, simulator
@@ -20,41 +19,26 @@ from protoc.windows.smoothing import smooth
 MAX_INTEGER_SAMPLES = 10_000
 
 
-class Difference(NamedTuple):
-    """The fields of a `Mismatch`, less its row."""
-
-    stage: str
-    what: str
-    simulator: int | None
-    board: int | None
-
-
-@dataclass
-class Streamed:
-    """`differences` are by row, counted from 0. `in_signals` is the first in made-up signals."""
-
-    n_samples: int = 0
-    differences: dict[int, Difference] = field(default_factory=dict)
-    in_signals: Difference | None = None
-
-
 def check_streams(
     model: RemoteModel,
     program: Program,
     cuts: Cuts | None,
     means: Means,
     on_progress: Callable[[float], None],
-) -> Streamed:
-    """Pushes made-up signals, and then each run of samples that the rows of `cuts` came from."""
+) -> tuple[dict[int, Mismatch], int]:
+    """Pushes made-up signals, and then each run of samples that the rows of `cuts` came from.
+
+    Returns the first mismatch of each row by its number, and how many of the samples were pushed.
+    """
     assert program.window
-    runs, found = list(runs_of(program.window, cuts)), Streamed()
+    runs, found, n_samples = list(runs_of(program.window, cuts)), dict[int, Mismatch](), 0
     total, done = sum(len(run.samples) for run in runs), 0
 
-    def check(run: Run, share: float) -> dict[int, Difference]:
+    def check(run: Run, share: float) -> dict[int, Mismatch]:
         """By the number of samples after which each was seen."""
 
-        def exchange() -> dict[int, Difference]:
-            differences: dict[int, Difference] = {}
+        def exchange() -> dict[int, Mismatch]:
+            differences: dict[int, Mismatch] = {}
             stream = RemoteStream(model.link, program, run.smoothing)
             for end, difference in _compare(stream, program, run, means):
                 if difference:
@@ -68,25 +52,26 @@ def check_streams(
         floats = run.samples.astype(np.float32)
         differences = check(replace(run, samples=floats), share=1)
         done += len(run.samples)
-        left = None if run.first is None else max(MAX_INTEGER_SAMPLES - found.n_samples, 0)
+        left = None if run.first is None else max(MAX_INTEGER_SAMPLES - n_samples, 0)
         some = run.samples[:left]
         whole = signals.as_integers(some)
         if run.first is None or (len(some) and np.array_equal(some, whole)):
             differences = check(replace(run, samples=whole), share=0) | differences
         if run.first is None or cuts is None:
-            found.in_signals = found.in_signals or next(iter(differences.values()), None)
+            for difference in differences.values():
+                found.setdefault(0, difference)
             continue
-        found.n_samples += len(run.samples)
+        n_samples += len(run.samples)
         last = np.searchsorted(cuts.firsts, run.first + len(run.samples)) - 1
         for end, difference in differences.items():
-            row = min(np.searchsorted(cuts.spans[:, 1], run.first + end), last)
-            found.differences.setdefault(int(row), difference)
-    return found
+            row = int(min(np.searchsorted(cuts.spans[:, 1], run.first + end), last)) + 1
+            found.setdefault(row, replace(difference, row=row))
+    return found, n_samples
 
 
 def _compare(
     stream: RemoteStream, program: Program, run: Run, means: Means
-) -> Iterator[tuple[int, Difference | None]]:
+) -> Iterator[tuple[int, Mismatch | None]]:
     """For each prediction, and for the samples after the last: where it ends, and any fault."""
     window, samples = program.window, run.samples
     assert window
@@ -107,14 +92,14 @@ def _compare(
             encoded = stream.read_input()
         start, difference = end, None
         if count != counts[row + 1] or len(encoded) != len(inputs):
-            difference = Difference(stage, "the number of answers", int(counts[row + 1]), count)
+            difference = Mismatch(0, stage, "the number of answers", int(counts[row + 1]), count)
         elif (encoded != inputs).any():
             at = int(np.argmax(encoded != inputs))
             what = f"the input for {names[at] if names else f'feature {at}'}"
-            difference = Difference(stage, what, int(inputs[at]), int(encoded[at]))
+            difference = Mismatch(0, stage, what, int(inputs[at]), int(encoded[at]))
         elif result != results[row]:
-            difference = Difference("push", "the answer", int(results[row]), result)
+            difference = Mismatch(0, "push", "the answer", int(results[row]), result)
         yield end, difference
     count = stream.push(samples[start:]).n_answers
     if count != counts[-1]:
-        yield len(samples), Difference(stage, "the number of answers", int(counts[-1]), count)
+        yield len(samples), Mismatch(0, stage, "the number of answers", int(counts[-1]), count)

@@ -15,8 +15,8 @@ from protoc.data.dataset import Cuts
 from protoc.device import ports
 from protoc.device.link import Link
 from protoc.device.memory import BoardMemory
-from protoc.device.remote import Answer, RemoteModel
-from protoc.device.streams import Streamed, check_streams
+from protoc.device.remote import Answer, Mismatch, RemoteModel
+from protoc.device.streams import check_streams
 from protoc.device.toolchain import toolchain_for
 from protoc.program import Program, answers, simulator
 from protoc.program.means import Means
@@ -28,31 +28,6 @@ MAX_INTEGER_ROWS = 1000
 _BATCH_ROWS = 256
 _PUSHING_SHARE = 0.8
 _VERDICT_FIELDS = ("the class", "the best guess", "the distance", "the doubt", "the confidence")
-
-
-@dataclass(frozen=True)
-class Mismatch:
-    """The first integer of a row that differs. `row` counts from 1, as people do.
-
-    Row 0 stands for the made-up signals that a stream is also given.
-    """
-
-    row: int
-    # window, take, push, encode, encode_int, embed, search, vote, label or classify
-    stage: str
-    what: str
-    # None where that side has no such value, as when it found fewer voters.
-    simulator: int | None
-    board: int | None
-
-    def __str__(self) -> str:
-        simulator, board = ("absent" if n is None else n for n in (self.simulator, self.board))
-        place = f"Row {self.row}" if self.row else "A made-up signal"
-        return (
-            f"{place} first differs at the stage {self.stage}: {self.what} is {board} on the "
-            f"board and {simulator} in the simulator. If the generated sources were edited, "
-            "compile again; if not, please report this as a bug in protoc."
-        )
 
 
 @dataclass(frozen=True)
@@ -163,21 +138,21 @@ def compare(
     memory = BoardMemory(model, program) if program.decision.learning else None
     means = memory.means if memory else {}
     report = on_progress or (lambda done: None)
-    streamed, pushing = Streamed(), _PUSHING_SHARE * bool(cuts)
+    pushing = _PUSHING_SHARE * bool(cuts)
+    in_streams, n_samples = dict[int, Mismatch](), None
     if program.window:
-        streamed = check_streams(model, program, cuts, means, lambda done: report(pushing * done))
+        in_streams, n_samples = check_streams(
+            model, program, cuts, means, lambda done: report(pushing * done)
+        )
     for i, expected in enumerate(_simulate(program, x, means)):
         check = partial(_check_row, model, program, i + 1, x[i], expected, i in integer_rows)
         answer, mismatch = model.confirm(f"Row {i + 1}", check, lambda checked: checked[1])
         indices.append(answer.index)
         cycles.append(answer.cycles)
-        if i in streamed.differences:
-            mismatch = Mismatch(i + 1, *streamed.differences[i])
-        if mismatch:
+        if mismatch := in_streams.get(i + 1, mismatch):
             mismatches.append(mismatch)
         report(pushing + (1 - pushing) * (i + 1) / len(x))
 
-    in_signals = streamed.in_signals and Mismatch(0, *streamed.in_signals)
     timed = [] if None in cycles else [count for count in cycles if count is not None]
     return Verification(
         board=board,
@@ -186,7 +161,7 @@ def compare(
         rows=len(x),
         matches=len(x) - len(mismatches),
         integer_rows=len(integer_rows),
-        first_mismatch=mismatches[0] if mismatches else in_signals,
+        first_mismatch=mismatches[0] if mismatches else in_streams.get(0),
         accuracy=None if classes is None else float(np.mean((indices == classes) & (classes >= 0))),
         cycles_mean=float(np.mean(timed)) if timed else None,
         cycles_max=max(timed, default=None),
@@ -194,7 +169,7 @@ def compare(
         restarts=model.n_restarts,
         learned_classes=len(means),
         warnings=tuple(memory.warnings if memory else ()),
-        samples=streamed.n_samples if program.window else None,
+        samples=n_samples,
         noun=program.noun,
     )
 

@@ -15,6 +15,7 @@ from protoc.program.decision import (
     CONFIDENCE_LEVELS,
     DOUBT_STEP,
     MAX_SCALE,
+    PLAIN,
     UNIT_SCALE,
     Decision,
     Thresholds,
@@ -80,15 +81,12 @@ def decide(
     share = None if unknown is None else parse_share(unknown, "--unknown", 5, most=0.5)
     learning = place_learning(learn, eeprom, program.width, board)
     calibration = _calibration(model)
-    decision = Decision(_confidence(calibration)) if calibration else Decision()
-    if share is not None:
-        decision = replace(decision, unknown=_thresholds(program, calibration, share))
+    confidence = _confidence(calibration) if calibration else PLAIN.confidence
+    thresholds = None if share is None else _thresholds(program, calibration, share)
     if learning:
         scale = _mean_scale(model, program, calibration.mean_scale if calibration else 1)
-        decision = replace(
-            decision,
-            learning=replace(learning, scale=scale, offset=_mean_offset(program, calibration)),
-        )
+        learning = replace(learning, scale=scale, offset=_mean_offset(program, calibration))
+    decision = Decision(confidence, thresholds, learning)
     basis = (calibration.n_rows, calibration.is_held_out) if calibration else (0, False)
     wins = calibration.mean_wins if calibration else None
     return Decided(replace(program, decision=decision), share, *basis, wins)

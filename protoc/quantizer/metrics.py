@@ -42,6 +42,5 @@ def _box(points: np.ndarray, queries: np.ndarray, margin: float) -> tuple[np.nda
     if len(points) == 0:
         return queries[0], queries[0]
     low, high = points.min(axis=0), points.max(axis=0)
-    return queries.min(axis=0).clip(low - margin, low), queries.max(axis=0).clip(
-        high, high + margin
-    )
+    least, most = queries.min(axis=0), queries.max(axis=0)
+    return least.clip(low - margin, low), most.clip(high, high + margin)

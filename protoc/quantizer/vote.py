@@ -24,8 +24,9 @@ def lower_vote(
         return _fixed_tally(vote, n_classes, search)
     # The squared distance, in the program's units, over which a vote's weight falls to 1/e.
     decay = 1 / (vote.gamma * search.unit) ** 2
-    lower = _gaussian_tally if vote.ballots.ndim == 1 else _blend
-    return lower(vote, n_classes, search, probes, decay, wide)
+    if vote.ballots.ndim == 2:
+        return _blend(vote, search, probes, decay, wide)
+    return _gaussian_tally(vote, n_classes, search, probes, decay, wide)
 
 
 def _fixed_tally(vote: Vote, n_classes: int, search: Search) -> Tally:
@@ -60,9 +61,7 @@ def _gaussian_tally(
     return tally
 
 
-def _blend(
-    vote: Vote, n_classes: int, search: Search, probes: np.ndarray, decay: float, wide: bool
-) -> Blend:
+def _blend(vote: Vote, search: Search, probes: np.ndarray, decay: float, wide: bool) -> Blend:
     top, bits = (WIDE_TOP, 16) if wide else (BYTE_TOP, 8)
     # The table ends where a weight rounds to zero, or beyond any excess that occurs.
     reach = min(np.log(2 * top) * decay, 0.99 * search.farthest)

@@ -12,6 +12,7 @@ from protoc.device.avr import install
 from protoc.support.errors import InputError, ToolError
 
 SOURCES = install.ARDUINO_CORE / "bootloaders"
+_IMAGE = "bootloader.bin"
 _PREBUILT = {
     "atmegaboot": "atmega/ATmegaBOOT_168_atmega328.hex",
     "stk500v2": "stk500v2/stk500boot_v2_mega2560.hex",
@@ -55,21 +56,14 @@ def blank_flash(board: Board) -> bytes:
         raise install.missing("avr-gcc", "The virtual board")
     sources = (Path(__file__), repr(board))
     folder = host.cached(f"bootloader-{board.name}", sources, lambda draft: _make(board, draft))
-    return b"\xff" * board.bootloader.address + (folder / "bootloader.bin").read_bytes()
+    return b"\xff" * board.bootloader.address + (folder / _IMAGE).read_bytes()
 
 
 def _make(board: Board, folder: Path) -> None:
     assert board.bootloader
     if prebuilt := _PREBUILT.get(board.bootloader.name):
-        source = ["-I", "ihex", str(SOURCES / prebuilt)]
-    else:
-        _compile_optiboot(board, folder)
-        source = ["-j", ".text", "optiboot.elf"]
-    _run(["avr-objcopy", "-O", "binary", *source, "bootloader.bin"], folder)
-
-
-def _compile_optiboot(board: Board, folder: Path) -> None:
-    assert board.bootloader
+        _run(["avr-objcopy", "-O", "binary", "-I", "ihex", SOURCES / prebuilt, _IMAGE], folder)
+        return
     edits = _OPTIBOOT_1284P_EDITS if board.mcu == "atmega1284p" else {}
     for name in _OPTIBOOT_FILES:
         text = (SOURCES / "optiboot" / name).read_text(encoding="latin-1")
@@ -83,9 +77,10 @@ def _compile_optiboot(board: Board, folder: Path) -> None:
         f"-Wl,--section-start=.text={board.bootloader.address:#x}",
     ]
     _run(["avr-gcc", *_OPTIBOOT_FLAGS.split(), *target, "optiboot.c", "-o", "optiboot.elf"], folder)
+    _run(["avr-objcopy", "-O", "binary", "-j", ".text", "optiboot.elf", _IMAGE], folder)
 
 
-def _run(command: list[str], folder: Path) -> None:
+def _run(command: list[str | Path], folder: Path) -> None:
     outcome = processes.run(command, folder=folder)
     if not outcome.succeeded:
         raise ToolError(

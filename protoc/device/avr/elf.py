@@ -6,7 +6,7 @@ from io import BytesIO
 from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
-from elftools.elf.sections import SymbolTableSection
+from elftools.elf.sections import Symbol, SymbolTableSection
 
 # avr-ld gives RAM the addresses from here up, so that they do not collide with flash.
 _RAM_OFFSET = 0x800000
@@ -28,23 +28,21 @@ class Sizes:
         return self.library_code + self.library_tables
 
 
-@dataclass(frozen=True)
-class _Symbol:
-    name: str
-    address: int
-    size: int
-    is_data: bool
-    source: str | None  # known for static symbols only
-
-
 def read_sizes(elf: Path, name: str = "model") -> Sizes:
     """The sizes of a verification firmware, and of the parts of the library that it calls."""
     code: set[int] = set()  # of addresses, as libgcc's routines overlap
     tables: set[int] = set()
+    source = ""
     for symbol in _symbols(elf):
-        if _is_library(symbol, name) and symbol.address < _RAM_OFFSET:
-            span = range(symbol.address, symbol.address + symbol.size)
-            (tables if symbol.is_data else code).update(span)
+        kind, address = symbol["st_info"]["type"], symbol["st_value"]
+        if kind == "STT_FILE":  # A file's static symbols follow its name.
+            source = symbol.name
+            continue
+        owner = source if symbol["st_info"]["bind"] == "STB_LOCAL" and source else symbol.name
+        is_library = owner.startswith((f"{name}_", f"{name}.")) or _HELPER.match(symbol.name)
+        if is_library and address < _RAM_OFFSET:
+            span = range(address, address + symbol["st_size"])
+            (tables if kind == "STT_OBJECT" else code).update(span)
     sections = {section.name: section["sh_size"] for section in _open(elf).iter_sections()}
     static_ram = sum(sections.get(name, 0) for name in (".data", ".bss", ".noinit"))
     return Sizes(len(flash_image(elf)), static_ram, len(code), len(tables))
@@ -52,7 +50,7 @@ def read_sizes(elf: Path, name: str = "model") -> Sizes:
 
 def addresses(elf: Path) -> dict[str, int]:
     """The address of each symbol, within flash or within RAM."""
-    return {symbol.name: symbol.address % _RAM_OFFSET for symbol in _symbols(elf)}
+    return {symbol.name: symbol["st_value"] % _RAM_OFFSET for symbol in _symbols(elf)}
 
 
 def flash_image(elf: Path) -> bytes:
@@ -65,27 +63,11 @@ def flash_image(elf: Path) -> bytes:
     return bytes(image)
 
 
-def _is_library(symbol: _Symbol, name: str) -> bool:
-    prefixes = (f"{name}_", f"{name}.")
-    own = (symbol.source or symbol.name).startswith(prefixes)
-    return own or bool(_HELPER.match(symbol.name))
-
-
 def _open(elf: Path) -> ELFFile:
     return ELFFile(BytesIO(elf.read_bytes()))
 
 
-def _symbols(elf: Path) -> list[_Symbol]:
+def _symbols(elf: Path) -> list[Symbol]:
     table = _open(elf).get_section_by_name(".symtab")
     assert isinstance(table, SymbolTableSection)
-    symbols, source = [], None
-    for entry in table.iter_symbols():
-        kind, is_static = entry["st_info"]["type"], entry["st_info"]["bind"] == "STB_LOCAL"
-        if kind == "STT_FILE":
-            source = entry.name
-        elif entry.name:
-            address, size, is_data = entry["st_value"], entry["st_size"], kind == "STT_OBJECT"
-            symbols.append(
-                _Symbol(entry.name, address, size, is_data, source if is_static else None)
-            )
-    return symbols
+    return [symbol for symbol in table.iter_symbols() if symbol.name]

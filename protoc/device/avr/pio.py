@@ -4,7 +4,6 @@ For the system's tools PlatformIO gets a private core folder. It holds a small p
 official one's name, so the same platformio.ini serves both and nothing is downloaded.
 """
 
-import importlib.metadata
 import json
 import os
 import re
@@ -78,12 +77,11 @@ def add_board(folder: Path, board: Board) -> None:
 
 
 def _installed_version(package: str) -> str:
-    try:
-        return importlib.metadata.version(package)
-    except importlib.metadata.PackageNotFoundError:
-        raise ToolError(
-            f"Building needs {package}, which was not found. Install it with: pip install {package}"
-        ) from None
+    if version := host.version_of(package):
+        return version
+    raise ToolError(
+        f"Building needs {package}, which was not found. Install it with: pip install {package}"
+    )
 
 
 def _platform_files() -> list[Path]:

@@ -31,7 +31,6 @@ class Profile:
 
     predict: np.ndarray
     embed: np.ndarray
-    find_voters: np.ndarray
     # For all of a row's features. `encode_int` is given the readings rounded.
     encode: np.ndarray
     encode_int: np.ndarray
@@ -52,12 +51,16 @@ def profile(elf: Path, board: Board, program: Program, name: str, rows: np.ndarr
     A model that learns is timed as it is at its slowest: with a class in every slot.
     """
     symbols = addresses(elf)
-    decision = program.decision
+    decision, window = program.decision, program.window
     functions = _FUNCTIONS + _LEARNING * bool(decision.learning)
-    functions += stream_of(program.window).functions if program.window else ()
+    functions += stream_of(window).functions if window else ()
     watched = [symbols[f"{name}_{function}"] for function in functions]
     # The stack pointer rests one below the last byte pushed.
     limit = symbols["_end"] - 1
+
+    def read_cycles() -> dict[str, int]:
+        return dict(zip(functions, chip.read_profile()[1::2], strict=True))
+
     with (
         _every_slot_in_use(program, board, rows) as eeprom,
         VirtualBoard(board, elf, stack_limit=limit, watched=watched, eeprom=eeprom) as chip,
@@ -68,7 +71,7 @@ def profile(elf: Path, board: Board, program: Program, name: str, rows: np.ndarr
                 model = RemoteModel(link, program.hash, is_timed=False)
                 memory = BoardMemory(model, program) if decision.learning else None
                 reports = np.array([_measure(chip, model, row) for row in rows])
-                pushes = _time_pushes(chip, model, program, functions) if program.window else None
+                pushes = time_pushes(window, link, program, read_cycles) if window else None
                 if memory:  # for the stack that these take
                     memory.learn(rows[0], len(program.labels))
                     memory.forget_all()
@@ -85,20 +88,9 @@ def profile(elf: Path, board: Board, program: Program, name: str, rows: np.ndarr
                     f"The firmware crashed on the simulated {board.title}."
                 ) from error
             raise
-    cycles = dict(zip(_FUNCTIONS, reports[:, 1::2].T, strict=False))
-    del cycles["scores"]
+    encode, encode_int, predict, embed, *_ = reports[:, 1::2].T
     stacks = dict(zip(functions, deepest[2::2], strict=True))
-    return Profile(**cycles, stacks=stacks, firmware_stack=deepest[0], pushes=pushes)
-
-
-def _time_pushes(
-    chip: VirtualBoard, model: RemoteModel, program: Program, functions: tuple[str, ...]
-) -> tuple[float, int]:
-    def read_cycles() -> dict[str, int]:
-        return dict(zip(functions, chip.read_profile()[1::2], strict=True))
-
-    assert program.window
-    return time_pushes(program.window, model.link, program, read_cycles)
+    return Profile(predict, embed, encode, encode_int, stacks, deepest[0], pushes)
 
 
 @contextmanager

@@ -26,7 +26,9 @@ def simulator_program() -> Path:
         raise ToolError(
             "The virtual board runs only on Linux. Attach a real board, or use WSL or a container."
         )
-    sources = [*sorted(_SOURCES.glob("*.[ch]")), *_simavr_headers()]
+    # The program reaches into simavr's structures, so it must be compiled again when they change.
+    headers = (Path(prefix, "include/simavr/sim_avr.h") for prefix in ("/usr", "/usr/local"))
+    sources = [*sorted(_SOURCES.glob("*.[ch]")), *filter(Path.is_file, headers)]
     return host.cached(f"virtual-board-{platform.machine()}", sources, _compile) / "virtual-board"
 
 
@@ -37,12 +39,6 @@ def is_available() -> bool:
     except ToolError:
         return False
     return True
-
-
-def _simavr_headers() -> list[Path]:
-    # The program reaches into simavr's structures, so it must be compiled again when they change.
-    headers = (Path(prefix, "include/simavr/sim_avr.h") for prefix in ("/usr", "/usr/local"))
-    return [header for header in headers if header.is_file()]
 
 
 def _compile(folder: Path) -> None:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from protoc.model.layers import Conv, Layer, Linear, Pool, UnitLength
+from protoc.model.layers import Conv, Linear, Pool, UnitLength
 from protoc.model.model import Model
 from protoc.model.parts import Prototypes, Vote
 from protoc.quantizer.hidden import weights_of
@@ -65,7 +65,9 @@ def fewer_channels(model: Model) -> Iterator[Model]:
         smaller = with_weights(smaller, reader, replace(layer, weights=layer.weights[:, columns]))
         layers = list(with_outputs(smaller, maker, keep).layers)
         for index in range(maker + 1, reader + 1):
-            layers[index] = _with_channels(layers[index], int(keep.sum()))
+            if isinstance(sliding := layers[index], Conv | Pool):
+                shape = (*sliding.patches.shape[:2], int(keep.sum()))
+                layers[index] = replace(sliding, patches=replace(sliding.patches, shape=shape))
         yield replace(model, layers=tuple(layers))
 
 
@@ -96,9 +98,8 @@ def one_metric(model: Model) -> Iterator[Model]:
     if not isinstance(head, Linear):
         yield replace(model, metrics=None)
         return
-    squares, axes = np.linalg.eigh(
-        np.mean(model.metrics.transpose(0, 2, 1) @ model.metrics, axis=0)
-    )
+    mean_square = np.mean(model.metrics.transpose(0, 2, 1) @ model.metrics, axis=0)
+    squares, axes = np.linalg.eigh(mean_square)
     shared = (axes * np.sqrt(squares.clip(0))).T
     yield replace(
         model,
@@ -116,13 +117,9 @@ def fewer_coordinate_bits(model: Model) -> Iterator[Model]:
         head, points = weights_of(model.layers[last]), prototypes.points - centre
         steps = CLIPS * (np.abs(points).max() or 1) / 2 ** (bits - 1)
         step = min(steps, key=lambda step: ((_on_grid(points, bits, step) - points) ** 2).sum())
-        smaller = replace(
-            with_weights(model, last, replace(head, bias=head.bias - centre)),
-            prototypes=Prototypes(
-                _on_grid(points, bits, step), bits, float(step), prototypes.row_numbers
-            ),
-        )
-        yield _with_ballots_like(model, smaller)
+        coarse = Prototypes(_on_grid(points, bits, step), bits, float(step), prototypes.row_numbers)
+        centred = with_weights(model, last, replace(head, bias=head.bias - centre))
+        yield _with_ballots_like(model, replace(centred, prototypes=coarse))
 
 
 def fewer_prototypes(model: Model) -> Iterator[Model]:
@@ -145,16 +142,10 @@ def fewer_prototypes(model: Model) -> Iterator[Model]:
     if not keep.all():
         if prototypes.bits and prototypes.step:
             points = _on_grid(points, prototypes.bits, prototypes.step)
-        smaller = replace(
-            model,
-            prototypes=replace(
-                prototypes,
-                points=points[keep],
-                row_numbers=None if numbers is None else numbers[keep],
-            ),
-            vote=replace(model.vote, ballots=ballots[keep]),
-        )
-        yield _with_ballots_like(model, smaller)
+        numbers = None if numbers is None else numbers[keep]
+        fewer = replace(prototypes, points=points[keep], row_numbers=numbers)
+        vote = replace(model.vote, ballots=ballots[keep])
+        yield _with_ballots_like(model, replace(model, prototypes=fewer, vote=vote))
 
 
 def one_class_each(model: Model) -> Iterator[Model]:
@@ -172,14 +163,6 @@ def _effects(model: Model, index: int) -> np.ndarray:
     """How far each of a layer's weights moves its output."""
     weights = weights_of(model.layers[index]).weights
     return np.abs(weights) * (inputs_of(model, index).std(axis=0) + 1e-3)
-
-
-def _with_channels(layer: Layer, channels: int) -> Layer:
-    if not isinstance(layer, Conv | Pool):
-        return layer
-    return replace(
-        layer, patches=replace(layer.patches, shape=(*layer.patches.shape[:2], channels))
-    )
 
 
 def _largest(values: np.ndarray, count: int) -> np.ndarray:

@@ -46,7 +46,10 @@ def pack_down(model: Model, limits: Limits) -> Quantized:
 
     def tried(candidate: Model) -> _Step:
         loss = np.mean(_answers(candidate, rows) != answers)
-        return _Step(candidate, size(_for_sizing(candidate), SIZING_ROWS), float(loss))
+        # This model is of about the same size, and much quicker to lower.
+        vote = replace(candidate.vote, neighbors=1)
+        quick = replace(candidate, sample=candidate.sample.head(SIZING_ROWS), vote=vote)
+        return _Step(candidate, size(quick, SIZING_ROWS), float(loss))
 
     step, least = tried(reorient(model)), original_size
     seen: list[_Step] = []
@@ -80,13 +83,6 @@ def _answers(model: Model, rows: np.ndarray) -> np.ndarray:
     if len(model.labels) > 1 or numbers is None:
         return model.scores(rows).argmax(axis=1)
     return numbers[in_batches(lambda x: model.distances(x).argmin(axis=1), model.transform(rows))]
-
-
-def _for_sizing(model: Model) -> Model:
-    """A model of about the same size that is much quicker to lower."""
-    return replace(
-        model, sample=model.sample.head(SIZING_ROWS), vote=replace(model.vote, neighbors=1)
-    )
 
 
 def _changes(before: Model, after: Model) -> tuple[str, ...]:
