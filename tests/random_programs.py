@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from protoc.backends import backend_for
 from protoc.backends.portable.layouts import is_bytewise, possible_layouts
-from protoc.backends.portable.validate import validate
 from protoc.model.patches import Patches
 from protoc.model.scaling import MAX_OFFSET, Ramps
 from protoc.program import Program, simulator
@@ -70,7 +70,7 @@ def random_program(seed, n_features=None, width=None, rows=None, is_network=None
         matrix = _matrix(rng, n_classes, rows, top)
         vote = Blend(falloff, _laid_out(rng, matrix, matrix.sum_bytes()))
     program = Program(encode, layers, search, vote, tuple(map(str, range(n_classes))))
-    validate(program)
+    backend_for(None).validate(program)
     return program
 
 

@@ -10,13 +10,17 @@ import numpy as np
 from protoc.backends.costs import Costs, Sketch
 from protoc.backends.outline import LayerOutline, Outline
 from protoc.backends.portable import layouts, library, planning, size, tables
+from protoc.backends.portable.network import filters_of, network_of
 from protoc.backends.portable.streams import stream_of
-from protoc.backends.portable.validate import validate
 from protoc.boards import Board
 from protoc.program import Program
-from protoc.program.ops import Tally
+from protoc.program.ops import Blend, Conv, Linear, Matrix, Tally
+from protoc.program.validate import InvalidProgram, validate
 from protoc.support.limits import Limits
 from protoc.windows import Frontend
+
+# The largest array that a compiler with 16-bit pointers takes.
+MAX_ARRAY_BYTES = 32_767
 
 
 @dataclass(frozen=True)
@@ -53,14 +57,16 @@ class Backend:
 
     def weight_bytes(self, mask: np.ndarray, bits: int) -> int:
         """The bytes that they really take, with a weight wherever `mask` is set."""
-        return planning.weight_bytes(mask, bits)
+        matrices = layouts.in_each_layout(Matrix(mask.astype(np.int64), bits), sum_bytes=3)
+        return min(sum(map(len, layouts.pack_matrix(one, sum_bytes=3))) for one in matrices)
 
     def stream_costs(self, window: Frontend) -> Costs:
         """The part of any model's costs that comes from its front end."""
         stream = stream_of(window)
+        table_bytes = sum(len(b"".join(pieces)) for pieces in stream.tables.values())
         return Costs(
-            model_bytes=stream.table_bytes + stream.state_bytes,
-            flash_bytes=stream.table_bytes,
+            model_bytes=table_bytes + stream.state_bytes,
+            flash_bytes=table_bytes,
             input_bytes=stream.state_bytes + window.n_readings,
         )
 
@@ -73,6 +79,21 @@ class Backend:
     def validate(self, program: Program) -> None:
         """Raises InvalidProgram unless the emitted code will equal the simulator."""
         validate(program)
+        ops: list[Linear | Blend] = [
+            filters_of(op) for op in program.layers if isinstance(op, Linear | Conv)
+        ]
+        ops += program.search.metrics.maps if program.search.metrics else ()
+        ops += [program.vote] if isinstance(program.vote, Blend) else []
+        for op in ops:
+            if op.matrix.layout not in layouts.possible_layouts(op.matrix, op.sum_bytes):
+                raise InvalidProgram("invalid weight layout")
+        if not program.is_network:
+            return
+        plan = network_of(program.layers).schedule
+        if max(plan.arena_bytes, *(stage.pitch for stage in plan.stages)) > MAX_ARRAY_BYTES:
+            raise InvalidProgram("invalid size of a layer")
+        if not plan.runs(0):
+            raise InvalidProgram("invalid convolution, which reads nothing but its padding")
 
     def smallest(self, program: Program) -> Program:
         """The program with every table in its most compact layout."""

@@ -31,7 +31,8 @@ def check_streams(
     Returns the first mismatch of each row by its number, and how many of the samples were pushed.
     """
     assert program.window
-    runs, found, n_samples = list(runs_of(program.window, cuts)), dict[int, Mismatch](), 0
+    found: dict[int, Mismatch] = {}
+    runs, n_samples = list(runs_of(program.window, cuts)), 0
     total, done = sum(len(run.samples) for run in runs), 0
 
     def check(run: Run, share: float) -> dict[int, Mismatch]:

@@ -139,7 +139,8 @@ def compare(
     means = memory.means if memory else {}
     report = on_progress or (lambda done: None)
     pushing = _PUSHING_SHARE * bool(cuts)
-    in_streams, n_samples = dict[int, Mismatch](), None
+    in_streams: dict[int, Mismatch] = {}
+    n_samples = None
     if program.window:
         in_streams, n_samples = check_streams(
             model, program, cuts, means, lambda done: report(pushing * done)

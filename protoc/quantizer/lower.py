@@ -58,9 +58,10 @@ def is_network(model: Model) -> bool:
 
 def widenable(model: Model) -> tuple[str, ...]:
     """The filter kernel takes only bytes, and class metrics give only bytes."""
-    if not is_network(model):
-        return PARTS if _can_widen(model.scaling) else tuple(p for p in PARTS if p != "inputs")
-    return ("vote", "prototypes") if model.metrics is None else ("vote",)
+    if is_network(model):
+        return ("vote", "prototypes") if model.metrics is None else ("vote",)
+    has_fixed_inputs = model.scaling.ramps or np.abs(model.scaling.offsets).max() > FLOAT_OFFSET
+    return tuple(part for part in PARTS if part != "inputs") if has_fixed_inputs else PARTS
 
 
 def probe_rows(rows: np.ndarray, count: int) -> np.ndarray:
@@ -68,10 +69,6 @@ def probe_rows(rows: np.ndarray, count: int) -> np.ndarray:
     rng = np.random.default_rng(0)
     here, there = rows[rng.integers(len(rows), size=(2, count))]
     return here + (there - here) * rng.uniform(0, 0.5, (count, 1))
-
-
-def _can_widen(scaling: Scaling) -> bool:
-    return not scaling.ramps and np.abs(scaling.offsets).max() <= FLOAT_OFFSET
 
 
 def _lower_scaling(scaling: Scaling, wide: bool) -> tuple[Encode, np.ndarray]:

@@ -76,7 +76,13 @@ def quantize(model: Model, limits: Limits | None = None) -> Quantized:
     if not limits.board and backend.fits(narrowest, sample.x, on_board):
         limits = on_board
     best = measured(_arranged(narrowest, sample.x, limits), ())
-    _check_budget(best.model_bytes, limits.budget)
+    if best.model_bytes > limits.budget:
+        raise CheckFailed(
+            f"The model takes {best.model_bytes:,} B and its budget is {limits.budget:,} B. Train "
+            "with a smaller --budget, or give compile a --budget: it packs the model down if it "
+            "has to.",
+            {"model_bytes": best.model_bytes, "budget": limits.budget},
+        )
     parts = widenable(model)
     for widened in (some for count in (1, 2, 3, 4) for some in combinations(parts, count)):
         if best.is_faithful:
@@ -144,12 +150,3 @@ def _arranged(program: Program, raw: np.ndarray, limits: Limits) -> Program:
     program = backend.arrange(program, raw[:TIMED_ROWS], limits)
     backend.validate(program)
     return program
-
-
-def _check_budget(size: int, budget: int) -> None:
-    if size > budget:
-        raise CheckFailed(
-            f"The model takes {size:,} B and its budget is {budget:,} B. Train with a "
-            "smaller --budget, or give compile a --budget: it packs the model down if it has to.",
-            {"model_bytes": size, "budget": budget},
-        )

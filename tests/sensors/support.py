@@ -7,7 +7,7 @@ import numpy as np
 from backends.driver import STRICT, run, write_library
 from device.support import make_program
 
-from protoc.backends.portable.validate import validate
+from protoc.backends import backend_for
 from protoc.program.ops import WIDE_TOP, Encode
 from protoc.windows import Channel, Takes, Trigger, Window
 from protoc.windows.frontend import moments, possible_features
@@ -105,7 +105,7 @@ def stream_program(window):
 def build_driver(window, folder):
     """The stream's C on the host, with sanitizers, behind stream_driver.c."""
     program, binary = stream_program(window), folder / "driver"
-    validate(program)
+    backend_for(None).validate(program)
     write_library(program, folder)
     sources = [DRIVER, folder / "model_stream.c", folder / "model_tables.c"]
     sanitize = ["-fsanitize=undefined,address", "-fno-sanitize-recover=all"]

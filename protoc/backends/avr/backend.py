@@ -12,13 +12,12 @@ from protoc.backends.avr.matrices import MatrixPlan
 from protoc.backends.avr.planned_cycles import with_cycles
 from protoc.backends.avr.routes import ROUTES, route_of
 from protoc.backends.avr.streams import pushing
-from protoc.backends.backend import Backend
+from protoc.backends.backend import MAX_ARRAY_BYTES, Backend
 from protoc.backends.costs import Costs, Sketch
 from protoc.backends.outline import Outline
 from protoc.backends.portable import layouts, library, planning, size
 from protoc.backends.portable.network import used_sweeps
 from protoc.backends.portable.tables import Table, tables, total_bytes
-from protoc.backends.portable.validate import MAX_ARRAY_BYTES
 from protoc.program import Program, simulator
 from protoc.program.ops import Tally
 from protoc.support.limits import Limits

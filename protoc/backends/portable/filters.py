@@ -44,14 +44,11 @@ class Bank:
     stage: Stage
     columns: slice | None = None
 
-    @property
-    def weights(self) -> np.ndarray:
-        return self.op.matrix.values[:, self.columns or slice(None)]
-
     @cached_property
     def spread(self) -> Matrix:
         """The weights, with columns of zeros for the inputs between one patch row and the next."""
-        rows = self.weights.reshape(self.op.outputs, self.stage.reads, -1)
+        weights = self.op.matrix.values[:, self.columns or slice(None)]
+        rows = weights.reshape(self.op.outputs, self.stage.reads, -1)
         gap = max(self.stage.pitch - rows.shape[2], 0)
         values = np.pad(rows, ((0, 0), (0, 0), (0, gap))).reshape(len(rows), -1)
         return replace(self.op.matrix, values=values)

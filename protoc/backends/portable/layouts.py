@@ -69,22 +69,23 @@ def possible_layouts(matrix: Matrix, sum_bytes: int) -> list[Layout]:
     return layouts
 
 
+def in_each_layout(matrix: Matrix, sum_bytes: int) -> list[Matrix]:
+    return [replace(matrix, layout=layout) for layout in possible_layouts(matrix, sum_bytes)]
+
+
 def best_layouts(program: Program, cost: Callable[[Program], Any]) -> Program:
     """The program with each table in turn in the layout of the least `cost`. No result changes."""
-
-    def matrices(op: Linear | Blend) -> list[Matrix]:
-        return [replace(op.matrix, layout=one) for one in possible_layouts(op.matrix, op.sum_bytes)]
-
     search = replace(program.search, sparse=False)
     program = replace(program, search=search)
     if search.bits == 8 and not search.metrics and np.mean(search.points == Search.ORIGIN) > 1 / 8:
         program = min(program, replace(program, search=replace(search, sparse=True)), key=cost)
     if not program.is_network:
-        layers = [replace(program.projection, matrix=one) for one in matrices(program.projection)]
-        program = min((replace(program, layers=(layer,)) for layer in layers), key=cost)
-    if isinstance(program.vote, Blend):
-        votes = [replace(program.vote, matrix=one) for one in matrices(program.vote)]
-        program = min((replace(program, vote=vote) for vote in votes), key=cost)
+        op = program.projection
+        layers = [replace(op, matrix=one) for one in in_each_layout(op.matrix, op.sum_bytes)]
+        program = min((replace(program, layers=(one,)) for one in layers), key=cost)
+    if isinstance(vote := program.vote, Blend):
+        votes = [replace(vote, matrix=one) for one in in_each_layout(vote.matrix, vote.sum_bytes)]
+        program = min((replace(program, vote=one) for one in votes), key=cost)
     return program
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from protoc.backends.outline import Inputs, LayerOutline, Outline
 from protoc.backends.portable import tables
-from protoc.backends.portable.layouts import Passes, pack_matrix, possible_layouts
+from protoc.backends.portable.layouts import Passes
 from protoc.backends.portable.size import PLANNED_FALLOFF_BYTES, PLANNED_VOTERS
 from protoc.model.patches import Patches
 from protoc.model.scaling import Scaling
@@ -58,9 +58,10 @@ def stand_in(outline: Outline) -> Program:
 def planned_table_bytes(outline: Outline, program: Program) -> int:
     """The tables of `program`, the outline's stand-in, without packing the largest each time."""
     search, vote = program.search, program.vote
-    size = _input_bytes(outline.inputs) + _layer_bytes(program.layers, search.metrics)
+    layers = _layer_bytes(program.layers, search.metrics)
     if not program.is_network and program.projection.matrix.layout == "sparse_rows":
-        size += planned_weight_bytes(outline.layers[0]) - _packed_bytes(program.projection)
+        layers = layers | {"weights": planned_weight_bytes(outline.layers[0])}
+    size = _input_bytes(outline.inputs) + sum(layers.values())
     size += search.rows * (search.row_bytes + tables.ROW_NUMBER_BYTES * outline.row_numbers)
     size += len(vote.falloff.weights)
     if isinstance(vote, Tally):
@@ -71,12 +72,6 @@ def planned_table_bytes(outline: Outline, program: Program) -> int:
 
 def planned_weight_bytes(layer: LayerOutline) -> int:
     return min(_layout_bytes(layer).values())
-
-
-def weight_bytes(mask: np.ndarray, bits: int) -> int:
-    values = mask.astype(np.int64)
-    layouts = possible_layouts(Matrix(values, bits), 3)
-    return min(sum(map(len, pack_matrix(Matrix(values, bits, one), 3))) for one in layouts)
 
 
 def scaling_bytes(scaling: Scaling) -> int:
@@ -100,13 +95,8 @@ def _input_bytes(inputs: Inputs) -> int:
 
 
 @lru_cache(maxsize=256)
-def _layer_bytes(layers: tuple[Layer, ...], metrics: Metrics | None) -> int:
-    return tables.total_bytes(tables.layer_tables(layers, metrics))
-
-
-@lru_cache(maxsize=256)
-def _packed_bytes(op: Linear) -> int:
-    return sum(map(len, pack_matrix(op.matrix, op.sum_bytes)))
+def _layer_bytes(layers: tuple[Layer, ...], metrics: Metrics | None) -> dict[str, int]:
+    return {table.name: table.size for table in tables.layer_tables(layers, metrics)}
 
 
 def _layout_bytes(layer: LayerOutline) -> dict[Layout, int]:

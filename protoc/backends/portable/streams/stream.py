@@ -72,10 +72,6 @@ class Stream(ABC):
     def listed(self) -> tuple[Feature, ...]:
         return self.window.features[2 * len(self.channels) :]
 
-    @property
-    def table_bytes(self) -> int:
-        return sum(len(b"".join(pieces)) for pieces in self.tables.values())
-
     def _entry(self, feature: Feature) -> bytes:
         slots = [self.channels.index(channel) for channel in feature.channels]
         return bytes(slots + [(1 << feature.other) >> 1] * (feature.statistic == "band"))
