@@ -63,9 +63,10 @@ def check_streams(
                 found.setdefault(0, difference)
             continue
         n_samples += len(run.samples)
-        last = np.searchsorted(cuts.firsts, run.first + len(run.samples)) - 1
+        # A run that ends before any row starts has its mismatches charged to the first row.
+        last = max(int(np.searchsorted(cuts.firsts, run.first + len(run.samples))), 1)
         for end, difference in differences.items():
-            row = int(min(np.searchsorted(cuts.spans[:, 1], run.first + end), last)) + 1
+            row = min(int(np.searchsorted(cuts.spans[:, 1], run.first + end)) + 1, last)
             found.setdefault(row, replace(difference, row=row))
     return found, n_samples
 

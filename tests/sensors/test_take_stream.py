@@ -188,3 +188,21 @@ def test_verify_finds_a_trigger_that_answers_late(one_channel, tmp_path):
     with connected(compile_project(tmp_path, UNO), UNO, program) as model:
         result = compare(model, UNO, program, np.zeros((1, program.n_features)))
     assert (result.passed, result.first_mismatch.what) == (False, "the number of answers")
+
+
+def test_verify_finds_a_false_event_in_a_file_before_the_first_take(one_channel, monkeypatch):
+    program, elf = one_channel
+    takes, push, n_quiet = program.window, RemoteStream.push, 777
+
+    def push_with_a_false_event(stream, samples):
+        pushed = push(stream, samples)
+        return pushed._replace(n_answers=1) if len(samples) == n_quiet else pushed
+
+    monkeypatch.setattr(RemoteStream, "push", push_with_a_false_event)
+    samples = np.concatenate([signals.rest(takes, n_quiet), signals.noise(takes, 40)])
+    spans = np.array([[n_quiet, len(samples)]])
+    cuts = Cuts(samples, spans, spans, restarts=(n_quiet,))
+    with connected(elf, UNO, program) as model:
+        result = compare(model, UNO, program, takes.rows(samples, spans), cuts=cuts)
+    assert not result.passed
+    assert (result.first_mismatch.row, result.first_mismatch.what) == (1, "the number of answers")
