@@ -22,7 +22,7 @@ from protoc.training.prepare.copies import three_axis_sensors
 from protoc.training.search.climb import Search
 
 pytestmark = pytest.mark.usefixtures("first_guess_only")
-QUICKLY = ["--board", "uno", "--budget", "2kB", "--steps", 150]
+QUICKLY = ["--board", "uno", "--budget", "2kB", "--steps", 400]
 
 
 @pytest.fixture(scope="module")
