@@ -28,7 +28,7 @@ from protoc.data import Dataset
 from protoc.data.arrays import as_takes, joined, label_type
 from protoc.data.dataset import Origin
 from protoc.data.labels import lookalikes
-from protoc.data.labels.checks import _conflict_warnings
+from protoc.data.labels.checks import conflict_warnings
 from protoc.data.memory import log_of
 from protoc.data.tables.bookkeeping import bookkeeping_warnings
 from protoc.model.model import load
@@ -81,7 +81,7 @@ class _Classifier(
         `validation_` the accuracy on held-out rows, and `warnings_` each warning that was issued.
         """
         data, classes, names = self._labelled(X, y, groups)
-        conflicts = _conflict_warnings(data, data.classes(data.labels()), "X")
+        conflicts = conflict_warnings(data, data.classes(data.labels()), "X")
         return self._train(data.warned(*conflicts), classes, names)
 
     def fit_stream(

@@ -17,9 +17,9 @@ from protoc.training.recipe import Recipe
 from protoc.training.search.trials import Found
 
 MAX_FITS = 9
-# The slowest row's time varies by about a tenth from fit to fit. So after a miss by less than that,
-# the first few refits keep nearly all the prototypes.
-NEAR_MISS, GENTLE_REFITS, GENTLE_SHRINK = 1.1, 4, 0.97
+# The slowest row's time varies by about a tenth from fit to fit, so part of any miss is chance. The
+# first few refits give up only half of the prototypes that the miss would cost.
+GENTLE_REFITS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,21 +61,18 @@ def fit(
     found: Found, recipe: Recipe, on_progress: Progress
 ) -> tuple[Recipe, Model, Program, Costs]:
     """Fit all the rows. Should the real program miss a limit, shrink the recipe and fit again."""
-    task, method, deadline = found.folds.task, found.method, found.method.gauge.cycles
-    if deadline:  # The search may have changed the shape, and a fold's model shows its speed now.
-        _, real = found.folds.measure(task.model(found.best.fits[0], found.folds.parts[0]))
-        if real.cycles_bound > NEAR_MISS * deadline:
-            method, recipe = _shrunk(method, recipe, real, task)
+    task, method = found.folds.task, found.method
     for attempt in range(MAX_FITS):
         model = task.model(method.solve(task.rows, recipe, task.options.seed, on_progress))
         program, real = found.folds.measure(model)
         if task.gauge.accepts(real):
             return recipe, model, program, real
-        method, smaller = _shrunk(method, recipe, real, task)
-        is_near = deadline and deadline < real.cycles_bound < NEAR_MISS * deadline
-        if is_near and attempt < GENTLE_REFITS and smaller.width == recipe.width:
-            least = int(GENTLE_SHRINK * recipe.prototypes)
-            smaller = replace(smaller, prototypes=max(smaller.prototypes, least))
+        method = method.corrected(recipe, real)
+        smaller = method.sizing.fill(recipe) or method.sizing.resized(recipe)
+        smaller = smaller or first_recipe(method, task)
+        is_late = task.gauge.cycles and real.cycles_bound > task.gauge.cycles
+        if is_late and attempt < GENTLE_REFITS and smaller.width == recipe.width:
+            smaller = replace(smaller, prototypes=(smaller.prototypes + recipe.prototypes) // 2)
         recipe = smaller
     raise refusal(method, recipe, task)
 
@@ -100,10 +97,3 @@ def calibrate(found: Found, model: Model) -> Model:
         firsts, ends = data.cuts.spans[found.folds.held_out.numbers].T
         result = replace(result, independent_rows=len(np.unique(firsts // (ends - firsts))))
     return replace(model, calibration=result)
-
-
-def _shrunk(method: Method, recipe: Recipe, real: Costs, task: Task) -> tuple[Method, Recipe]:
-    """The method, corrected by the recipe's `real` costs, and the nearest recipe that now fits."""
-    method = method.corrected(recipe, real)
-    smaller = method.sizing.fill(recipe) or method.sizing.resized(recipe)
-    return method, smaller or first_recipe(method, task)

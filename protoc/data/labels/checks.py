@@ -29,7 +29,7 @@ def check_classes(data: Dataset, name: str, wanted: Wanted) -> list[str]:
     are_rows = not wanted.is_log and not (data.origin and data.origin.hold_takes)
     labels, classes = distinct(data.y)
     warnings = _lookalikes(labels, (), name)
-    warnings += _conflict_warnings(data, classes, name) if are_rows else []
+    warnings += conflict_warnings(data, classes, name) if are_rows else []
     if _are_from_paths(data):
         return warnings
     is_named, is_measurement, counts = bool(wanted.label), False, np.bincount(classes)
@@ -183,7 +183,7 @@ def _lookalikes(labels: list[str], known: Sequence[str], name: str) -> list[str]
     ]
 
 
-def _conflict_warnings(data: Dataset, classes: np.ndarray, name: str) -> list[str]:
+def conflict_warnings(data: Dataset, classes: np.ndarray, name: str) -> list[str]:
     """Among equal rows, a model can get only those with the commonest label right.
 
     `classes` holds a number from 0 for each row's label.
