@@ -6,12 +6,12 @@ import pytest
 from quantizer.test_quantizer import crowded_model
 from random_programs import random_program
 from sensors.support import stream_program
-from sensors.test_stream import WINDOWS
-from sensors.test_take_stream import TAKES
 
 import protoc
 from backends import driver
 from backends.test_parity import inputs
+from backends.test_stream import WINDOWS
+from backends.test_take_stream import TAKES
 from protoc.backends import backend_for
 from protoc.backends.avr import cycles
 

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from backends.driver import run
 from device.direct import compile_firmware, compile_project, connected, watching, write_project
 from device.support import UNO
+from sensors.support import build_driver, drive, make_window, random_window, stream_program
 from soak import programs
 
+from backends.driver import run
 from protoc.backends import backend_for
 from protoc.backends.avr import footprint
 from protoc.backends.avr.streams import pushing
@@ -22,7 +23,6 @@ from protoc.device.remote_stream import RemoteStream
 from protoc.device.verify import compare
 from protoc.windows import signals
 from protoc.windows.smoothing import smooth
-from sensors.support import build_driver, drive, make_window, random_window, stream_program
 
 
 def with_voids(window):

@@ -9,11 +9,11 @@ from commands import protoc, succeed
 from device.direct import compile_project
 from device.sketches import build_with_arduino, monitor
 from device.support import UNO
+from learning.support import learner
 from models import clustered_model, digits, write_csv
 from pages import run_page
 from sensors.support import make_window, stream_program, write_log
 
-from learning.support import learner
 from protoc import Build, compile
 from protoc.build.costs import how_to_make_room
 from protoc.data import Schema, read_for_model

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.signal import lfilter
+from sensors.support import MOVEMENTS, movement
 
 from protoc.backends import backend_for
 from protoc.backends.portable.streams import stream_of
@@ -15,7 +16,6 @@ from protoc.training.prepare import Cutting, training_rows
 from protoc.windows import Channel, Feature, Window, features
 from protoc.windows.frontend import LOWEST_BAND, band_period, possible_features
 from protoc.windows.smoothing import smooth
-from sensors.support import MOVEMENTS, movement
 
 PLAIN = Channel(None, 0, 0, 0, 4095)
 

@@ -1,6 +1,6 @@
 """The code, stack and cycles of each kind of stream, whose state and tables are portable.
 
-Cycles are those of avr-gcc 5.4 at -Os, and tests/sensors holds them against simavr.
+Cycles are those of avr-gcc 5.4 at -Os, and tests/backends holds them against simavr.
 """
 
 from collections import Counter
