@@ -31,28 +31,22 @@ __all__ = [
 ]
 
 _MODULES = {
-    "Build": "build",
-    "KNN": "estimators",
-    "LMNN": "estimators",
-    "Model": "model.model",
-    "NCA": "estimators",
-    "NCM": "estimators",
-    "ProtoNN": "estimators",
-    "ProtocError": "support.errors",
-    "ProtocWarning": "support.errors",
-    "compile": "build",
-    "convert": "importers.convert",
-    "load": "model.model",
-    "record": "recorder",
+    "build": ("Build", "compile"),
+    "estimators": ("KNN", "LMNN", "NCA", "NCM", "ProtoNN"),
+    "importers.convert": ("convert",),
+    "model.model": ("Model", "load"),
+    "recorder": ("record",),
+    "support.errors": ("ProtocError", "ProtocWarning"),
 }
 
 
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("protoc-mcu")
-    if name not in _MODULES:
-        raise AttributeError(f"module 'protoc' has no attribute '{name}'")
-    return getattr(import_module(f"protoc.{_MODULES[name]}"), name)
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"protoc.{module}"), name)
+    raise AttributeError(f"module 'protoc' has no attribute '{name}'")
 
 
 def __dir__() -> list[str]:

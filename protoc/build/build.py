@@ -20,7 +20,7 @@ from protoc.device.reflash import flash_with_care
 from protoc.device.toolchain import Flashed
 from protoc.device.verify import Verification, verify
 from protoc.model.model import Model
-from protoc.model.neighbors import Neighbors, checked_count
+from protoc.model.parts import Neighbors, checked_count
 from protoc.program import answers, simulator
 from protoc.report import Report
 from protoc.simulation.result import Classification, Simulation

@@ -1,5 +1,6 @@
 """Data files in; arrays and labels out. The readers are imported when they are first used."""
 
+# ruff: noqa: F401 (every import is for other modules to use)
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -11,21 +12,11 @@ if TYPE_CHECKING:
     from protoc.data.sources.listing import name_of
     from protoc.data.sources.sifting import files_of
 
-__all__ = [
-    "Dataset",
-    "Roles",
-    "Schema",
-    "files_of",
-    "for_model",
-    "name_of",
-    "read_for_model",
-    "read_for_training",
-    "read_predictions",
-]
+_READERS = ("for_model", "read_for_model", "read_for_training", "read_predictions")
+_SOURCES = {"files_of": "sources.sifting", "name_of": "sources.listing"}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in (*_READERS, *_SOURCES):
         raise AttributeError(f"module 'protoc.data' has no attribute '{name}'")
-    module = {"files_of": "sources.sifting", "name_of": "sources.listing"}.get(name, "read")
-    return getattr(import_module(f"protoc.data.{module}"), name)
+    return getattr(import_module(f"protoc.data.{_SOURCES.get(name, 'read')}"), name)

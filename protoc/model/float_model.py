@@ -8,7 +8,7 @@ import numpy as np
 from protoc.data.arrays import TEXT
 from protoc.data.schema import LabelColumn
 from protoc.model.calibration import Calibration
-from protoc.model.layers import Layer
+from protoc.model.layers import Layer, through
 from protoc.model.parts import Prototypes, Vote, distances_by_class
 from protoc.model.sample import Sample
 from protoc.model.scaling import Scaling
@@ -58,7 +58,7 @@ class FloatModel:
 
     def transform(self, x: np.ndarray) -> np.ndarray:
         """The embedding of each row of raw readings."""
-        return in_batches(self._embed, x)
+        return in_batches(lambda rows: through(self.layers, self.scaling(rows)), x)
 
     def scores(self, x: np.ndarray) -> np.ndarray:
         """A score for each row and class."""
@@ -69,12 +69,6 @@ class FloatModel:
     def distances(self, points: np.ndarray) -> np.ndarray:
         """Squared distances from each point of the embedding to each prototype."""
         return distances_by_class(points, self.prototypes, self.vote.ballots, self.metrics)
-
-    def _embed(self, x: np.ndarray) -> np.ndarray:
-        x = self.scaling(x)
-        for layer in self.layers:
-            x = layer(x)
-        return x
 
 
 # For functions that return a model of the same class as they were given.

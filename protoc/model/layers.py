@@ -83,3 +83,9 @@ def weights_of(layer: Layer) -> Linear | None:
     if isinstance(layer, Conv):
         return layer.filters
     return layer if isinstance(layer, Linear) else None
+
+
+def through(layers: tuple[Layer, ...], x: np.ndarray) -> np.ndarray:
+    for layer in layers:
+        x = layer(x)
+    return x

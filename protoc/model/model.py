@@ -8,8 +8,7 @@ import numpy as np
 from protoc.data.arrays import typed
 from protoc.data.schema import Schema
 from protoc.model.float_model import FloatModel
-from protoc.model.neighbors import Neighbors, checked_count
-from protoc.model.parts import nearest_first
+from protoc.model.parts import Neighbors, checked_count, nearest_first
 from protoc.support.batches import in_batches
 
 

@@ -1,8 +1,11 @@
 """The float stages that follow the embedding: search and vote."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+
+from protoc.support.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,3 +98,19 @@ def nearest_first(distances: np.ndarray, count: int) -> np.ndarray:
     rows, columns = np.nonzero(~(distances > farthest))
     in_order = columns[np.lexsort((distances[rows, columns], rows))]
     return in_order[np.searchsorted(rows, np.c_[: len(distances)]) + np.arange(count)]
+
+
+class Neighbors(NamedTuple):
+    """A row for each query, nearest first. Distances are squared.
+
+    `rows` count from 0: in the user's data if the model keeps row numbers, else in its prototypes.
+    """
+
+    rows: np.ndarray
+    distances: np.ndarray
+
+
+def checked_count(count: int, n_prototypes: int) -> int:
+    if count < 1:
+        raise InputError(f"The number of neighbours cannot be {count}. Give 1 or more.")
+    return min(count, n_prototypes)

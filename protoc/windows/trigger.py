@@ -57,11 +57,8 @@ class Trigger:
     def events(self, levels: np.ndarray) -> np.ndarray:
         """The span of each event that the chip classifies."""
         spans = self.movements(self.activity(levels))
-        return spans[self.accepts(spans) & (spans[:, 1] <= len(levels))]
-
-    def accepts(self, spans: np.ndarray) -> np.ndarray:
-        lengths = spans[:, 1] - spans[:, 0]
-        return (self.shortest <= lengths) & (lengths <= self.longest)
+        lengths, has_ended = spans[:, 1] - spans[:, 0], spans[:, 1] <= len(levels)
+        return spans[has_ended & (self.shortest <= lengths) & (lengths <= self.longest)]
 
     def is_valid(self, used: list[int]) -> bool:
         """`used` are the channels that are read."""

@@ -9,7 +9,7 @@ import protoc
 from protoc.cli import app
 from protoc.device.toolchain import Flashed
 from protoc.device.verify import Verification
-from protoc.model.neighbors import Neighbors
+from protoc.model.parts import Neighbors
 from protoc.outputs.classification import Validation
 from protoc.recorder.keepers import Recorded
 from protoc.report import Report

@@ -5,7 +5,7 @@ from sklearn.neighbors import NearestCentroid
 from torch.nn import functional
 
 from protoc.data import Dataset
-from protoc.model.layers import Conv, Linear
+from protoc.model.layers import Conv, Linear, through
 from protoc.training.methods.ncm import ToOwnMean
 from protoc.training.parts.batches import Batches
 from protoc.training.parts.embeddings import architecture
@@ -119,7 +119,7 @@ def test_class_means_and_answers_equal_scikit_learns(embedding):
         embedding=embedding, width=4, layers=(8, 8) * (embedding == "mlp"), momentum=0.9, steps=30
     )
     fit = method.solve(task.rows, recipe, 0, lambda done: None)
-    points = fit.embed(task.rows.levels)
+    points = through(fit.layers, task.rows.levels)
     reference = NearestCentroid().fit(points, y)
     assert fit.prototypes.points == pytest.approx(reference.centroids_, abs=1e-4)
     assert (fit.scores(task.rows.levels, 3).argmax(axis=1) == reference.predict(points)).all()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from protoc.model.layers import Layer
+from protoc.model.layers import Layer, through
 from protoc.model.parts import Prototypes, Vote, distances_by_class
 from protoc.support.batches import in_batches
 
@@ -26,17 +26,10 @@ class Fit:
     metrics: np.ndarray | None = None
     uncondensed: "Fit | None" = None
 
-    def embed(self, levels: np.ndarray) -> np.ndarray:
-        def through_layers(x: np.ndarray) -> np.ndarray:
-            for layer in self.layers:
-                x = layer(x)
-            return x
-
-        return in_batches(through_layers, levels)
-
     def scores(self, levels: np.ndarray, n_classes: int) -> np.ndarray:
-        def vote(points: np.ndarray) -> np.ndarray:
+        def scored(rows: np.ndarray) -> np.ndarray:
+            points = through(self.layers, rows)
             distances = distances_by_class(points, self.prototypes, self.vote.ballots, self.metrics)
             return self.vote(distances, n_classes)
 
-        return in_batches(vote, self.embed(levels))
+        return in_batches(scored, levels)

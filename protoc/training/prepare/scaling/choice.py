@@ -50,7 +50,8 @@ def mended(scaling: Scaling, witness: Witness) -> Scaling:
     steps = np.ptp(levels, axis=0).clip(1e-6) / STEPS
     cells = np.ceil((levels - levels.min(axis=0)) / steps - 1e-3) + (levels == TOP_LEVEL)
     lost = _lost(witness, cells, levels, BLURRED)
-    return bent(scaling, as_given(witness.x), [at for at in lost if _varies(witness.x[:, at])])
+    given = as_given(witness.x)
+    return bent(scaling, given, [at for at in lost if np.ptp(given[:, at]) > 0])
 
 
 def losses(scaling: Scaling, witness: Witness, names: Sequence[str]) -> list[str]:
@@ -96,8 +97,3 @@ def _is_like_a_pixel(column: np.ndarray, width: float) -> bool:
 def _is_cut_off(column: np.ndarray, levels: np.ndarray) -> bool:
     ends = (np.unique(column[levels == end], return_counts=True)[1] for end in (0, TOP_LEVEL))
     return any(counts.sum() - counts.max(initial=0) > CUT_OFF * len(column) for counts in ends)
-
-
-def _varies(column: np.ndarray) -> bool:
-    """As the chip gets it."""
-    return bool(np.ptp(as_given(column)) > 0)
