@@ -43,15 +43,14 @@ class Vote:
     rows of scores. A gamma of 0 gives a plain vote. An `inverse` vote ignores gamma, and weights
     by one over the plain, unsquared distance.
 
-    Scores that cancel one another need precise weights, so they ask that the chip's table of those
-    be `interpolated`.
+    A `precise` vote is sensitive to rounding, so the quantizer counts the answers that it changes.
     """
 
     ballots: np.ndarray
     gamma: float
     neighbors: int | None = None
     inverse: bool = False
-    interpolated: bool = False
+    precise: bool = False
 
     @property
     def owners(self) -> np.ndarray:

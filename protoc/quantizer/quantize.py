@@ -17,8 +17,8 @@ from protoc.support.limits import Limits
 
 # The accuracy that rounding may cost before something is widened.
 TOLERATED_LOSS = 0.005
-# The share of the answers that it may change, where scores cancel one another. Such a model fits
-# its own rows too well for their accuracy to show the harm.
+# The share of a precise vote's answers that it may change. Such a model often fits its own rows too
+# well for their accuracy to show the harm.
 TOLERATED_CHANGES = 0.015
 # Layouts are compared by their cycles on this many of the sample's rows.
 TIMED_ROWS = 200
@@ -65,7 +65,7 @@ def quantize(model: Model, limits: Limits | None = None) -> Quantized:
 
     def measured(program: Program, widened: tuple[str, ...]) -> Quantized:
         right = simulator.predict(program, sample.x) == sample.classes
-        changed = _changed_answers(model, program) if model.vote.interpolated else 0
+        changed = _changed_answers(model, program) if model.vote.precise else 0
         accuracies, size = (float_accuracy, float(right.mean())), backend.model_bytes(program)
         return Quantized(model, program, *accuracies, size, widened, changed)
 

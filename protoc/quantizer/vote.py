@@ -65,7 +65,7 @@ def _blend(vote: Vote, search: Search, probes: np.ndarray, decay: float, wide: b
     top, bits = (WIDE_TOP, 16) if wide else (BYTE_TOP, 8)
     # The table ends where a weight rounds to zero, or beyond any excess that occurs.
     reach = min(np.log(2 * top) * decay, 0.99 * search.farthest)
-    if vote.interpolated and not wide:
+    if vote.precise and not wide:
         falloff = _interpolated_falloff(reach, decay, search.farthest)
     else:
         widest = 1.25 * np.ptp(simulator.distances(search, probes), axis=1).max()

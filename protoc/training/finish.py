@@ -9,6 +9,7 @@ from protoc.model.calibrate import calibrate_on_folds
 from protoc.model.model import Model
 from protoc.outputs.output import Validated
 from protoc.program import Program
+from protoc.quantizer.quantize import TOLERATED_CHANGES
 from protoc.training.assembly.method import Method
 from protoc.training.parts.fit import Progress
 from protoc.training.plan import first_recipe, refusal
@@ -62,8 +63,12 @@ def fit(
 ) -> tuple[Recipe, Model, Program, Costs]:
     """Fit all the rows. Should the real program miss a limit, shrink the recipe and fit again."""
     task, method = found.folds.task, found.method
+    changed = np.mean(found.folds.float_answers(found.best.fits) != found.best.answers)
     for attempt in range(MAX_FITS):
         model = task.model(method.solve(task.rows, recipe, task.options.seed, on_progress))
+        # A stream keeps its cheap vote, since it answers all the time and has little RAM to spare.
+        if changed > TOLERATED_CHANGES and not task.data.window:
+            model = replace(model, vote=replace(model.vote, precise=True))
         program, real = found.folds.measure(model)
         if task.gauge.accepts(real):
             return recipe, model, program, real
@@ -81,8 +86,11 @@ def measure(found: Found) -> tuple[Validated, list[str]]:
     """The chosen recipe's figures on the held-out rows, and any warnings about them."""
     folds, fits, condensing = found.folds, found.best.fits, None
     if any(one.uncondensed for one in fits):
-        whole = [one.uncondensed or one for one in fits]
-        condensing = folds.float_merit(whole) - folds.float_merit(fits)
+        whole, condensed = (
+            folds.task.output.merits(folds.float_answers(some), folds.held_out.targets).mean()
+            for some in ([one.uncondensed or one for one in fits], fits)
+        )
+        condensing = float(whole - condensed)
     rivals = np.array(found.rivals, np.float32)
     return folds.task.output.validate(folds.held_out, found.best.answers, rivals, condensing)
 

@@ -45,7 +45,7 @@ class Takes(Frontend):
     def events_at_rest(self, samples: np.ndarray) -> np.ndarray:
         """The events if the sensor then keeps its last reading. One may end after the samples."""
         assert self.trigger
-        return self.predicted(held(samples, len(samples) + self.trigger.settling))
+        return self.predicted(np.pad(samples, ((0, self.trigger.settling), (0, 0)), "edge"))
 
     @property
     def n_readings(self) -> int:
@@ -89,8 +89,3 @@ class Takes(Frontend):
             and super().is_valid(n_readings)
             and (not self.trigger or self.trigger.is_valid(self.used))
         )
-
-
-def held(samples: np.ndarray, length: int) -> np.ndarray:
-    """The first `length` samples, with the last one repeated if there are fewer."""
-    return samples[np.minimum(np.arange(length), len(samples) - 1)]

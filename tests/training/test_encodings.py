@@ -167,13 +167,14 @@ def test_a_channel_that_no_levels_keep_is_named():
     assert "loses small differences in channel 1" in fitted.warnings_[0]
 
 
+@pytest.mark.parametrize("settings", [{"solver": "ridge", "penalty": 0.03}, {"solver": "joint"}])
 @pytest.mark.parametrize("seed", range(3))
-def test_ridge_scores_survive_rounding(seed):
+def test_a_model_of_a_noisy_table_survives_rounding(seed, settings):
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(3600, 8)) * rng.lognormal(size=8)
     y = x[:, 0] / x[:, 0].std() + np.sin(x[:, 1]) + rng.normal(size=3600) > 0
     data = Dataset.from_arrays(x[:600], y[:600].astype(int))
-    trained = train(data, limits_of(8192), Settings(solver="ridge", penalty=0.03))
+    trained = train(data, limits_of(8192), Settings(**settings))
     assert np.mean(integer_predictions(trained, x[600:]) == trained.model.predict(x[600:])) >= 0.98
 
 

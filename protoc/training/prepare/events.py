@@ -9,7 +9,6 @@ import numpy as np
 from protoc.data.events import Events
 from protoc.training.prepare.copies import Example, Examples, Variation, scaled, to_copy
 from protoc.windows import Takes
-from protoc.windows.takes import held
 
 # A sketch may still mark takes itself, so one copy in this many is left whole.
 WHOLE_EVERY = 5
@@ -80,13 +79,12 @@ class EventExamples(Examples):
         return [(at, take) for at, take in enumerate(self.takes) if at not in noticed]
 
     def _cut(self, take: Example) -> list[Example]:
+        """An event that ends after its take repeats the last sample."""
         spans, background = self.frontend.events_at_rest(take.samples), self.frontend.background
         main = np.diff(spans).argmax() if len(spans) else None
         return [
             Example(
-                held(take.samples, end)[first:]
-                if end > len(take.samples)
-                else take.samples[first:end],
+                take.samples.take(np.arange(first, end), axis=0, mode="clip"),
                 take.label if at == main else background or take.label,
                 take.group,
             )

@@ -34,9 +34,8 @@ def window_rows(
     rate, doubts = channels.sample_rate(data, timing, cutting.rate_hz)
     warnings += doubts + channels.suspects(data, runs) + _lost_labels(data, runs)
 
-    window = Window(
-        length, hop, channels.fit_channels(data, top_level(length, is_raw)), rate_hz=rate
-    )
+    fitted = channels.fit_channels(data, top_level(length, is_raw))
+    window = Window(length, hop, fitted, rate_hz=rate)
     if not is_raw:
         features = tuple(f for f in window.possible if f.statistic in cutting.kinds)
         window = replace(window, features=features)

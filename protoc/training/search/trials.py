@@ -102,10 +102,9 @@ class Folds:
                 break
         return trial
 
-    def float_merit(self, fits: Sequence[Fit]) -> float:
-        """How well these fits, one for each fold, do before they are quantized."""
-        scores, output = np.concatenate(list(map(self._scores, fits, self.parts))), self.task.output
-        return float(output.merits(output.decide(scores), self.held_out.targets).mean())
+    def float_answers(self, fits: Sequence[Fit]) -> np.ndarray:
+        """What these fits, one for each fold, answer before they are quantized."""
+        return self.task.output.decide(np.concatenate(list(map(self._scores, fits, self.parts))))
 
     def measure(self, model: Model) -> tuple[Program, Costs]:
         """The model's program and real costs. A deadline is checked on every held-out row."""

@@ -65,7 +65,7 @@ def fit_ridge(rows: Rows, recipe: Recipe, rng: np.random.Generator, on_progress:
     return Fit(
         (to_layer(weights, torch.zeros_like(weights[:, 0]), rows.mean, gains, weight_grid),),
         to_prototypes(points, point_grid),
-        Vote(ballots, gamma, interpolated=True),
+        Vote(ballots, gamma, precise=True),
     )
 
 
