@@ -26,7 +26,7 @@ class Costs:
     cycles_max: float = 0
     search_cycles_max: float = 0
     # Encoding and predicting the slowest row, with a margin. This is what a deadline limits.
-    cycles_bound: float = 0
+    deadline_cycles: float = 0
 
     # Once a firmware is built: all that it takes, and where the library's figures come from.
     firmware_flash_bytes: int | None = None

@@ -75,7 +75,7 @@ def fit(
         method = method.corrected(recipe, real)
         smaller = method.sizing.fill(recipe) or method.sizing.resized(recipe)
         smaller = smaller or first_recipe(method, task)
-        is_late = task.gauge.cycles and real.cycles_bound > task.gauge.cycles
+        is_late = task.gauge.cycles and real.deadline_cycles > task.gauge.cycles
         if is_late and attempt < GENTLE_REFITS and smaller.width == recipe.width:
             smaller = replace(smaller, prototypes=(smaller.prototypes + recipe.prototypes) // 2)
         recipe = smaller

@@ -34,7 +34,7 @@ class Gauge:
             costs,
             model_bytes=costs.model_bytes + self.extra_bytes,
             predict_ram_bytes=costs.predict_ram_bytes + self.extra_ram,
-            cycles_bound=costs.encode_cycles + embedding + search,
+            deadline_cycles=costs.encode_cycles + embedding + search,
         )
 
     def measure(self, model: Model, rows: np.ndarray) -> tuple[Program, Costs]:
@@ -48,13 +48,13 @@ class Gauge:
         if not self.cycles:
             return size
         spare = max(TIME_MARGIN * self.cycles - encoding, 1)
-        return max(size, (planned.cycles_bound - encoding) / spare)
+        return max(size, (planned.deadline_cycles - encoding) / spare)
 
     def has_ram_for(self, costs: Costs) -> bool:
         return self.ram is None or costs.needed_ram_bytes <= self.ram
 
     def accepts(self, real: Costs) -> bool:
-        in_time = not self.cycles or real.cycles_bound <= self.cycles
+        in_time = not self.cycles or real.deadline_cycles <= self.cycles
         return in_time and real.model_bytes <= self.limits.budget and self.has_ram_for(real)
 
     def corrected(self, outline: Outline, real: Costs) -> "Gauge":
@@ -74,4 +74,4 @@ class Gauge:
 
 def _embedding_cycles(costs: Costs, encoding: float) -> float:
     """What the slowest row takes beside its encoding and its search."""
-    return costs.cycles_bound - costs.search_cycles_max - encoding
+    return costs.deadline_cycles - costs.search_cycles_max - encoding

@@ -58,7 +58,7 @@ def refusal(method: Method, smallest: Recipe, task: Task) -> CheckFailed:
             f"{board.title} has {max(gauge.ram or 0, 0):,} B beside a sketch. Drop features, lower "
             "--reserve-ram, or use a larger board."
         )
-    ms = 1000 * costs.cycles_bound / TIME_MARGIN / board.clock_hz
+    ms = 1000 * costs.deadline_cycles / TIME_MARGIN / board.clock_hz
     return CheckFailed(
         f"{_SMALLEST} takes about {max(ms, 1.1 * (task.limits.max_ms or 0)):.2f} ms on the "
         f"{board.title}, with the encoding of its {task.rows.n_features:,} features. "

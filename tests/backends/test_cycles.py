@@ -38,7 +38,7 @@ def test_predictions_and_bounds_hold_for_random_programs(seed, tmp_path):
     predicted = cycles.predict_cycles(program, rows, board.has_far_flash)
     assert predicted == pytest.approx(measured.predict, rel=0.06 if is_assembly else 0.4)
     if is_assembly:
-        assert (measured.predict + measured.encode).max() <= costs.cycles_bound
+        assert (measured.predict + measured.encode).max() <= costs.deadline_cycles
     assert measured.library_stack <= costs.predict_ram_bytes
     assert sizes.library_flash <= costs.flash_bytes
 

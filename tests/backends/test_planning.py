@@ -61,7 +61,7 @@ def test_a_model_fits_the_bytes_planned_for_it_and_takes_about_the_cycles(name):
     assert real.needed_ram_bytes <= planned.needed_ram_bytes <= real.needed_ram_bytes + 120
     assert planned.encode_cycles == pytest.approx(real.encode_cycles, rel=0.1)
     assert 0.95 * real.cycles_mean <= planned.cycles_mean <= 1.45 * real.cycles_mean
-    assert 0.95 * real.cycles_bound <= planned.cycles_bound <= 1.55 * real.cycles_bound
+    assert 0.95 * real.deadline_cycles <= planned.deadline_cycles <= 1.55 * real.deadline_cycles
 
 
 @pytest.mark.parametrize("bits", [8, 4, 2])
@@ -76,8 +76,8 @@ def test_weights_anywhere_fit_the_bytes_planned_for_their_density(bits, density)
 def test_costs_rise_with_the_prototypes_so_that_they_can_be_bisected(name):
     outline = outline_of(MODELS[name]())
     plans = [UNO.plan(replace(outline, prototypes=count)) for count in range(300)]
-    for field in ("model_bytes", "needed_ram_bytes", "cycles_bound"):
+    for field in ("model_bytes", "needed_ram_bytes", "deadline_cycles"):
         figures = np.array([getattr(plan, field) for plan in plans])
         # A blend gains a little speed where it becomes large enough to be unrolled.
-        least = -0.01 * figures[1:] if (name, field) == ("blend", "cycles_bound") else 0
+        least = -0.01 * figures[1:] if (name, field) == ("blend", "deadline_cycles") else 0
         assert (np.diff(figures) >= least).all(), field

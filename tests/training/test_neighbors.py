@@ -68,7 +68,7 @@ def test_rows_are_condensed_to_the_budget_at_a_known_cost(no_search, one_fold, m
 
 def test_a_deadline_condenses_rows_that_the_budget_would_hold(no_search, one_fold):
     trained = train(BLOBS, limits_of(8192, max_ms=0.25), Settings(steps=50), method="knn")
-    assert trained.costs.cycles_bound <= 0.25 * 16_000
+    assert trained.costs.deadline_cycles <= 0.25 * 16_000
     assert trained.recipe.prototypes < 90
     assert integer_accuracy(trained, BLOBS) > 0.98
 

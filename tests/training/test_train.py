@@ -61,7 +61,7 @@ def test_without_a_budget_an_easy_task_gets_a_tiny_model(brief_search):
 
 def test_a_deadline_bounds_the_slowest_row_and_is_put_to_use(brief_search):
     trained = train(TRAIN, limits_of(8192, "uno", max_ms=1), unshaped())
-    assert 0.6 < UNO.costs(quantize(trained.model).program, TRAIN.x).cycles_bound / 16_000 <= 1
+    assert 0.6 < UNO.costs(quantize(trained.model).program, TRAIN.x).deadline_cycles / 16_000 <= 1
     assert integer_accuracy(trained, TEST) > 0.955
 
 

@@ -98,7 +98,7 @@ class AvrBackend(Backend):
     def fits(self, program: Program, raw: np.ndarray, limits: Limits) -> bool:
         costs = self.costs(program, raw if limits.max_ms else None)
         in_ram = not limits.board or costs.needed_ram_bytes <= self.board.ram_bytes
-        in_time = costs.cycles_bound * 1000 / self.board.clock_hz <= (limits.max_ms or 0)
+        in_time = costs.deadline_cycles * 1000 / self.board.clock_hz <= (limits.max_ms or 0)
         return in_ram and in_time and costs.model_bytes <= self._most_bytes(program, limits)
 
     def tables(self, program: Program) -> list[Table]:
@@ -117,7 +117,7 @@ class AvrBackend(Backend):
             cycles_mean=float(predicting.mean()),
             cycles_max=float(predicting.max()),
             search_cycles_max=float(searching.max()),
-            cycles_bound=cycles.MARGIN * float((stages["encode"] + predicting).max()),
+            deadline_cycles=cycles.MARGIN * float((stages["encode"] + predicting).max()),
         )
 
     def stage_cycles(self, program: Program, raw: np.ndarray) -> dict[str, np.ndarray]:

@@ -44,7 +44,7 @@ def with_cycles(costs: Costs, outline: Outline, program: Program, far: bool) -> 
         cycles_mean=usual + searches[0],
         cycles_max=slowest + searches[1],
         search_cycles_max=searches[1],
-        cycles_bound=cycles.MARGIN * (encoding + slowest + searches[1]),
+        deadline_cycles=cycles.MARGIN * (encoding + slowest + searches[1]),
     )
 
 

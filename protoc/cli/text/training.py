@@ -22,7 +22,10 @@ def report_training(
     row_fields, row_lines = report_rows(task.data)
     noun = "take" if model.schema.is_for_takes else "row"
     board = task.gauge.backend.board
-    is_timed, ms = chip_of(task.limits) in (None, board), 1000 * costs.cycles_bound / board.clock_hz
+    is_timed, ms = (
+        chip_of(task.limits) in (None, board),
+        1000 * costs.deadline_cycles / board.clock_hz,
+    )
     fields = {
         "output": str(path),
         "method": model.notes["method"],

@@ -63,6 +63,6 @@ def _timed(costs: Costs, program: Program, timed: Profile) -> Costs:
         push_cycles=mean_push,
         cycles_mean=timed.predict[:TIMED_ROWS].mean(),
         cycles_max=timed.predict.max(),
-        cycles_bound=encoding + timed.predict.max(),
+        deadline_cycles=encoding + timed.predict.max(),
         cycles_from="simavr",
     )
