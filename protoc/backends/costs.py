@@ -25,6 +25,8 @@ class Costs:
     cycles_mean: float = 0
     cycles_max: float = 0
     search_cycles_max: float = 0
+    # The most that `model_predict` can take for any input, with interrupts off.
+    cycles_bound: int = 0
     # Encoding and predicting the slowest row, with a margin. This is what a deadline limits.
     deadline_cycles: float = 0
 

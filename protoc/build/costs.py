@@ -15,7 +15,7 @@ from protoc.support.limits import RESERVED_FLASH, RESERVED_RAM
 
 # The manifest's fields for costs. Each is null where it is unknown or does not apply.
 _SIZES = ("flash_bytes", "ram_bytes", "input_bytes", "firmware_flash_bytes", "firmware_ram_bytes")
-_CYCLES = ("cycles_mean", "cycles_max", "encode_cycles")
+_CYCLES = ("cycles_mean", "cycles_max", "cycles_bound", "encode_cycles")
 _SOURCES = ("flash_from", "cycles_from")
 _PUSHES = ("push_cycles_mean", "push_cycles_max", "max_rate_hz", "max_unqueued_rate_hz")
 UNKNOWN_COSTS = dict.fromkeys((*_SIZES, *_CYCLES, *_SOURCES, *_PUSHES))
@@ -23,9 +23,12 @@ UNKNOWN_COSTS = dict.fromkeys((*_SIZES, *_CYCLES, *_SOURCES, *_PUSHES))
 
 def manifest_fields(costs: Costs, program: Program, board: Board) -> dict[str, Any]:
     fields = {name: getattr(costs, name) for name in (*_SIZES, *_SOURCES)}
-    if costs.cycles_from == "model" and not backend_for(board).counts_cycles:
+    is_counted = backend_for(board).counts_cycles
+    if costs.cycles_from == "model" and not is_counted:
         return fields
     fields |= {name: round(getattr(costs, name)) for name in _CYCLES}
+    if not is_counted:  # The bound counts the assembly, which this chip does not run.
+        fields["cycles_bound"] = None
     if not program.window:
         return fields
     # These pushes are of floats, and include their predictions.

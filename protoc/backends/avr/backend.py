@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from protoc.backends.avr import cycles, footprint, kernels
+from protoc.backends.avr.bound import cycles_bound
 from protoc.backends.avr.matrices import MatrixPlan
 from protoc.backends.avr.planned_cycles import with_cycles
 from protoc.backends.avr.routes import ROUTES, route_of
@@ -155,6 +156,7 @@ class AvrBackend(Backend):
             ram_bytes=stack + footprint.classifying_extra(program),
             predict_ram_bytes=stack,
             push_cycles=pushing(program.window).mean_cycles if program.window else 0,
+            cycles_bound=cycles_bound(program, self.board.has_far_flash),
         )
 
     def _most_bytes(self, program: Program, limits: Limits) -> int:

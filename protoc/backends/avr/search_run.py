@@ -1,5 +1,6 @@
 """Follows the search kernel for many queries at once, and counts its cycles."""
 
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -93,6 +94,37 @@ class SearchRun:
         self.listed[who] = listed
         reached = np.minimum(listed[:, 0] + self.vote.falloff.reach, self.op.farthest - 1)
         self.bound[who] = np.minimum(listed[:, -1], reached)
+
+
+@dataclass(frozen=True)
+class SlowestSearch:
+    """The most cycles that each part of the search kernel can take, with `count` rows listed."""
+
+    op: Search
+    count: int
+    far: bool
+
+    @property
+    def frame(self) -> int:
+        """The call, the prologue and the epilogue."""
+        return 120 + 2 * min(self.op.width, SEARCH_HEAD) + 2 * self.far
+
+    @property
+    def scan(self) -> int:
+        """Calling the scan and returning from it."""
+        return 12 + 2 * self.far
+
+    @property
+    def row(self) -> int:
+        """Reading a row to its end."""
+        return int(row_cycles(self.op, self.far)[-1])
+
+    def listing(self, rows: int) -> int:
+        """Reading that many rows, each of which goes to the head of the list."""
+        # While the list fills, an offer stops at the second empty slot.
+        filling = range(2, min(self.count, rows + 2))
+        slots = rows * self.count - sum(self.count - reached for reached in filling)
+        return rows * (self.row + 46 + 2 * self.far) + SLOT * slots + 4 * (rows // 256)
 
 
 def row_cycles(op: Search, far: bool) -> np.ndarray:

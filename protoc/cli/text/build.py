@@ -120,6 +120,8 @@ def _time(facts: dict[str, Any], board: Board) -> list[str]:
         f"Time on the {board.title}, {how}{', with every slot in use' * bool(facts['learning'])}:",
         f"  predict  {ms(mean)} on average ({mean:,} cycles), {ms(most)} for the slowest row",
     ]
+    if bound := facts.get("cycles_bound"):
+        lines.append(f"           never more than {bound:,} cycles ({ms(bound)}), for any input")
     if not facts["window"]:
         encode = ms(facts["encode_cycles"])
         return [*lines, f"  encode   {encode} for all the features, from floats"]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from protoc.backends.avr.routes.route import Route
-from protoc.backends.avr.search_run import SearchRun
+from protoc.backends.avr.search_run import SearchRun, SlowestSearch
 from protoc.backends.portable.layouts import pack_records
 from protoc.backends.portable.tables import Table
 from protoc.program import simulator
@@ -72,6 +72,18 @@ class BallTree(Route):
         for takes_turn in (np.equal, np.not_equal):
             for root in roots:
                 _walk(run, tree, root, run.everyone[takes_turn(best, root)], is_root=True)
+
+    def most_cycles(self, slowest: SlowestSearch) -> int:
+        """Every test needs a new square root, and none rules its ball out."""
+        tree, far = slowest.op.tree, slowest.far
+        assert tree
+        is_tested = tree.radii != Tree.UNTESTED
+        tested, untested = int(is_tested.sum()), int((~is_tested).sum())
+        # The centre of a tested root is offered a second time.
+        offers = slowest.op.rows + int(is_tested[tree.roots].sum())
+        roots = 94 + 14 * far + len(tree.roots) * (65 + 10 * far)
+        balls = tested * (195 + 13 * far + slowest.row) + untested * (68 + 11 * far)
+        return slowest.frame + roots + balls + slowest.listing(offers) + 14 * offers
 
 
 def _walk(run: SearchRun, tree: Tree, ball: int, who: np.ndarray, is_root: bool = False) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from protoc.backends.avr.kernels import has_kernel
 from protoc.backends.avr.routes.route import Route
-from protoc.backends.avr.search_run import SearchRun
+from protoc.backends.avr.search_run import SearchRun, SlowestSearch
 from protoc.program.ops import Search, Tally
 
 COUNTS = (12, 24, 48)
@@ -40,3 +40,8 @@ class Guesses(Route):
             for start in range(0, op.rows, op.guess_spacing):
                 end = min(start + op.guess_spacing, op.rows)
                 run.scan(start, end, everyone[takes_turn(starts, start)])
+
+    def most_cycles(self, slowest: SlowestSearch) -> int:
+        op, far = slowest.op, slowest.far
+        guessing = 115 + 22 * far + op.guesses * (slowest.row + 8 + far)
+        return super().most_cycles(slowest) + guessing + op.rows * (1 + far)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from protoc.backends.avr.search_run import SearchRun
+from protoc.backends.avr.search_run import SearchRun, SlowestSearch
 from protoc.backends.portable.tables import Table
 from protoc.program.ops import Search, Tally
 
@@ -32,3 +32,7 @@ class Route:
     def follow(self, run: SearchRun) -> None:
         """Searches as the kernel does, which adds its cycles to the run's."""
         run.scan(0, run.op.rows, run.everyone)
+
+    def most_cycles(self, slowest: SlowestSearch) -> int:
+        """The most that the kernel can take for any query, from its call to its return."""
+        return slowest.frame + 6 + slowest.scan + slowest.listing(slowest.op.rows)

@@ -1,0 +1,121 @@
+"""The most cycles that `model_predict` can take for any input, worked out from the program alone.
+
+The count runs from the call to the return, with interrupts off. It takes every branch the slow
+way, whether or not one input can do so. A model that learns has a class in every slot, keeps them
+in the EEPROM, and has loaded them already.
+
+Assembly is counted from its instructions. Figures for C are the slowest path in what avr-gcc 5.4
+makes of it at -Os, and they are raised by C_ALLOWANCE, since another release may make slower code.
+"""
+
+import math
+
+from protoc.backends.avr import cycles
+from protoc.backends.avr.kernels import has_kernel
+from protoc.backends.avr.layer_bounds import C_ALLOWANCE, matrix_bound, metrics_bound, network_bound
+from protoc.backends.avr.routes import route_of
+from protoc.backends.avr.search_run import SlowestSearch, distances_cycles
+from protoc.model.calibration import RIVAL_ROWS
+from protoc.program.ops import Blend, Search, Tally
+from protoc.program.program import Program
+
+# A chip halts this long for each byte that it reads from the EEPROM, though simavr does not.
+EEPROM_HALT = 4
+
+
+def cycles_bound(program: Program, far: bool) -> int:
+    """`far` is for chips with RAMPZ."""
+    parts = embedding_bound, search_bound, vote_bound
+    return math.ceil(sum(part(program, far) for part in parts))
+
+
+def embedding_bound(program: Program, far: bool) -> float:
+    """`model_embed`."""
+    if program.is_network:
+        return network_bound(program, far)
+    return matrix_bound(program, program.projection, far)
+
+
+def search_bound(program: Program, far: bool) -> float:
+    """Every row is read to its end, and a tally finds each one nearer than all before it."""
+    search, vote = program.search, program.vote
+    if not has_kernel(search):
+        return C_ALLOWANCE * _portable_search(search, _listed(program), far)
+    if isinstance(vote, Blend):
+        # A row that is the nearest so far takes no longer than another.
+        return distances_cycles(search, far) + 8
+    slowest = SlowestSearch(search, _listed(program), far)
+    if not search.metrics:
+        return route_of(search).most_cycles(slowest)
+    classes = len(search.metrics.spans)
+    looking_up = C_ALLOWANCE * (100 + (30 + 16 * far) * vote.n_classes + 40 * classes)
+    scanning = classes * (slowest.frame + 73 + 9 * far) + slowest.listing(search.rows)
+    return looking_up + metrics_bound(program, far) + scanning
+
+
+def vote_bound(program: Program, far: bool) -> float:
+    """All that is left: the frame of `model_predict`, the vote, learned means and "unknown"."""
+    vote = program.vote
+    judging = _judging(program, far) if program.decision.overrules else 0
+    if isinstance(vote, Tally):
+        return C_ALLOWANCE * (_tally(vote, program.search.is_wide, far) + judging)
+    weighing = _weighing(vote, program.search.is_wide, far) * vote.matrix.columns
+    in_c = 190 + weighing + 40 * vote.n_classes + judging
+    return C_ALLOWANCE * in_c + matrix_bound(program, vote, far)
+
+
+def _listed(program: Program) -> int:
+    """How many of the nearest rows the search keeps."""
+    if isinstance(program.vote, Blend):
+        return 0
+    rivals = min(RIVAL_ROWS, program.search.rows) * program.decision.overrules
+    return max(program.vote.neighbors, rivals)
+
+
+def _portable_search(op: Search, listed: int, far: bool) -> float:
+    term = (105 if op.is_wide or op.sparse else 80) + 30 * far
+    inserting = (70 + 55 * listed) * bool(listed)
+    return 120 + op.rows * (90 + 20 * far + term * op.width + inserting)
+
+
+def _tally(op: Tally, is_wide: bool, far: bool) -> float:
+    if op.neighbors == 1:
+        return 130 + 40 * is_wide + _class_of(op, far)
+    weighing = _weighing(op, is_wide, far)
+    pairs = op.neighbors * (op.neighbors - 1) / 2
+    each = 90 + 50 * is_wide + _class_of(op, far) + weighing
+    return 200 + op.neighbors * each + pairs * (22 + 6 * is_wide)
+
+
+def _class_of(op: Tally, far: bool) -> float:
+    return 10 + (28 + 14 * far) * math.ceil(math.log2(op.n_classes))
+
+
+def _weighing(op: Tally | Blend, is_wide: bool, far: bool) -> float:
+    """One row's weight. A shift is a loop that takes a round for each bit."""
+    if isinstance(op, Tally) and op.inverse:
+        return cycles.INVERSE_WEIGHT + 80 + 330 * is_wide
+    shifting = 7 * op.falloff.shift if is_wide else 5 * min(op.falloff.shift, 7)
+    looking_up = (12 + 14 * far) * op.falloff.weight_bytes + shifting
+    return (
+        22
+        + 24 * is_wide
+        + looking_up * (1 + op.falloff.interpolated)
+        + 14 * op.falloff.interpolated
+    )
+
+
+def _judging(program: Program, far: bool) -> float:
+    """Finding the doubt, the challenge of the learned means, and the test for "unknown"."""
+    vote, decision, is_wide = program.vote, program.decision, program.search.is_wide
+    ratio = 260 if is_wide or isinstance(vote, Blend) else 150
+    if isinstance(vote, Tally):
+        total = 350 + ratio + min(RIVAL_ROWS, program.search.rows) * (60 + _class_of(vote, far))
+    else:
+        total = 200 + ratio + 40 * vote.n_classes
+    total += (80 + ratio) * bool(decision.unknown)
+    if decision.learning:
+        coordinate = (90 if is_wide else 70) + 2 * EEPROM_HALT
+        mean = (700 if is_wide else 280) + coordinate * program.width
+        total += 900 + 2 * ratio + decision.slots * mean
+    return total
