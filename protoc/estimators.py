@@ -62,6 +62,9 @@ class _Classifier(
     budget: str | int | None = None
     board: str | None = None
     max_ms: float | None = None
+    max_cycles: int | None = None
+    unknown: str | float | None = None
+    learn: int | None = None
     reserve_flash: str | int = RESERVED_FLASH
     reserve_ram: str | int = RESERVED_RAM
     shape: str | tuple[int, ...] | None = None
@@ -248,7 +251,8 @@ class _Classifier(
     def _limits(self) -> Limits:
         budget = None if self.budget is None else parse_size(self.budget)
         reserves = {name: parse_size(vars(self)[name]) for name in ("reserve_flash", "reserve_ram")}
-        return limits_of(budget, self.board, self._plain("max_ms"), **reserves)
+        others = map(self._plain, ("max_ms", "max_cycles", "unknown", "learn"))
+        return limits_of(budget, self.board, *others, **reserves)
 
     def _seed(self) -> int:
         if isinstance(self.random_state, int | np.integer):

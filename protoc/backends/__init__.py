@@ -4,10 +4,10 @@ from importlib import import_module
 
 from protoc.backends.backend import Backend
 from protoc.backends.costs import Costs
-from protoc.backends.outline import Inputs, LayerOutline, Outline
+from protoc.backends.outline import Inputs, LayerOutline, Outline, TreesOutline
 from protoc.boards import Board, load_board, usual_board
 
-__all__ = ["Backend", "Costs", "Inputs", "LayerOutline", "Outline", "backend_for"]
+__all__ = ["Backend", "Costs", "Inputs", "LayerOutline", "Outline", "TreesOutline", "backend_for"]
 
 
 def backend_for(board: Board | str | None) -> Backend:

@@ -14,7 +14,8 @@ from protoc.backends.portable.network import filters_of, network_of
 from protoc.backends.portable.streams import stream_of
 from protoc.boards import Board
 from protoc.program import Program
-from protoc.program.ops import Blend, Conv, Linear, Matrix, Tally
+from protoc.program.decision import Decision
+from protoc.program.ops import UINT16_TOP, Blend, Conv, Linear, Matrix, Tally
 from protoc.program.validate import InvalidProgram, validate
 from protoc.support.limits import Limits
 from protoc.windows import Frontend
@@ -70,7 +71,9 @@ class Backend:
             input_bytes=stream.state_bytes + window.n_readings,
         )
 
-    def flash_for_model(self, labels: Sequence[str], window: Frontend | None) -> float:
+    def flash_for_model(
+        self, labels: Sequence[str], window: Frontend | None, decision: Decision
+    ) -> float:
         """The flash that the library's code and labels leave for the model bytes and a sketch."""
         return math.inf
 
@@ -87,6 +90,13 @@ class Backend:
         for op in ops:
             if op.matrix.layout not in layouts.possible_layouts(op.matrix, op.sum_bytes):
                 raise InvalidProgram("invalid weight layout")
+        walked = (
+            one for one in tables.tables(program) if one.role in ("trees", "router", "prototypes")
+        )
+        if (program.direct or program.search.router) and max(
+            one.size for one in walked
+        ) > UINT16_TOP:
+            raise InvalidProgram("invalid size of a table")
         if not program.is_network:
             return
         plan = network_of(program.layers).schedule
@@ -114,7 +124,12 @@ class Backend:
         return [one for one in tables.tables(program) if not (is_inverse and one.role == "falloff")]
 
     def model_bytes(self, program: Program) -> int:
-        return tables.total_bytes(self.tables(program)) + size.model_ram(program)
+        in_flash = tables.total_bytes(self.tables(program)) + self.growing_code_bytes(program)
+        return in_flash + size.model_ram(program)
+
+    def growing_code_bytes(self, program: Program) -> int:
+        """Any code that grows with the model. It counts toward the model bytes, as tables do."""
+        return 0
 
     def costs(self, program: Program, raw: np.ndarray | None = None) -> Costs:
         """Bounds and predictions, which need no build. With no rows, the cycles are left out."""
@@ -133,11 +148,11 @@ class Backend:
         return {"is_classic": False, "has_timer": False, "has_eeprom": False}
 
     def _sizes(self, program: Program, table_bytes: int) -> Costs:
-        """The code and its stack depend on the compiler, and are left out."""
-        ram = size.working_ram(program)
+        """The rest of the code and its stack depend on the compiler, and are left out."""
+        ram, in_flash = size.working_ram(program), table_bytes + self.growing_code_bytes(program)
         return Costs(
-            model_bytes=table_bytes + size.model_ram(program),
-            flash_bytes=table_bytes + size.label_bytes(program.labels),
+            model_bytes=in_flash + size.model_ram(program),
+            flash_bytes=in_flash + size.label_bytes(program.labels),
             ram_bytes=ram + size.variable_bytes(program.decision),
             predict_ram_bytes=ram,
             input_bytes=size.input_bytes(program),

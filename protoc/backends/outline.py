@@ -1,10 +1,11 @@
 """The shape of a model that is not trained yet, from which a back end can plan its costs."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from protoc.model.patches import Patches
 from protoc.model.scaling import Scaling
+from protoc.program.decision import PLAIN, Decision
 from protoc.windows import AnyFrontend
 
 
@@ -20,12 +21,19 @@ class Inputs:
     nonzero_share: float = 1.0
 
 
+class TreesOutline(NamedTuple):
+    n_trees: int
+    depth: int
+    coded_levels: int = 0
+
+
 @dataclass(frozen=True)
 class LayerOutline:
     """A matrix of weights, applied to the whole input or to each of its `patches`.
 
     A `pooled` convolution ends with each channel's mean. A model's only layer may read just
     `features` of its inputs, and may have only the share `density` of its weights other than zero.
+    In place of a matrix, it may also be a sum of `trees`, or have `only_gains`.
     """
 
     inputs: int
@@ -35,6 +43,8 @@ class LayerOutline:
     pooled: bool = False
     features: int | None = None
     density: float = 1.0
+    trees: TreesOutline | None = None
+    only_gains: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,7 @@ class Outline:
     A "gaussian", "plain" or "inverse" vote is among the nearest `neighbors`, or as many as the
     quantizer finds useful if that is None. In a "blend" every prototype has a score for each class,
     of which the share `score_density` is not zero, and an "interpolated" blend weighs more finely.
+    Each leaf of a `router` lists the number `tried` of the prototypes.
     """
 
     inputs: Inputs
@@ -57,3 +68,6 @@ class Outline:
     unit_length: bool = False
     class_metrics: bool = False
     row_numbers: bool = False
+    router: TreesOutline | None = None
+    tried: int = 0
+    decision: Decision = PLAIN

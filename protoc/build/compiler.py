@@ -49,7 +49,8 @@ def compile(
     than `budget` is packed down to it. `zip` adds the file that the Arduino IDE installs.
     `check` writes nothing, and raises if the sources there are not what would be written.
     `unknown` is the share of known inputs that may be rejected, such as "5%". `learn` is how many
-    classes the board can learn, and `eeprom` where it keeps them, such as "512:1024".
+    classes the board can learn, and `eeprom` where it keeps them, such as "512:1024". The first two
+    default to what the model was trained for.
     `force` replaces files that protoc did not write.
     """
     model = _model_of(model)
@@ -70,6 +71,8 @@ def compile(
     if budget is not None:
         limits = replace(limits, budget=parse_size(budget))
     quantized = quantize(model, limits) if budget is None else pack_down(model, limits)
+    unknown = limits.unknown if unknown is None else unknown
+    learn = limits.learn if learn is None else learn
     decided = decide(quantized, target, unknown=unknown, learn=learn, eeprom=eeprom)
     program = decided.program
     quantized = replace(quantized, program=program)
@@ -192,6 +195,8 @@ def _describe(
         "packed": quantized.packed and asdict(quantized.packed),
         "budget": budget,
         "max_ms": model.limits.max_ms,
+        "max_cycles": model.limits.max_cycles,
+        "features_read": program.features_read.tolist(),
         "model_bytes": quantized.model_bytes,
         **UNKNOWN_COSTS,
     }

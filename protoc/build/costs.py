@@ -11,7 +11,6 @@ from protoc.boards import Board
 from protoc.program import Program
 from protoc.program.decision import PLAIN
 from protoc.support.errors import CheckFailed
-from protoc.support.limits import RESERVED_FLASH, RESERVED_RAM
 
 # The manifest's fields for costs. Each is null where it is unknown or does not apply.
 _SIZES = ("flash_bytes", "ram_bytes", "input_bytes", "firmware_flash_bytes", "firmware_ram_bytes")
@@ -51,8 +50,7 @@ def how_to_make_room(program: Program, board: Board) -> str:
     ram = costs.predict_ram_bytes - plain.predict_ram_bytes
     return (
         f"--unknown and --learn add up to {flash:,} B of flash and {ram} B of RAM. "
-        f"Train {training} --reserve-flash {RESERVED_FLASH + flash} "
-        f"--reserve-ram {RESERVED_RAM + ram}"
+        f"Train {training} and the same --unknown and --learn"
     )
 
 

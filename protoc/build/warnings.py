@@ -113,12 +113,16 @@ def _memory_warnings(facts: Facts, program: Program, board: Board) -> Iterator[s
 
 
 def _time_warnings(facts: Facts, program: Program, board: Board) -> Iterator[str]:
+    cure = f"Train again with --board {board.option}."
+    if program.decision.overrules:
+        cure = f"Train again with --board {board.option}, and with the same --unknown and --learn."
+    if (most := facts.get("max_cycles")) and facts["cycles_bound"] > most:
+        yield (
+            f"A prediction may take up to {facts['cycles_bound']:,} cycles on this board, and the "
+            f"model was trained for {most:,}. {cure}"
+        )
     slowest = 1000 * (facts["cycles_max"] + facts["encode_cycles"]) / board.clock_hz
     if (allowed := facts["max_ms"]) and slowest > allowed:
-        cure = f"Train again with --board {board.option}."
-        if program.decision.overrules:
-            lower = 0.9 * allowed**2 / slowest
-            cure = f"--unknown and --learn make it search longer: train with --max-ms {lower:.2g}."
         yield (
             f"The slowest row takes {slowest:.2f} ms on this board, and the model was trained for "
             f"{allowed:g}. {cure}"

@@ -82,6 +82,15 @@ def _read(
     max_ms: Annotated[
         float | None, _limit("MS", "The longest time to encode and predict a row.")
     ] = None,
+    max_cycles: Annotated[
+        int | None, _limit("N", "The most cycles that predicting may take, for any input.")
+    ] = None,
+    unknown: Annotated[
+        str | None, _limit("SHARE", "Allow for compile's --unknown, and make it the default.")
+    ] = None,
+    learn: Annotated[
+        int | None, _limit("SLOTS", "Allow for compile's --learn, and make it the default.")
+    ] = None,
     reserve_flash: Annotated[
         str | None, _limit("SIZE", "Flash to leave for a sketch. Default: 4kB.")
     ] = None,
@@ -140,7 +149,9 @@ def _read(
     from protoc.training.limits import limits_of
     from protoc.training.prepare import Cutting, training_rows
 
-    limits = limits_of(board=board, max_ms=max_ms, **sizes)
+    limits = limits_of(
+        board=board, max_ms=max_ms, max_cycles=max_cycles, unknown=unknown, learn=learn, **sizes
+    )
     cutting = Cutting(window, hop, rate, window_features, events, background)
     is_raw = settings.embedding == "conv"
     rows_for = partial(training_rows, rows, cutting, is_raw=is_raw, name=name_of(data))

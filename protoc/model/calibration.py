@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-# The runner-up class is looked for among this many of the nearest prototypes.
+# The runner-up class is looked for among this many of the nearest prototypes, or with a router
+# among all that it lists.
 RIVAL_ROWS = 8
 # A learned mean must be nearer than the nearest prototype's distance × (LEEWAY + doubt) / 256.
 LEEWAY = 32

@@ -11,6 +11,7 @@ from protoc.data.schema import Schema
 from protoc.model.clusters import class_centres
 from protoc.model.enrollment import Enrollment
 from protoc.model.float_model import FloatModel, M
+from protoc.model.listing import relisted
 from protoc.model.parts import Prototypes, Vote
 from protoc.model.sample import Sample
 from protoc.support.errors import InputError, warn
@@ -103,8 +104,8 @@ def _afresh(model: M, data: Dataset, prototypes: Prototypes, ballots: np.ndarray
 def _with_more(model: M, data: Dataset, per_class: int) -> M:
     """Adds or replaces some classes. The old ones keep their indices and their calibration."""
     labels = tuple(dict.fromkeys((*model.labels, *data.labels())))
-    classes = data.classes(labels)
-    points, ballots = _summarised(model.transform(data.x), classes, per_class)
+    classes, given = data.classes(labels), model.transform(data.x)
+    points, ballots = _summarised(given, classes, per_class)
     prototypes, vote = model.prototypes, model.vote
     kept = ~np.isin(vote.ballots, classes)
     points = np.vstack([prototypes.points[kept], _on_grid(points, prototypes)])
@@ -114,10 +115,14 @@ def _with_more(model: M, data: Dataset, per_class: int) -> M:
     if neighbors and not vote.gamma:
         neighbors = min(neighbors, 2 * int(np.unique(ballots, return_counts=True)[1].min()) - 1)
     old_classes = np.where(np.isin(model.sample.classes, classes), -1, model.sample.classes)
+    owners = np.append(vote.ballots[kept], ballots)
+    examples = np.vstack([model.transform(model.sample.x)[old_classes >= 0], given])
+    example_classes = np.append(old_classes[old_classes >= 0], classes)
+    prototypes = replace(prototypes, points=points, row_numbers=None)
     return replace(
         model,
-        prototypes=replace(prototypes, points=points, row_numbers=None),
-        vote=replace(vote, ballots=np.append(vote.ballots[kept], ballots), neighbors=neighbors),
+        prototypes=relisted(prototypes, owners, kept, examples, example_classes),
+        vote=replace(vote, ballots=owners, neighbors=neighbors),
         metrics=None if model.metrics is None else _extended(model.metrics, len(labels)),
         labels=labels,
         sample=_sample(model, old_classes, data, labels),
@@ -180,5 +185,7 @@ def _prototype_bytes(model: FloatModel) -> int:
     rows, width = prototypes.points.shape
     row_bytes = -(-width * (prototypes.bits if prototypes.bits in (2, 4) else 8) // 8)
     row_bytes += 2 * (prototypes.row_numbers is not None)
+    if router := prototypes.router:  # Each row holds its class, and many need longer entries.
+        return rows * (row_bytes + 1) + router.lists.size * (rows > 256)
     metric_bytes = 0 if model.metrics is None else 2 * model.metrics.size
     return rows * row_bytes + metric_bytes + CLASS_BYTES * len(model.labels)

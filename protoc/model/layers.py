@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from protoc.model.direct import Forest, Gains
 from protoc.model.patches import Patches
 
 
@@ -75,7 +76,7 @@ class UnitLength:
         return x / np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-12)
 
 
-Layer = Linear | Conv | Pool | UnitLength
+Layer = Linear | Conv | Pool | UnitLength | Gains | Forest
 
 
 def weights_of(layer: Layer) -> Linear | None:

@@ -38,7 +38,7 @@ class Model(FloatModel):
 
     def nearest(self, x: np.ndarray, count: int = 1) -> Neighbors:
         """For each row of raw readings, the `count` nearest prototypes."""
-        count = checked_count(count, len(self.prototypes.points))
+        count = checked_count(count, self.prototypes.tried)
 
         def closest(points: np.ndarray) -> np.ndarray:
             distances = self.distances(points)

@@ -5,7 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from protoc.model.trees import Router
 from protoc.support.errors import InputError
+
+# The chip's distances end at this many squared steps of a coordinate.
+_FARTHEST = 65_535
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,12 +21,21 @@ class Prototypes:
     step`, and so does this class. Bits are 7 (stored as a byte), 4 or 2.
 
     Points that are rows of a user's data may keep their `row_numbers` there, counted from 0.
+
+    With a `router`, which needs a grid of 7 bits, a query is compared with only some of the points.
+    The others count as being too far for the chip to measure.
     """
 
     points: np.ndarray
     bits: int | None = None
     step: float | None = None
     row_numbers: np.ndarray | None = None
+    router: Router | None = None
+
+    @property
+    def tried(self) -> int:
+        """How many points a query is compared with."""
+        return self.router.tried if self.router else len(self.points)
 
     def __call__(self, queries: np.ndarray) -> np.ndarray:
         """Squared distances from each query to each point."""
@@ -31,7 +44,10 @@ class Prototypes:
             queries = queries.clip(-edge, edge)
         queries, points = queries.astype(np.float64), self.points.astype(np.float64)
         squares = (queries**2).sum(axis=1, keepdims=True) + (points**2).sum(axis=1)
-        return np.maximum(squares - 2 * queries @ points.T, 0)
+        distances = np.maximum(squares - 2 * queries @ points.T, 0)
+        if self.router and self.step:
+            return self.router.masked(distances, queries, _FARTHEST * self.step**2)
+        return distances
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from protoc.data.schema import LabelColumn
+from protoc.model.direct import Direct
 from protoc.model.float_model import FloatModel
 from protoc.model.layers import Conv, Layer, Linear, Pool, UnitLength, weights_of
 from protoc.model.patches import Patches
@@ -37,6 +38,9 @@ def validate(model: FloatModel) -> None:
     _require(not prototypes.bits or _is_positive(prototypes.step), "prototype step")
     if prototypes.row_numbers is not None:
         _whole(prototypes.row_numbers, (rows,), "row numbers", 0)
+    if router := prototypes.router:
+        is_nearest = vote.ballots.ndim == 1 and vote.neighbors == 1
+        _require(router.is_valid(size, rows) and prototypes.bits == 7 and is_nearest, "router")
     if model.metrics is not None:
         _array(model.metrics, (last_class + 1, model.metrics.shape[1], size), "metrics")
         _require(vote.ballots.ndim == 1 and not prototypes.bits, "prototypes for class metrics")
@@ -61,8 +65,9 @@ def validate(model: FloatModel) -> None:
         _require(min(counts) >= 0 and counts[0] <= shape[0], "number of calibration rows")
         _require(0 <= (calibration.mean_wins or 0) <= 1, "accuracy of learned means")
         _require(0 <= (calibration.mean_handicap or 0) <= 1, "handicap of learned means")
-    max_ms = model.limits.max_ms
-    _require(model.limits.budget > 0 and (max_ms is None or max_ms > 0), "limits")
+    limits = model.limits
+    amounts = limits.budget, limits.max_ms, limits.max_cycles, limits.learn
+    _require(all(amount is None or amount > 0 for amount in amounts), "limits")
 
 
 def validate_sample(sample: Sample, n_features: int, n_classes: int) -> None:
@@ -79,7 +84,10 @@ def validate_label_column(column: LabelColumn | None) -> None:
 
 
 def _layers(layers: tuple[Layer, ...], size: int) -> int:
-    """The width of the embedding, which ends in a Linear, with or without a UnitLength after it."""
+    """The width of the embedding. It is direct, or ends in a Linear and perhaps a UnitLength."""
+    if len(layers) == 1 and isinstance(direct := layers[0], Direct):
+        _require(direct.is_valid(size), "embedding")
+        return direct.outputs
     if layers and isinstance(layers[-1], UnitLength):
         layers = layers[:-1]
     _require(bool(layers) and isinstance(layers[-1], Linear), "last layer")

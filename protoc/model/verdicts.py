@@ -1,5 +1,7 @@
 """A float model's winner, nearest distance and doubt, as `program.answers` has them in integers."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from protoc.model.calibration import RIVAL_ROWS
@@ -18,7 +20,9 @@ def verdicts(
     `without` names a class for each point, whose prototypes are taken to be absent.
     `leave_out` takes away one prototype that is the point itself.
     """
-    ballots, n_classes = model.vote.ballots, len(model.labels)
+    if without is not None:  # A router would have listed others in their place.
+        model = replace(model, prototypes=replace(model.prototypes, router=None))
+    ballots, n_classes, router = model.vote.ballots, len(model.labels), model.prototypes.router
     owners, tolerance = model.vote.owners, zero_distance(model) if leave_out else -1
 
     def judge(rows: np.ndarray) -> np.ndarray:
@@ -31,7 +35,7 @@ def verdicts(
         scores, least = model.vote(distances, n_classes), distances.min(axis=1)
         winners = scores.argmax(axis=1)
         if ballots.ndim == 1:
-            rank = min(RIVAL_ROWS, len(owners)) - 1
+            rank = (router.tried if router else min(RIVAL_ROWS, len(owners))) - 1
             listed = distances <= np.partition(distances, rank, axis=1)[:, rank, None]
             is_rival = listed & (owners != winners[:, None])
             part, whole = least, np.where(is_rival, distances, np.inf).min(axis=1)

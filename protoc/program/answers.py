@@ -91,7 +91,8 @@ def _doubt_the_vote(program: Program, trace: Trace) -> tuple[np.ndarray, np.ndar
     compares its two best scores.
     """
     search, vote = program.search, program.vote
-    rows, near = simulator.nearest(simulator.distances(search, trace.points), RIVAL_ROWS)
+    listed = search.tried if search.router else RIVAL_ROWS
+    rows, near = simulator.nearest(simulator.distances(search, trace.points), listed)
     if isinstance(vote, Tally):
         is_rival = np.searchsorted(vote.class_ends, rows, side="right") != trace.classes[:, None]
         part, whole = near[:, 0], np.where(is_rival, near, search.farthest).min(axis=1)

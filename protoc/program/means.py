@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from protoc.program import simulator
-from protoc.program.ops import Conv, Encode, Layer, Linear, UnitLength
+from protoc.program.ops import Conv, Direct, Encode, Forest, Gains, Layer, Linear, UnitLength
 from protoc.program.program import Program
 
 MAX_COUNT = 255
@@ -44,7 +44,7 @@ Means = dict[int, Mean]
 
 def coordinate_range(program: Program) -> tuple[int, int]:
     last = program.layers[-1]
-    assert isinstance(last, Linear | UnitLength)
+    assert isinstance(last, Linear | UnitLength | Direct)
     return last.low, last.high
 
 
@@ -105,6 +105,10 @@ def _numbers(op: Encode | Layer) -> list[Any]:
         return [2, values.shape, values, op.bias, op.multipliers, op.shift, op.low, op.high]
     if isinstance(op, UnitLength):
         return [3, op.radius, op.origin, op.shift, op.low, op.high]
+    if isinstance(op, Gains):
+        return [6, op.features, op.gains]
+    if isinstance(op, Forest):
+        return [7, op.leaves.shape, op.trees.features, op.trees.thresholds, op.leaves]
     geometry = [op.patches.shape, op.patches.size, op.patches.stride, op.patches.padding]
     if isinstance(op, Conv):
         return [4, *geometry, op.fill, *_numbers(op.filters)]

@@ -5,8 +5,10 @@ import zlib
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from protoc.program.decision import PLAIN, Decision
-from protoc.program.ops import Blend, Encode, Layer, Linear, Search, Tally
+from protoc.program.ops import Blend, Direct, Encode, Layer, Linear, Search, Tally
 from protoc.support import records
 from protoc.windows import Takes, Window
 
@@ -51,11 +53,29 @@ class Program:
         return len(self.layers) > 1 or self.search.metrics is not None
 
     @property
+    def direct(self) -> Direct | None:
+        """The one layer of a program that embeds with no matrix."""
+        return first if isinstance(first := self.layers[0], Direct) else None
+
+    @property
+    def is_projection(self) -> bool:
+        return not (self.is_network or self.direct)
+
+    @property
     def projection(self) -> Linear:
-        """The one layer of a program that is no network."""
+        """The one layer of a program that `is_projection`."""
         [layer] = self.layers
         assert isinstance(layer, Linear)
         return layer
+
+    @property
+    def features_read(self) -> np.ndarray:
+        """The features that can change a result. A convolution or a pool is taken to read all."""
+        if self.direct:
+            return np.unique(self.direct.features_read)
+        if isinstance(first := self.layers[0], Linear):
+            return np.flatnonzero(first.matrix.values.any(axis=0))
+        return np.arange(self.n_features)
 
     @property
     def n_voters(self) -> int:

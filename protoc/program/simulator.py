@@ -15,6 +15,7 @@ from protoc.program.ops import (
     UINT16_TOP,
     Blend,
     Conv,
+    Direct,
     Encode,
     Falloff,
     Layer,
@@ -83,7 +84,8 @@ def distances(op: Search, points: np.ndarray) -> np.ndarray:
         spaces = [(_linear(to, points), op.points[rows]) for to, rows in op.metrics.spans]
     else:
         spaces = [(points, op.points)]
-    return np.minimum(np.hstack([_squared_distances(*space) for space in spaces]), op.farthest)
+    every = np.minimum(np.hstack([_squared_distances(*space) for space in spaces]), op.farthest)
+    return op.router.masked(every, points, op.farthest) if op.router else every
 
 
 def retrieve(program: Program, raw: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -92,7 +94,7 @@ def retrieve(program: Program, raw: np.ndarray, count: int) -> tuple[np.ndarray,
 
     def listed(batch: np.ndarray) -> np.ndarray:
         points = embed(program.layers, encode(program.encode, batch))
-        return np.stack(nearest(distances(search, points), count), axis=2)
+        return np.stack(nearest(distances(search, points), min(count, search.tried)), axis=2)
 
     rows, near = np.moveaxis(in_batches(listed, raw), 2, 0)
     return rows if search.row_numbers is None else search.row_numbers[rows], near
@@ -173,6 +175,8 @@ def _levels(op: Encode, readings: np.ndarray) -> np.ndarray:
 def _apply(values: np.ndarray, op: Layer) -> np.ndarray:
     if isinstance(op, Linear):
         return _linear(op, values)
+    if isinstance(op, Direct):
+        return op.coordinates(values)
     if isinstance(op, UnitLength):
         return _unit_length(op, values)
     # Patches repeat each value many times over, so take a few rows at a time.

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from protoc.model.scaling import MAX_EXPONENT, MAX_OFFSET
+from protoc.model.trees import is_within
 from protoc.program.ops import (
     BYTE_TOP,
     COORDINATE_TOP,
@@ -32,7 +33,7 @@ from protoc.windows import Frontend, Window
 MAX_FEATURES = 10_000
 MAX_CLASSES = 4_000
 MAX_PROTOTYPES = 65_000
-MAX_WIDTH = 252
+MAX_WIDTH, MAX_ROUTED_WIDTH = 252, 64
 # A wide encoding has four more bits below the point.
 WIDE_BITS = 4
 
@@ -52,7 +53,11 @@ def validate(program: Program) -> None:
         _window(program.window, program.encode)
 
     _require(len(program.layers) > 0, "number of layers")
-    if program.is_network:
+    if direct := program.direct:
+        is_alone = not program.is_network and program.encode.top == BYTE_TOP
+        _require(is_alone and direct.is_valid(program.n_features), "embedding")
+        low, high = direct.low, direct.high
+    elif program.is_network:
         _require(program.encode.top == BYTE_TOP, "input range of a network")
         low, high = _network(program.layers, program.n_features)
     else:
@@ -71,6 +76,7 @@ def validate(program: Program) -> None:
         width, low, high = program.search.width, 0, COORDINATE_TOP
     _search(program.search, width, low, high)
     _vote(program.vote, program.search)
+    _router(program, low)
     _require(program.decision.is_valid(program.width, program.search.farthest), "decision")
 
 
@@ -204,6 +210,19 @@ def _tree(tree: Tree, search: Search) -> None:
         rows = search.points[edges[ball] : edges[end]]
         covers = ((rows - rows[0]) ** 2).sum(axis=1).max() <= radius**2
         _require(ball in roots if radius == Tree.UNTESTED else covers, "radius of a ball")
+
+
+def _router(program: Program, low: int) -> None:
+    search, vote = program.search, program.vote
+    if not (router := search.router):
+        return
+    _require(router.is_valid(search.width, search.rows), "router")
+    _require(is_within(router.tree.thresholds, BYTE_TOP) and low >= 0, "thresholds of the router")
+    is_plain = not (search.sparse or search.tree or search.guesses or search.metrics)
+    _require(search.bits == 8 and is_plain and search.row_numbers is None, "routed prototypes")
+    _require(isinstance(vote, Tally) and vote.neighbors == 1, "vote after a router")
+    is_small = search.width <= MAX_ROUTED_WIDTH and max(router.tried, vote.n_classes) <= BYTE_TOP
+    _require(is_small, "size of a routed search")
 
 
 def _vote(op: Tally | Blend, search: Search) -> None:

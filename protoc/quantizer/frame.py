@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from protoc.model.direct import Direct
 from protoc.model.layers import Layer, Linear, UnitLength
 from protoc.model.model import Model
 from protoc.model.parts import Prototypes
-from protoc.program.ops import COORDINATE_TOP, UINT16_TOP, WIDE_TOP
+from protoc.program.ops import COORDINATE_TOP, UINT16_TOP, WIDE_TOP, Router
 
 # A table with more zeros than this has them by design, and they are worth keeping.
 SPARSE_FROM = 0.2
@@ -29,6 +30,12 @@ class Frame:
         codes = np.floor((points / self.unit + self.origin) / spacing + 0.5).clip(0, top)
         return codes.astype(np.int64) * spacing
 
+    def router(self, router: Router) -> Router:
+        tree = router.tree
+        thresholds = np.ceil(tree.thresholds / self.unit + self.origin[tree.features])
+        whole = thresholds.clip(0, COORDINATE_TOP + 1).astype(np.int64)
+        return replace(router, tree=replace(tree, thresholds=whole))
+
 
 def split_layers(model: Model) -> tuple[tuple[Layer, ...], Linear, tuple[Layer, ...]]:
     """The hidden layers, the last Linear, and the UnitLength if there is one."""
@@ -43,6 +50,8 @@ def split_layers(model: Model) -> tuple[tuple[Layer, ...], Linear, tuple[Layer, 
 
 def reorient(model: Model) -> Model:
     """The same classifier, with its rows in order of class and its axes in order of variance."""
+    if is_direct(model) or model.prototypes.router:  # Their axes are fixed.
+        return _by_class(model)
     (hidden, head, ending), prototypes, vote = split_layers(model), model.prototypes, model.vote
     points = prototypes.points.astype(np.float64)
     if vote.ballots.ndim == 2:
@@ -62,15 +71,29 @@ def reorient(model: Model) -> Model:
         ranges = np.ptp(np.vstack([queries, points]) @ axes.T, axis=0)
         axes = axes / ranges.clip(1e-3 * ranges.max() or 1)[:, None]
     steps = None if head.steps is None or not head.bits else axes @ head.steps
-    by_class = np.argsort(vote.ballots, kind="stable")
-    numbers = None if prototypes.row_numbers is None else prototypes.row_numbers[by_class]
+    model = _by_class(model)
     return replace(
         model,
         layers=(*hidden, Linear(axes @ head.weights, axes @ head.bias, head.bits, steps), *ending),
-        prototypes=replace(prototypes, points=points[by_class] @ axes.T, row_numbers=numbers),
-        vote=replace(vote, ballots=vote.ballots[by_class]),
+        prototypes=replace(model.prototypes, points=model.prototypes.points @ axes.T),
         metrics=None if model.metrics is None else model.metrics @ np.linalg.inv(axes),
     )
+
+
+def is_direct(model: Model) -> bool:
+    return isinstance(model.layers[0], Direct)
+
+
+def _by_class(model: Model) -> Model:
+    old, order = model.prototypes, np.argsort(model.vote.ballots, kind="stable")
+    prototypes = replace(
+        old,
+        points=old.points[order].astype(np.float64),
+        row_numbers=None if old.row_numbers is None else old.row_numbers[order],
+        router=old.router and old.router.renumbered(order),
+    )
+    vote = replace(model.vote, ballots=model.vote.ballots[order])
+    return replace(model, prototypes=prototypes, vote=vote)
 
 
 def principal_axes(spread: np.ndarray) -> np.ndarray:

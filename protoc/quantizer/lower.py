@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from protoc.model.direct import CENTRE, Direct
 from protoc.model.layers import Linear
 from protoc.model.model import Model
 from protoc.model.scaling import FLOAT_OFFSET, Scaling
 from protoc.program import Program, simulator
 from protoc.program.ops import WIDE_TOP, Encode, Layer, Search, UnitLength
 from protoc.program.validate import WIDE_BITS
-from protoc.quantizer.frame import Frame, choose_frame, reorient, split_layers
+from protoc.quantizer.frame import Frame, choose_frame, is_direct, reorient, split_layers
 from protoc.quantizer.hidden import Signal, lower_hidden
 from protoc.quantizer.linear import finest_unit, lower_filters, lower_linear
 from protoc.quantizer.metrics import lower_metrics
@@ -31,7 +32,10 @@ def lower(model: Model, widened: Collection[str] = (), n_probes: int = PROBE_ROW
     encode, gains = _lower_scaling(model.scaling, "inputs" in widened)
     signal = Signal(model.scaling(raw) * gains, simulator.encode(encode, raw))
     queries = model.transform(raw)
-    if is_network(model):
+    layers: tuple[Layer, ...]
+    if isinstance(direct := model.layers[0], Direct):
+        layers, frame = (direct,), Frame(1.0, np.full(direct.outputs, CENTRE), 8)
+    elif is_network(model):
         layers, frame = _lower_network(model, signal, queries, "prototypes" in widened)
     else:
         frame = choose_frame(model, queries, "prototypes" in widened)
@@ -43,6 +47,8 @@ def lower(model: Model, widened: Collection[str] = (), n_probes: int = PROBE_ROW
     else:
         points = simulator.embed(layers, signal.integers)
         search = lower_metrics(model, Signal(queries, points, frame.unit))
+    if router := model.prototypes.router:
+        search = replace(search, router=frame.router(router))
     if (numbers := model.prototypes.row_numbers) is not None:
         search = replace(search, row_numbers=numbers.astype(np.int64))
 
@@ -52,12 +58,14 @@ def lower(model: Model, widened: Collection[str] = (), n_probes: int = PROBE_ROW
 
 
 def is_network(model: Model) -> bool:
-    hidden, _, ending = split_layers(model)
-    return bool(hidden or ending) or model.metrics is not None
+    ends_rectified = isinstance(last := model.layers[-1], Linear) and last.relu
+    return len(model.layers) > 1 or ends_rectified or model.metrics is not None
 
 
 def widenable(model: Model) -> tuple[str, ...]:
-    """The filter kernel takes only bytes, and class metrics give only bytes."""
+    """The filter kernel takes only bytes. So do routers, and class metrics give only bytes."""
+    if is_direct(model) or model.prototypes.router:
+        return ("vote",)
     if is_network(model):
         return ("vote", "prototypes") if model.metrics is None else ("vote",)
     has_fixed_inputs = model.scaling.ramps or np.abs(model.scaling.offsets).max() > FLOAT_OFFSET

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from protoc.support.errors import InputError
 
@@ -14,10 +14,11 @@ RESERVED_FLASH, RESERVED_RAM = 4 * KB, 400
 
 @dataclass(frozen=True)
 class Limits:
-    """The limits that a model is trained for. It stores the first three, and `compile` keeps them.
+    """The limits that a model is trained for. It stores those that `compile` is to keep.
 
     The reserves are what the board must have left for a sketch. `smallest` says that no budget was
-    given, so training looks for the smallest model that is as good as the best.
+    given, so training looks for the smallest model that is as good as the best. The limits allow
+    for rejecting the share `unknown` of known inputs, and for `learn` classes taught on the board.
     """
 
     budget: int = DEFAULT_BUDGET
@@ -26,6 +27,17 @@ class Limits:
     reserve_flash: int = RESERVED_FLASH
     reserve_ram: int = RESERVED_RAM
     smallest: bool = False
+    max_cycles: int | None = None
+    unknown: float | None = None
+    learn: int | None = None
+
+    @property
+    def is_timed(self) -> bool:
+        return bool(self.max_ms or self.max_cycles)
+
+    @property
+    def stored(self) -> "Limits":
+        return replace(self, reserve_flash=RESERVED_FLASH, reserve_ram=RESERVED_RAM, smallest=False)
 
 
 def parse_size(size: str | int) -> int:

@@ -1,11 +1,15 @@
 """Checks the limits that a user gives, and finds the boards that they refer to."""
 
 import math
+from dataclasses import replace
+from numbers import Integral
 
 from protoc.backends import backend_for
 from protoc.boards import Board, load_board, usual_board
+from protoc.program.decision import Decision, Thresholds
+from protoc.quantizer.region import place_learning
 from protoc.support.errors import InputError
-from protoc.support.limits import DEFAULT_BUDGET, Limits
+from protoc.support.limits import DEFAULT_BUDGET, Limits, parse_share
 
 # Two fits of one recipe differ in speed, so training aims at this share of a deadline.
 TIME_MARGIN = 0.97
@@ -15,6 +19,9 @@ def limits_of(
     budget: int | None = None,
     board: str | None = None,
     max_ms: float | None = None,
+    max_cycles: int | None = None,
+    unknown: str | float | None = None,
+    learn: int | None = None,
     **reserves: int,
 ) -> Limits:
     """Each limit is optional. Those that make no sense are refused."""
@@ -22,13 +29,21 @@ def limits_of(
         raise InputError(f"--budget cannot be {budget}. Give a size such as 8kB.")
     if max_ms is not None and not 0 < max_ms < math.inf:
         raise InputError(f"--max-ms cannot be {max_ms:g}. Give a time such as 5.")
+    if max_cycles is not None and not (isinstance(max_cycles, Integral) and 0 < max_cycles < 2**31):
+        raise InputError(f"--max-cycles cannot be {max_cycles}. Give a whole number such as 4000.")
     named = None if board is None else load_board(board)
-    if named and max_ms and not backend_for(named).counts_cycles:
+    if named and (max_ms or max_cycles) and not backend_for(named).counts_cycles:
         raise InputError(
             f"The {named.name} board's speed is unknown, since it runs the plain C. Leave out "
-            "--max-ms or --board."
+            f"{'--max-ms' if max_ms else '--max-cycles'} or --board."
         )
-    return Limits(budget or DEFAULT_BUDGET, board, max_ms, smallest=not budget, **reserves)
+    place_learning(learn, None, 1, named or usual_board())
+    return replace(
+        Limits(budget or DEFAULT_BUDGET, board, max_ms, smallest=not budget, **reserves),
+        max_cycles=int(max_cycles) if max_cycles else None,
+        unknown=None if unknown is None else parse_share(unknown, "--unknown", 5, most=0.5),
+        learn=int(learn) if learn else None,
+    )
 
 
 def chip_of(limits: Limits) -> Board | None:
@@ -41,3 +56,10 @@ def timed_on(limits: Limits) -> Board:
     """The board whose cycles are counted."""
     backend = backend_for(limits.board)
     return backend.board if backend.counts_cycles else usual_board()
+
+
+def decision_for(limits: Limits) -> Decision:
+    """One that costs what `compile` will add for "unknown" and learning."""
+    board = load_board(limits.board) if limits.board else usual_board()
+    unknown = None if limits.unknown is None else Thresholds(0, 0)
+    return Decision(unknown=unknown, learning=place_learning(limits.learn, None, 1, board))

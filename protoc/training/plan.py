@@ -1,12 +1,15 @@
 """Assembles the methods for a task, and refuses at once what cannot be done."""
 
+import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
+from protoc.quantizer.region import place_learning
 from protoc.support.errors import CheckFailed, InputError
-from protoc.training.assembly.method import Method
+from protoc.training.assembly.method import Design, Method
 from protoc.training.limits import TIME_MARGIN
-from protoc.training.methods.registry import design_named, designs_for
+from protoc.training.methods.registry import designs_named, names_for
 from protoc.training.prepare.task import Task
 from protoc.training.recipe import Recipe
 from protoc.training.search.trials import Folds
@@ -16,7 +19,7 @@ _SMALLEST = "The smallest model for this data and these settings"
 
 
 def plan(task: Task, names: Sequence[str], settings: Settings) -> tuple[Folds, list[Method]]:
-    """The folds and the named methods. With no names, all that take the settings and can fit.
+    """The folds, and the named methods' designs that fit. With no names, all that take the settings.
 
     A refusal suggests only a budget that has been tried, because the smallest model grows with the
     budget: a larger one buys a scale for each feature, and a richer stream.
@@ -58,6 +61,14 @@ def refusal(method: Method, smallest: Recipe, task: Task) -> CheckFailed:
             f"{board.title} has {max(gauge.ram or 0, 0):,} B beside a sketch. Drop features, lower "
             "--reserve-ram, or use a larger board."
         )
+    if costs.cycles_bound > (most := task.limits.max_cycles or math.inf):
+        least = math.ceil(costs.cycles_bound)
+        return CheckFailed(
+            f"The fastest model for this data and these settings takes up to {least:,} cycles on "
+            f"the {board.title}, and the limit is {most:,}. Give --max-cycles {least} or more.",
+            {"smallest_max_cycles": least, "max_cycles": most},
+        )
+    place_learning(task.limits.learn, None, smallest.width, board)
     ms = 1000 * costs.deadline_cycles / TIME_MARGIN / board.clock_hz
     return CheckFailed(
         f"{_SMALLEST} takes about {max(ms, 1.1 * (task.limits.max_ms or 0)):.2f} ms on the "
@@ -67,29 +78,49 @@ def refusal(method: Method, smallest: Recipe, task: Task) -> CheckFailed:
 
 
 def _assembled(task: Task, names: Sequence[str], settings: Settings) -> list[Method]:
-    fitting = [] if names else designs_for(settings)
-    named = [] if fitting else dict.fromkeys(names or ["protonn"])
-    designs = fitting or [design_named(name, settings) for name in named]
+    named = dict.fromkeys(names or names_for(settings) or ["protonn"])
+    designs = [designs_named(name, settings, task.limits.is_timed) for name in named]
     if (settings.prototypes or task.rows.n_classes) < (n_classes := task.rows.n_classes):
         raise InputError(f"{n_classes} classes need --prototypes {n_classes} or more.")
-    methods, refusals = [], []
-    for design in designs:
-        method = design.frame(design, task.rows, task.gauge, settings)
+    usual, others, refusals = [], [], []
+    for own in designs:
         try:
-            method.check()
-            first_recipe(method, task)
-            methods.append(method)
+            first, *rest = _fitting(task, own, settings)
+            usual.append(first)
+            others += rest
         except (CheckFailed, InputError) as refused:
             refusals.append(refused)
-    if refusals and (names or not methods):
+    if refusals and (names or not usual):
         raise refusals[0]
-    return methods
+    return usual + others
+
+
+def _fitting(task: Task, designs: list[Design], settings: Settings) -> list[Method]:
+    """Those of one method's designs that fit. If none does, the nearest explains the refusal."""
+    usual, *others = (one.frame(one, task.rows, task.gauge, settings) for one in designs)
+    usual.check()
+    methods = [usual]
+    for method in others:
+        with suppress(InputError):
+            method.check()
+            methods.append(method)
+    if fitting := [method for method in methods if method.sizing.first_guess()]:
+        return fitting
+
+    def excess(method: Method) -> tuple[float, float]:
+        costs = method.sizing.plan(method.sizing.smallest())
+        return max(task.gauge.time_load(costs), 1), task.gauge.load(costs)
+
+    nearest = min(methods, key=excess)
+    raise refusal(nearest, nearest.sizing.smallest(), task)
 
 
 def _timed(method: Method, folds: Folds) -> Method:
     """Time a rough model, since the data decides how soon the chip can rule a prototype out."""
     task, first = folds.task, first_recipe(method, folds.task)
-    rough = replace(first, steps=method.effort(first).timing_steps)
+    if not (steps := method.effort(first).timing_steps):
+        return method
+    rough = replace(first, steps=steps)
     model = task.model(method.solve(task.rows, rough, task.options.seed, lambda done: None))
     return method.corrected(first, folds.measure(model)[1])
 

@@ -27,6 +27,10 @@ class Recipe:
     layers: tuple[int, ...] = ()
     stride: int = 1
     pooled: bool = False
+    # The number of trees in a sum of trees, their depth, and the levels that are planned as code.
+    trees: int = 0
+    depth: int = 0
+    coded_levels: int = 0
 
     # The objective
     solver: str = "joint"
@@ -45,6 +49,9 @@ class Recipe:
     density_b: float = 1.0
     condense: str = "refine"
     row_numbers: bool = False
+    # The depth of the router's tree, and how many prototypes each leaf lists. 0 means no router.
+    router_depth: int = 0
+    tried: int = 0
 
     # The vote
     vote: str = "gaussian"

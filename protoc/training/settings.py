@@ -47,7 +47,8 @@ class Settings:
     """The fields of a recipe that are fixed by hand. Training chooses those that are None."""
 
     embedding: str | None = _setting(
-        _one_of("linear", "mlp", "conv"), "What maps a row to the space that is searched."
+        _one_of("none", "linear", "mlp", "conv", "trees"),
+        "What maps a row to the space that is searched.",
     )
     solver: str | None = _setting(_one_of(*SOLVERS), "How ProtoNN is fitted.")
     width: int | None = _setting(_count(252), "The dimensions of the space that is searched.")

@@ -33,6 +33,6 @@ def train(
     """
     with one_thread():
         task = prepare(data, limits or Limits(smallest=True), Options(**options))
-        folds, [planned] = plan(task, [method], settings or Settings())
-        found = search(planned, folds, on_progress)
+        folds, designs = plan(task, [method], settings or Settings())
+        found = search(designs, folds, on_progress)
         return finish(found, lambda done: on_progress(found.spent + (1 - found.spent) * done))

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from protoc.backends.avr import cycles, footprint, kernels
+from protoc.backends.avr import cycles, footprint, kernels, trees
 from protoc.backends.avr.bound import cycles_bound
 from protoc.backends.avr.matrices import MatrixPlan
 from protoc.backends.avr.planned_cycles import with_cycles
@@ -20,6 +20,7 @@ from protoc.backends.portable import layouts, library, planning, size
 from protoc.backends.portable.network import used_sweeps
 from protoc.backends.portable.tables import Table, tables, total_bytes
 from protoc.program import Program, simulator
+from protoc.program.decision import Decision
 from protoc.program.ops import Tally
 from protoc.support.limits import Limits
 from protoc.windows import Frontend
@@ -56,7 +57,7 @@ class AvrBackend(Backend):
         program = planning.stand_in(outline)
         costs = self._sizes(program, planning.planned_table_bytes(outline, program))
         spare = MORE_VOTERS_BYTES * (outline.vote == "gaussian" and not outline.neighbors)
-        spare += 0 if program.is_network else program.width  # Its sums may take a fourth byte.
+        spare += program.width * program.is_projection  # Its sums may take a fourth byte.
         stack, any_call = costs.predict_ram_bytes + spare, costs.ram_bytes + spare
         costs = replace(costs, predict_ram_bytes=stack, ram_bytes=any_call)
         return with_cycles(costs, outline, program, self.board.has_far_flash)
@@ -72,25 +73,29 @@ class AvrBackend(Backend):
             push_cycles=stream.mean_cycles,
         )
 
-    def flash_for_model(self, labels: Sequence[str], window: Frontend | None) -> float:
+    def flash_for_model(
+        self, labels: Sequence[str], window: Frontend | None, decision: Decision
+    ) -> float:
         code = footprint.CODE_BYTES + 2 * footprint.PORTABLE_STAGE_BYTES
         code += pushing(window).code_bytes if window else 0
-        code += USB_FLASH * self.board.native_usb
+        code += USB_FLASH * self.board.native_usb + footprint.decision_code(decision)
         return self.board.flash_bytes - code - size.label_bytes(labels)
 
     def arrange(self, program: Program, raw: np.ndarray, limits: Limits) -> Program:
         """Within the limits, the least product of bytes and cycles. Past them, the fewest bytes."""
         most_bytes = self._most_bytes(program, limits)
 
-        def cost(candidate: Program) -> tuple[int, float]:
-            taken = self.model_bytes(candidate)
-            time = cycles.predict_cycles(candidate, raw, self.board.has_far_flash).mean()
-            # Under a deadline, whatever the budget has left goes to speed.
-            return max(taken, most_bytes), time if limits.max_ms else taken * time
+        def cost(candidate: Program) -> tuple[int, int, float]:
+            taken, far = self.model_bytes(candidate), self.board.has_far_flash
+            time = cycles.predict_cycles(candidate, raw, far).mean()
+            worst = max(cycles_bound(candidate, far), limits.max_cycles) if limits.max_cycles else 0
+            # Under a time limit, whatever the budget has left goes to speed.
+            return max(taken, most_bytes), worst, time if limits.is_timed else taken * time
 
-        program = layouts.best_layouts(program, cost)
+        program = trees.best_coding(layouts.best_layouts(program, cost), cost)
         search, vote = program.search, program.vote
-        if not isinstance(vote, Tally) or not kernels.has_kernel(search) or search.metrics:
+        is_scan = kernels.has_kernel(search) and not (search.metrics or search.router)
+        if not (isinstance(vote, Tally) and is_scan):
             return program
         points = simulator.embed(program.layers, simulator.encode(program.encode, raw))
         searches = (one for route in ROUTES for one in route.candidates(search, vote, points))
@@ -100,10 +105,14 @@ class AvrBackend(Backend):
         costs = self.costs(program, raw if limits.max_ms else None)
         in_ram = not limits.board or costs.needed_ram_bytes <= self.board.ram_bytes
         in_time = costs.deadline_cycles * 1000 / self.board.clock_hz <= (limits.max_ms or 0)
+        in_time &= costs.cycles_bound <= (limits.max_cycles or costs.cycles_bound)
         return in_ram and in_time and costs.model_bytes <= self._most_bytes(program, limits)
 
     def tables(self, program: Program) -> list[Table]:
         return list(tables(program, route_of(program.search).tables(program.search)))
+
+    def growing_code_bytes(self, program: Program) -> int:
+        return trees.code_bytes(program, self.board.has_far_flash) if self.counts_cycles else 0
 
     def costs(self, program: Program, raw: np.ndarray | None = None) -> Costs:
         costs = super().costs(program)
@@ -138,6 +147,7 @@ class AvrBackend(Backend):
             ram_bound=footprint.ram_bound(program),
             plan_of=partial(MatrixPlan.of, program=program),
             kernels=kernels,
+            tree_kernels=trees,
             short_path=kernels.takes_short_path(program.encode.entries),
             sweeps=used_sweeps(program) if program.is_network else None,
             plus_tight=lambda number: f"+{number}" if number else "",

@@ -10,7 +10,7 @@ makes of it at -Os, and they are raised by C_ALLOWANCE, since another release ma
 
 import math
 
-from protoc.backends.avr import cycles
+from protoc.backends.avr import cycles, trees
 from protoc.backends.avr.kernels import has_kernel
 from protoc.backends.avr.layer_bounds import C_ALLOWANCE, matrix_bound, metrics_bound, network_bound
 from protoc.backends.avr.routes import route_of
@@ -31,6 +31,8 @@ def cycles_bound(program: Program, far: bool) -> int:
 
 def embedding_bound(program: Program, far: bool) -> float:
     """`model_embed`."""
+    if op := program.direct:
+        return trees.embedding_cycles(program, far) * (1 if has_kernel(op) else C_ALLOWANCE)
     if program.is_network:
         return network_bound(program, far)
     return matrix_bound(program, program.projection, far)
@@ -39,6 +41,8 @@ def embedding_bound(program: Program, far: bool) -> float:
 def search_bound(program: Program, far: bool) -> float:
     """Every row is read to its end, and a tally finds each one nearer than all before it."""
     search, vote = program.search, program.vote
+    if search.router:
+        return trees.routing_cycles(program, far)
     if not has_kernel(search):
         return C_ALLOWANCE * _portable_search(search, _listed(program), far)
     if isinstance(vote, Blend):
@@ -57,6 +61,8 @@ def vote_bound(program: Program, far: bool) -> float:
     """All that is left: the frame of `model_predict`, the vote, learned means and "unknown"."""
     vote = program.vote
     judging = _judging(program, far) if program.decision.overrules else 0
+    if program.search.router:  # Its kernel has the class already.
+        return C_ALLOWANCE * judging
     if isinstance(vote, Tally):
         return C_ALLOWANCE * (_tally(vote, program.search.is_wide, far) + judging)
     weighing = _weighing(vote, program.search.is_wide, far) * vote.matrix.columns

@@ -6,6 +6,7 @@ it at -Os, and are rough. tests/backends/test_cycles.py holds both against simav
 
 import numpy as np
 
+from protoc.backends.avr import trees
 from protoc.backends.avr.kernels import has_kernel, shifts_left
 from protoc.backends.avr.matrices import MatrixPlan
 from protoc.backends.avr.network_cycles import network_cycles
@@ -39,13 +40,22 @@ def predict_cycles(program: Program, raw: np.ndarray, far: bool = False) -> np.n
 def stage_cycles(program: Program, raw: np.ndarray, far: bool = False) -> dict[str, np.ndarray]:
     """The cycles of `model_predict` for each row, by stage. `far` is for chips with RAMPZ."""
     values = simulator.encode(program.encode, raw)
-    if program.is_network:
+    if program.direct:
+        embed = np.full(len(raw), trees.usual_embedding_cycles(program, far))
+    elif program.is_network:
         embed = network_cycles(program, values, far)
     else:
         embed = matrix_cycles(program, program.projection, values, far)
     values = simulator.embed(program.layers, values)
 
     search, vote = program.search, program.vote
+    if search.router:
+        routing = np.full(len(raw), trees.usual_routing_cycles(program, far))
+        return {
+            "embed": embed,
+            "search": routing,
+            "vote": np.full(len(raw), judging_cycles(program)),
+        }
     distance = simulator.distances(search, values)
     if isinstance(vote, Tally):
         rows, _ = simulator.voters(vote, search, distance)
@@ -54,7 +64,7 @@ def stage_cycles(program: Program, raw: np.ndarray, far: bool = False) -> dict[s
     else:
         searching = np.full(len(raw), distances_cycles(search, far))
         voting = blend_cycles(program, vote, simulator.weigh(vote.falloff, distance), far)
-    return {"embed": embed, "search": searching, "vote": voting + _judging_cycles(program)}
+    return {"embed": embed, "search": searching, "vote": voting + judging_cycles(program)}
 
 
 def encoding_cycles(op: Encode, window: Frontend | None, raw: np.ndarray) -> np.ndarray:
@@ -162,7 +172,7 @@ def tally_cycles(op: Tally, voters: np.ndarray, far: bool) -> np.ndarray:
     return 120 + 24 * op.neighbors + voters * (class_of + weighing) + pairs * 18
 
 
-def _judging_cycles(program: Program) -> int:
+def judging_cycles(program: Program) -> int:
     """What "unknown" and learning add, with every slot in use."""
     decision = program.decision
     means = CHALLENGE + decision.slots * (MEAN + COORDINATE * program.width)

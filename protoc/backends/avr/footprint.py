@@ -3,16 +3,19 @@
 from protoc.backends.avr.kernels import has_kernel
 from protoc.backends.avr.matrices import optional_code_bytes
 from protoc.backends.avr.streams import pushing
+from protoc.backends.avr.trees import TERM_BYTES
 from protoc.backends.portable.network import network_of, used_sweeps
 from protoc.backends.portable.size import variable_bytes, working_ram
 from protoc.model.calibration import RIVAL_ROWS
-from protoc.program.decision import record_bytes
-from protoc.program.ops import Blend, Encode, Linear, Search, Tally
+from protoc.program.decision import Decision, record_bytes
+from protoc.program.ops import Blend, Direct, Encode, Linear, Search, Tally
 from protoc.program.program import Program
 
 # The code of an assembly build, and what each stage that falls back on C may add to it.
 CODE_BYTES, PORTABLE_STAGE_BYTES = 2600, 600
 RAMPS_CODE_BYTES = 550
+# A router has a second kernel, which also finds the rival.
+ROUTER_CODE_BYTES = 300
 # A network's code is bounded part by part, since it competes with the weights for a whole chip.
 NETWORK_CODE_BYTES = 1650
 STAGE_CODE_BYTES = {"filter": 30, "head": 30, "pad": 150, "pool": 130}
@@ -29,19 +32,23 @@ CLASSIFY_FRAME_BYTES = 44
 
 
 def code_bound(program: Program) -> int:
-    stages: list[Encode | Linear | Search | Blend] = [program.encode, program.search]
+    stages: list[Encode | Linear | Direct | Search | Blend] = [program.encode, program.search]
     stages += [program.vote] if isinstance(program.vote, Blend) else []
-    stages += [] if program.is_network else [program.projection]
+    stages += [] if program.is_network else [program.direct or program.projection]
     parts = (
         _network_code(program) if program.is_network else CODE_BYTES,
         PORTABLE_STAGE_BYTES * sum(not has_kernel(stage) for stage in stages),
         pushing(program.window).code_bytes if program.window else 0,
+        (ROUTER_CODE_BYTES + TERM_BYTES * program.width) * bool(program.search.router),
         RAMPS_CODE_BYTES * bool(program.encode.ramps),
         INVERSE_BYTES * (isinstance(program.vote, Tally) and program.vote.inverse),
-        JUDGING_CODE_BYTES * program.decision.overrules,
-        LEARNING_CODE_BYTES * bool(program.decision.learning),
+        decision_code(program.decision),
     )
     return sum(parts)
+
+
+def decision_code(decision: Decision) -> int:
+    return JUDGING_CODE_BYTES * decision.overrules + LEARNING_CODE_BYTES * bool(decision.learning)
 
 
 def stack_bound(program: Program) -> int:

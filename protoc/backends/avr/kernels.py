@@ -2,16 +2,22 @@
 
 import numpy as np
 
+from protoc.backends.avr.trees import sum_registers
 from protoc.backends.portable.layouts import is_bytewise
-from protoc.program.ops import Encode, Linear, Pool, Search
+from protoc.program.ops import Blend, Direct, Encode, Forest, Linear, Pool, Search
 
-# There is assembly for every op that works on bytes. The portable C takes any other.
-has_kernel = is_bytewise
 # Coordinates of the query that each distance kernel keeps in registers.
 SEARCH_HEAD = 8
 DISTANCES_HEAD = 12
 # A conditional branch reaches 64 words, which is this many terms.
 DIRECT_EXITS = 6
+
+
+def has_kernel(op: Encode | Linear | Direct | Search | Blend) -> bool:
+    """There is assembly for almost every op that works on bytes. The portable C takes any other."""
+    if isinstance(op, Direct):
+        return not isinstance(op, Forest) or sum_registers(op) is not None
+    return is_bytewise(op)
 
 
 def takes_short_path(op: Encode) -> np.ndarray:

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from protoc.backends.avr import cycles, search_run
+from protoc.backends.avr import cycles, search_run, trees
 from protoc.backends.avr.network_cycles import CALL, Busy, FilterCycles, cycles_when
 from protoc.backends.avr.search_cycles import NEXT_CLASS, SEARCH_ROWS
 from protoc.backends.costs import Costs
@@ -30,13 +30,18 @@ USUAL_LEVEL = 100
 def with_cycles(costs: Costs, outline: Outline, program: Program, far: bool) -> Costs:
     """`program` is the outline's stand-in."""
     # The embedding does not depend on how many prototypes there are, and is the slow part to plan.
-    usual, slowest, mapping = _embedding(replace(outline, prototypes=outline.classes), far)
+    usual, slowest, mapping = _embedding(
+        replace(outline, prototypes=outline.classes, router=None, tried=0), far
+    )
     reads = FINE_READ if outline.prototype_bits >= 7 else COARSE_READ, SLOWEST_READ
-    if isinstance(vote := program.vote, Blend):
+    if program.search.router:
+        searches = [trees.usual_routing_cycles(program, far)] * 2
+    elif isinstance(vote := program.vote, Blend):
         voting = cycles.blend_cycles(program, vote, np.ones((1, vote.matrix.columns)), far)[0]
         searches = [search_run.distances_cycles(program.search, far) + voting] * 2
     else:
         searches = [mapping + _search(program, vote, read, far) for read in reads]
+    searches = [one + cycles.judging_cycles(program) for one in searches]
     encoding = _encoding(outline.inputs, program.encode)
     return replace(
         costs,
@@ -61,7 +66,9 @@ def _embedding(outline: Outline, far: bool) -> tuple[float, float, float]:
     """For a usual row and for the slowest, and what any class metrics add to the search."""
     program, share = stand_in(outline), outline.inputs.nonzero_share
     shares = share, min(BUSIEST * share, 1)
-    if program.is_network:
+    if program.direct:
+        usual = slowest = trees.usual_embedding_cycles(program, far)
+    elif program.is_network:
         usual, slowest = (cycles_when(program, _activity(program, one), far) for one in shares)
     else:
         inputs = np.array([scattered(program.n_features, one) for one in shares]) * USUAL_LEVEL

@@ -1,13 +1,14 @@
-"""What the templates need to know of a program's stream, its network and its decision."""
+"""What the templates need to know of a program's stream, its layers and its decision."""
 
 from typing import Any
 
 from protoc.backends.portable.names import identifiers
 from protoc.backends.portable.streams import stream_of
+from protoc.backends.portable.trees import Walk
 from protoc.model.calibration import LEEWAY, RIVAL_ROWS
 from protoc.program import Program, means
 from protoc.program.decision import DOUBT_STEP, STORAGE_BLOCK, record_bytes
-from protoc.program.ops import Conv, Layer, Linear, Pool
+from protoc.program.ops import Conv, Forest, Gains, Layer, Linear, Pool
 from protoc.windows import features, take_features
 from protoc.windows.smoothing import MAX_SMOOTHING
 
@@ -31,7 +32,19 @@ def stream_context(program: Program) -> dict[str, Any]:
     }
 
 
+def trees_context(program: Program) -> dict[str, Any]:
+    op, search = program.direct, program.search
+    return {
+        "forest_walk": Walk.of_forest(op, program.n_features) if isinstance(op, Forest) else None,
+        "router_walk": search.router and Walk.of_router(search),
+    }
+
+
 def describe_layer(op: Layer) -> str:
+    if isinstance(op, Gains):
+        return f"{op.outputs} of the inputs, each with its own gain."
+    if isinstance(op, Forest):
+        return f"The sum of {op.trees.count} trees of depth {op.trees.depth}, in {op.outputs} dimensions."
     if isinstance(op, Linear):
         return f"{op.matrix.columns} inputs to {op.outputs}, with weights of {op.matrix.bits} bits."
     if not isinstance(op, Conv | Pool):

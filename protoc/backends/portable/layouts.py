@@ -77,9 +77,10 @@ def best_layouts(program: Program, cost: Callable[[Program], Any]) -> Program:
     """The program with each table in turn in the layout of the least `cost`. No result changes."""
     search = replace(program.search, sparse=False)
     program = replace(program, search=search)
-    if search.bits == 8 and not search.metrics and np.mean(search.points == Search.ORIGIN) > 1 / 8:
+    is_plain = search.bits == 8 and not (search.metrics or search.router)
+    if is_plain and np.mean(search.points == Search.ORIGIN) > 1 / 8:
         program = min(program, replace(program, search=replace(search, sparse=True)), key=cost)
-    if not program.is_network:
+    if program.is_projection:
         op = program.projection
         layers = [replace(op, matrix=one) for one in in_each_layout(op.matrix, op.sum_bytes)]
         program = min((replace(program, layers=(one,)) for one in layers), key=cost)

@@ -14,7 +14,7 @@ from protoc.backends.portable.tables import Table, total_bytes
 from protoc.backends.portable.templates import render_as
 from protoc.model.scaling import LOG_KNEE, LOG_LEVELS_PER_OCTAVE
 from protoc.program import Program
-from protoc.program.ops import BYTE_TOP, Tally
+from protoc.program.ops import BYTE_TOP, Gains, Tally
 
 BYTES_PER_LINE = 16
 
@@ -51,6 +51,10 @@ def _context(program: Program, tables: list[Table]) -> dict[str, Any]:
         "types": _types(program),
         **context.stream_context(program),
         "network": network_of(program.layers) if program.is_network else None,
+        "embedding": _embedding(program),
+        **context.trees_context(program),
+        "features_read": (read := program.features_read),
+        "read_flags": np.packbits(np.isin(range(program.n_features), read), bitorder="little"),
         "describe_layer": context.describe_layer,
         **context.decision_context(program),
         # Names
@@ -67,6 +71,13 @@ def _context(program: Program, tables: list[Table]) -> dict[str, Any]:
         "passes_of": Passes.of,
         "plus": lambda number: f" {'-' if number < 0 else '+'} {abs(number)}" if number else "",
     }
+
+
+def _embedding(program: Program) -> str:
+    """The name of its templates."""
+    if program.direct:
+        return "gains" if isinstance(program.direct, Gains) else "forest"
+    return "network" if program.is_network else "projection"
 
 
 def _types(program: Program) -> dict[str, str]:
@@ -102,6 +113,8 @@ def _remarks(role: str, program: Program) -> dict[int, str]:
     texts = {"labels": list(program.labels)}
     if names := program.feature_names:
         texts["scaling"] = [names[at] for at in program.encode.sources]
+    if names and isinstance(op := program.direct, Gains):
+        texts["gains"] = [names[at] for at in op.features]
     if window := program.window:
         stream = stream_of(window)
         texts["channels"] = [window.names[at] for at in stream.channels]

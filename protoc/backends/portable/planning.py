@@ -5,10 +5,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from protoc.backends.outline import Inputs, LayerOutline, Outline
+from protoc.backends.outline import Inputs, LayerOutline, Outline, TreesOutline
 from protoc.backends.portable import tables
 from protoc.backends.portable.layouts import Passes
 from protoc.backends.portable.size import PLANNED_FALLOFF_BYTES, PLANNED_VOTERS
+from protoc.backends.portable.trees import Walk, record_bytes
 from protoc.model.patches import Patches
 from protoc.model.scaling import Scaling
 from protoc.program import Program
@@ -19,14 +20,18 @@ from protoc.program.ops import (
     Conv,
     Encode,
     Falloff,
+    Forest,
+    Gains,
     Layer,
     Layout,
     Linear,
     Matrix,
     Metrics,
     Pool,
+    Router,
     Search,
     Tally,
+    Trees,
     UnitLength,
 )
 
@@ -44,24 +49,29 @@ def stand_in(outline: Outline) -> Program:
         np.broadcast_to(0, (rows, width)),
         8 if bits == 7 else bits,
         metrics=_metrics(width, outline.classes) if outline.class_metrics else None,
+        router=_router(outline.router, outline.tried) if outline.router else None,
     )
     is_network = len(outline.layers) > 1 or outline.unit_length or outline.class_metrics
     if is_network:
         layers = _network(outline.layers, outline.unit_length)
+    elif outline.layers[0].trees or outline.layers[0].only_gains:
+        layers = (_direct(outline.layers[0]),)
     else:
         layers = (_projection(outline.layers[0], outline.inputs.nonzero_share < SKIPPING_BELOW),)
     labels = ("",) * outline.classes
     encode, window = encode_for(outline.inputs), outline.inputs.window
-    return Program(encode, layers, search, _vote(outline), labels, window=window)
+    return Program(encode, layers, search, _vote(outline), labels, None, window, outline.decision)
 
 
 def planned_table_bytes(outline: Outline, program: Program) -> int:
     """The tables of `program`, the outline's stand-in, without packing the largest each time."""
     search, vote = program.search, program.vote
-    layers = _layer_bytes(program.layers, search.metrics)
-    if not program.is_network and program.projection.matrix.layout == "sparse_rows":
+    layers = _layer_bytes(program.layers, program.n_features, search.metrics)
+    if program.is_projection and program.projection.matrix.layout == "sparse_rows":
         layers = layers | {"weights": planned_weight_bytes(outline.layers[0])}
     size = _input_bytes(outline.inputs) + sum(layers.values())
+    if search.router:
+        return size + Walk.of_router(search).table_bytes + search.rows * record_bytes(search)
     size += search.rows * (search.row_bytes + tables.ROW_NUMBER_BYTES * outline.row_numbers)
     size += len(vote.falloff.weights)
     if isinstance(vote, Tally):
@@ -95,8 +105,10 @@ def _input_bytes(inputs: Inputs) -> int:
 
 
 @lru_cache(maxsize=256)
-def _layer_bytes(layers: tuple[Layer, ...], metrics: Metrics | None) -> dict[str, int]:
-    return {table.name: table.size for table in tables.layer_tables(layers, metrics)}
+def _layer_bytes(
+    layers: tuple[Layer, ...], n_features: int, metrics: Metrics | None
+) -> dict[str, int]:
+    return {table.name: table.size for table in tables.layer_tables(layers, n_features, metrics)}
 
 
 def _layout_bytes(layer: LayerOutline) -> dict[Layout, int]:
@@ -141,6 +153,23 @@ def _projection(layer: LayerOutline, skips_zeros: bool) -> Linear:
     if layout == "sparse_rows":
         values *= scattered(values.size, layer.density).reshape(values.shape)
     return _linear(Matrix(values, layer.bits, layout))
+
+
+@lru_cache(maxsize=256)
+def _direct(layer: LayerOutline) -> Gains | Forest:
+    if not layer.trees:
+        return Gains(*np.zeros((2, layer.outputs), np.int64))
+    trees = _trees(layer.trees)
+    return Forest(trees, np.broadcast_to(0, (trees.count, trees.n_leaves, layer.outputs)))
+
+
+def _router(tree: TreesOutline, tried: int) -> Router:
+    return Router(_trees(tree), np.broadcast_to(0, (1 << tree.depth, tried)))
+
+
+def _trees(outline: TreesOutline) -> Trees:
+    nodes = np.broadcast_to(0, (outline.n_trees, (1 << outline.depth) - 1))
+    return Trees(nodes, nodes, outline.coded_levels)
 
 
 @lru_cache(maxsize=256)

@@ -54,7 +54,7 @@ def working_ram(program: Program) -> int:
         vector = 2 * program.width if network.unit_length else 0
         embedding = max(network.schedule.arena_bytes, vector) + NETWORK_SUM_BYTES * program.width
     else:
-        embedding = _sums(program.projection)
+        embedding = _sums(program.projection) if program.is_projection else 0
     return point + voting + max(embedding, blending, search.width if search.metrics else 0)
 
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from protoc.backends.portable import trees
 from protoc.backends.portable.filters import Bank
 from protoc.backends.portable.layouts import pack_fields, pack_matrix, pack_records
 from protoc.backends.portable.network import metric_banks, network_of
 from protoc.backends.portable.schedule import Schedule
 from protoc.backends.portable.streams import stream_of
-from protoc.program.ops import Encode, Layer, Metrics, Search, Tally
+from protoc.program.ops import Encode, Forest, Gains, Layer, Metrics, Search, Tally
 from protoc.program.program import Program
 from protoc.windows import Frontend
 
@@ -39,7 +40,11 @@ def tables(program: Program, route_tables: Iterable[Table] = ()) -> Iterator[Tab
     """Every table that counts toward the model's bytes, with any that only a kernel reads."""
     search, vote, falloff = program.search, program.vote, program.vote.falloff
     yield from input_tables(program.encode, program.window)
-    yield from layer_tables(program.layers, search.metrics)
+    yield from layer_tables(program.layers, program.n_features, search.metrics)
+    if search.router and isinstance(vote, Tally):
+        yield Table("router", search.router, trees.pack_router(search))
+        yield Table("prototypes", search, trees.pack_routed_prototypes(search, vote))
+        return
     yield Table("prototypes", search, _prototypes(search))
     if search.row_numbers is not None:
         yield Table("row_numbers", search, _numbers(search.row_numbers, ROW_NUMBER_BYTES))
@@ -66,7 +71,19 @@ def input_tables(op: Encode, window: Frontend | None) -> Iterator[Table]:
         yield Table("ramp_heights", op, _numbers(op.ramps.heights, 1))
 
 
-def layer_tables(layers: tuple[Layer, ...], metrics: Metrics | None) -> Iterator[Table]:
+def layer_tables(
+    layers: tuple[Layer, ...], n_features: int, metrics: Metrics | None
+) -> Iterator[Table]:
+    if isinstance(op := layers[0], Gains):
+        fields = (op.features, trees.index_bytes(n_features)), (op.gains, 1)
+        yield Table("gains", op, pack_records(*fields))
+    elif isinstance(op, Forest):
+        yield Table("trees", op, trees.pack_forest(op, n_features))
+    else:
+        yield from _matrix_tables(layers, metrics)
+
+
+def _matrix_tables(layers: tuple[Layer, ...], metrics: Metrics | None) -> Iterator[Table]:
     network = network_of(layers)
     head = network.head
     is_lone = len(layers) == 1 and not metrics

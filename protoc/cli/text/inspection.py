@@ -15,11 +15,13 @@ from protoc.importers.convert import compared_with
 from protoc.model.layers import weights_of
 from protoc.model.model import Model
 from protoc.program import Program
-from protoc.program.ops import Blend, Linear, Search
+from protoc.program.ops import Blend, Forest, Linear, Router, Search
 from protoc.quantizer import as_compiled
 from protoc.quantizer.lower import lower
 from protoc.support.errors import InputError
 from protoc.support.words import some
+
+_LIMITS = ("board", "budget", "max_ms", "max_cycles")
 
 
 def program_of(model: Model) -> Program:
@@ -42,7 +44,7 @@ def model_fields(model: Model) -> dict[str, Any]:
             "z": len(ballots) if ballots.ndim == 1 else int(np.count_nonzero(ballots)),
         },
         "gamma": model.vote.gamma,
-        **{limit: getattr(model.limits, limit) for limit in ("budget", "board", "max_ms")},
+        **{limit: getattr(model.limits, limit) for limit in _LIMITS},
         "notes": model.notes,
     }
 
@@ -55,6 +57,8 @@ def build_fields(build: Build) -> dict[str, Any]:
 def describe_inspection(fields: dict[str, Any]) -> list[RenderableType]:
     sizes = [(entry["name"], entry["format"], entry["bytes"]) for entry in fields["tables"]]
     sizes.append(("working RAM", "", fields["working_ram_bytes"]))
+    if fields["growing_code_bytes"]:
+        sizes.append(("model's own code", "", fields["growing_code_bytes"]))
     if fields["window"]:
         sizes.append(("stream's RAM", "", fields["stream_ram_bytes"]))
     sizes.append(("model bytes", "", fields["model_bytes"]))
@@ -64,6 +68,10 @@ def describe_inspection(fields: dict[str, Any]) -> list[RenderableType]:
         f"{fields['prototypes']:,} prototypes; {len(fields['labels']):,} classes.",
         f"Labels: {some(fields['labels'], 30)}",
     ]
+    if fields["prototypes_tried"] < fields["prototypes"]:
+        lines.append(f"Router: {fields['prototypes_tried']} prototypes are tried for each input.")
+    if len(fields["features_read"]) < fields["n_features"]:
+        lines.append(f"Only {len(fields['features_read']):,} of the features are read.")
     if len(fields["layers"]) > 1:
         lines += [f"Layer {at + 1}: {layer}" for at, layer in enumerate(fields["layers"])]
     if (window := fields["window"]) and window["length"]:
@@ -75,7 +83,7 @@ def describe_inspection(fields: dict[str, Any]) -> list[RenderableType]:
         lines.append(f"Features: {some(fields['feature_names'], 30)}")
     if counts := fields.get("nonzeros"):
         lines.append(f"Non-zeros: W {counts['w']:,}, B {counts['b']:,}, Z {counts['z']:,}")
-    facts = {key: fields.get(key) for key in ("board", "budget", "max_ms", "model_hash")}
+    facts = {key: fields.get(key) for key in (*_LIMITS, "model_hash")}
     facts |= fields.get("notes", {})
     if "agreement" in facts:
         facts.pop("agreement_with", None)
@@ -98,10 +106,13 @@ def _program_fields(program: Program, backend: Backend) -> dict[str, Any]:
         "window": program.window and program.window.fields(),
         "width": program.search.width,
         "prototypes": program.search.rows,
+        "prototypes_tried": program.search.tried,
+        "features_read": program.features_read.tolist(),
         "tables": [
             {"name": table.name, "format": _format(table.role, table.op), "bytes": table.size}
             for table in backend.tables(program)
         ],
+        "growing_code_bytes": backend.growing_code_bytes(program),
         "working_ram_bytes": working_ram(program),
         "stream_ram_bytes": stream_state(program),
         "model_bytes": backend.model_bytes(program),
@@ -112,6 +123,10 @@ def _format(role: str, op: object) -> str:
     if isinstance(op, Linear | Blend) and role != "rescale":
         matrix = op.matrix
         return f"{matrix.rows} x {matrix.columns}, {matrix.bits}-bit, {matrix.layout}"
+    if isinstance(op, Forest):
+        return f"{op.trees.count} x {op.trees.n_leaves} leaves, 4-bit"
+    if isinstance(op, Router):
+        return f"{op.tree.n_leaves} lists of {op.tried}"
     if isinstance(op, Search):
         return f"{op.rows} x {op.width}, {op.bits}-bit, {'sparse' if op.sparse else 'dense'}"
     return ""

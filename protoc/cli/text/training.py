@@ -36,6 +36,7 @@ def report_training(
         "budget": model.limits.budget,
         "cycles_mean": round(costs.cycles_mean) if is_timed else None,
         "ms_max": ms if is_timed else None,
+        "cycles_bound": round(costs.cycles_bound) if is_timed else None,
         "settings": trained.method.applied(trained.recipe),
         "warnings": list(trained.warnings),
         **row_fields,
@@ -45,7 +46,8 @@ def report_training(
         f"{trained.method.design.title} for {task.output.describe()} and {model.n_features:,} "
         f"features: {trained.method.describe(trained.recipe)}.",
         f"Size: {costs.model_bytes:,} B of a budget of {model.limits.budget:,} B.",
-        f"Time: up to {ms:.2f} ms a {noun} on the {board.title}, by the cycle model.",
+        f"Time: up to {ms:.2f} ms a {noun} on the {board.title}, by the cycle model. "
+        f"Predicting never takes more than {costs.cycles_bound:,.0f} cycles.",
         f"Validation {validation.describe(noun)}",
     ]
     if validation.events:
@@ -74,15 +76,16 @@ def report_front(tuned: "Tuned") -> tuple[dict[str, Any], Table]:
         caption="* is the one saved, after a longer fit on all rows. Cycles are from the model.",
         box=None,
     )
-    for name in ("", headline, "bytes", "cycles"):
+    for name in ("", headline, "bytes", "cycles", "at most"):
         table.add_column(name, justify="right")
     table.add_column("method")
     table.add_column("recipe")
     front = []
     for one in tuned.front:
         recipe = one.recipe
-        figures = f"{one.accuracy:.2%}", f"{one.model_bytes:,}", f"{one.cycles_mean:,}"
-        words = tuned.methods[one.method].describe(recipe)
+        figures = [f"{one.accuracy:.2%}", f"{one.model_bytes:,}", f"{one.cycles_mean:,}"]
+        figures.append(f"{one.cycles_bound:,}" if one.cycles_bound else "")
+        words = tuned.methods[one.start].describe(recipe)
         table.add_row("*" if one is tuned.best else "", *figures, one.method, words)
         front.append(
             {
@@ -91,7 +94,8 @@ def report_front(tuned: "Tuned") -> tuple[dict[str, Any], Table]:
                 headline: one.accuracy,
                 "model_bytes": one.model_bytes,
                 "cycles_mean": one.cycles_mean,
-                "settings": tuned.methods[one.method].applied(recipe),
+                "cycles_bound": one.cycles_bound,
+                "settings": tuned.methods[one.start].applied(recipe),
             }
         )
     counts = {"trials": tuned.trials, "new_trials": tuned.new_trials}

@@ -1,9 +1,10 @@
 """The integer ops. `simulator` defines what each computes, and `validate` what each may hold."""
 
 # ruff: noqa: F401 (every import is for other modules to use)
+from protoc.model.direct import COORDINATE_TOP, Direct, Forest, Gains
+from protoc.model.trees import Router, Trees
 from protoc.program.ops.embed import (
     BYTE_TOP,
-    COORDINATE_TOP,
     HIDDEN_SHIFTS,
     NETWORK_SUM_BYTES,
     UINT16_TOP,

@@ -6,14 +6,13 @@ from typing import Literal
 
 import numpy as np
 
+from protoc.model.direct import Forest, Gains
 from protoc.model.patches import Patches
 from protoc.model.scaling import Ramps, Scaling
 
 # Ordinary values fit a byte, which a small chip multiplies at once. Wide ones have 12 bits.
 BYTE_TOP = 255
 WIDE_TOP = 4095
-# Seven bits, so that the difference of two coordinates fits a signed byte.
-COORDINATE_TOP = 127
 UINT16_TOP = 65535
 # The layers of a network add up in three bytes, and its hidden ones shift by one to eight bits.
 NETWORK_SUM_BYTES, HIDDEN_SHIFTS = 3, range(1, 9)
@@ -191,7 +190,7 @@ class UnitLength:
     MAX_RADIUS = 8191
 
 
-Layer = Linear | Conv | Pool | UnitLength
+Layer = Linear | Conv | Pool | UnitLength | Gains | Forest
 
 
 def signed_bits(low: np.ndarray, high: np.ndarray) -> int:

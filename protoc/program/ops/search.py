@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from protoc.model.trees import Router
 from protoc.program.ops.embed import Linear
 
 
@@ -57,6 +58,8 @@ class Search:
     Two fields change the cycles and no result: a `tree`, or else a number of evenly spaced rows to
     try as `guesses`, so that the scan starts near the best of them with a bound already tight.
 
+    A `router` does change results. Any row that it does not list for a point is `farthest` from it.
+
     A step of one in a coordinate is `unit` in the float model, so a distance times `unit²` is the
     float model's squared distance. `row_numbers` say where each row was in the user's data.
     """
@@ -69,6 +72,7 @@ class Search:
     metrics: Metrics | None = None
     row_numbers: np.ndarray | None = None
     unit: float = 1.0
+    router: Router | None = None
 
     ORIGIN = 64
 
@@ -79,6 +83,11 @@ class Search:
     @property
     def rows(self) -> int:
         return self.points.shape[0]
+
+    @property
+    def tried(self) -> int:
+        """How many rows a point is compared with."""
+        return self.router.tried if self.router else self.rows
 
     @property
     def width(self) -> int:

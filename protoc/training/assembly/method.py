@@ -46,7 +46,8 @@ class Effort(NamedTuple):
     allowance: float
     # How many trials the search should be able to afford.
     trials: int
-    # The most steps of a trial and of the final fit, and the steps of a rough model for timing.
+    # The most steps of a trial and of the final fit, and the steps of a rough model for timing,
+    # which are 0 if the plan knows the time already.
     trial_steps: int
     final_steps: int
     timing_steps: int

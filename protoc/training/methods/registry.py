@@ -8,30 +8,43 @@ from protoc.training.methods.lmnn import LMNN
 from protoc.training.methods.nca import NCA
 from protoc.training.methods.ncm import NCM
 from protoc.training.methods.protonn.method import PROTONN
+from protoc.training.methods.protonn.quick import QUICK_PROTONNS
 from protoc.training.settings import Settings
 
 METHODS = {design.name: design for design in (PROTONN, KNN, LMNN, NCA, NCM)}
+_PROTONN_ONLY = ("none", "trees")
+_PROTONNS: dict[str | None, Design] = {"mlp": DEEP_PROTONN, "conv": DEEP_PROTONN}
+_PROTONNS |= {embedding: QUICK_PROTONNS[embedding] for embedding in _PROTONN_ONLY}
 
 
-def design_named(name: str, settings: Settings) -> Design:
-    """The method's design, provided that all the settings apply to it."""
+def designs_named(name: str, settings: Settings, is_timed: bool) -> list[Design]:
+    """The method's designs that compete, the usual one first. All the settings must apply to it."""
     if name not in METHODS:
         raise InputError(f'There is no method "{name}". Choose {", ".join(METHODS)}.')
     design = _variant(name, settings)
-    if foreign := settings.beyond(design.fields):
-        cure = "Leave it out"
-        if others := [other.name for other in designs_for(settings)]:
+    if foreign := _foreign(design, settings):
+        cure, subject = "Leave it out", f"--method {name}"
+        if others := names_for(settings):
             cure += f", or use --method {' or '.join(others)}"
-        raise InputError(f"{foreign[0]} does not apply to --method {name}. {cure}.")
-    return design
+        if name == "protonn" and settings.embedding in _PROTONN_ONLY:
+            subject = f"--embedding {settings.embedding}"
+        raise InputError(f"{foreign[0]} does not apply to {subject}. {cure}.")
+    if design is not PROTONN or not is_timed:
+        return [design]
+    quick = (one for kind, one in QUICK_PROTONNS.items() if settings.embedding in (None, kind))
+    return [design, *(one for one in quick if not settings.beyond(one.fields))]
 
 
-def designs_for(settings: Settings) -> list[Design]:
-    """The designs to which all the settings apply."""
-    variants = (_variant(name, settings) for name in METHODS)
-    return [design for design in variants if not settings.beyond(design.fields)]
+def names_for(settings: Settings) -> list[str]:
+    """The methods to which all the settings apply."""
+    return [name for name in METHODS if not _foreign(_variant(name, settings), settings)]
+
+
+def _foreign(design: Design, settings: Settings) -> list[str]:
+    if settings.embedding in _PROTONN_ONLY and design.name != "protonn":
+        return [f"--embedding {settings.embedding}"]
+    return settings.beyond(design.fields)
 
 
 def _variant(name: str, settings: Settings) -> Design:
-    is_deep = name == "protonn" and settings.embedding in ("mlp", "conv")
-    return DEEP_PROTONN if is_deep else METHODS[name]
+    return _PROTONNS.get(settings.embedding, PROTONN) if name == "protonn" else METHODS[name]

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 
+from protoc.model.direct import CENTRE
 from protoc.model.layers import Linear
 from protoc.model.parts import Prototypes
 
@@ -82,3 +84,8 @@ def _best_steps(values: torch.Tensor, bits: int, offset: float) -> torch.Tensor:
     steps = covering * torch.logspace(0, -1, 21, device=values.device)[:, None, None]
     errors = (Grid(bits, steps, offset)(values) - values).square().sum(2, keepdim=True)
     return steps.gather(0, errors.argmin(0, keepdim=True))[0]
+
+
+def on_coordinates(points: np.ndarray, step: float = 1.0) -> Prototypes:
+    """Points that are counted in steps of the chip's coordinates, rounded to them."""
+    return Prototypes((np.floor(points) + 0.5).clip(-CENTRE, CENTRE) * step, 7, step)

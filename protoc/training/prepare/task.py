@@ -20,7 +20,7 @@ from protoc.support.batches import in_batches
 from protoc.support.errors import InputError
 from protoc.support.limits import Limits
 from protoc.training.gauge import Gauge
-from protoc.training.limits import chip_of, timed_on
+from protoc.training.limits import chip_of, decision_for, timed_on
 from protoc.training.parts.devices import check_device
 from protoc.training.parts.fit import Fit
 from protoc.training.parts.images import image_side
@@ -92,9 +92,8 @@ class Task:
         return self.model_with(replace(fit, prototypes=prototypes), sample)
 
     def model_with(self, fit: Fit, sample: Sample) -> Model:
-        data, limits = self.data, self.gauge.limits
+        data, stored = self.data, self.gauge.limits.stored
         stages = self.rows.inputs.scaling, fit.layers, fit.prototypes, fit.vote
-        stored = Limits(limits.budget, limits.board, limits.max_ms)
         model = Model(*stages, self.output.labels, data.feature_names, sample, stored)
         return replace(
             model, metrics=fit.metrics, label_column=data.label_column, window=data.window
@@ -149,16 +148,17 @@ def _check(data: Dataset, options: Options) -> None:
 
 def _gauge(limits: Limits, output: Output, data: Dataset) -> Gauge:
     """The budget is cut to what the board can hold, so that `compile` spends no more."""
-    budget, timed = limits.budget, backend_for(timed_on(limits))
+    budget, timed, decision = limits.budget, backend_for(timed_on(limits)), decision_for(limits)
     if chip := chip_of(limits):
-        flash = backend_for(chip).flash_for_model(output.labels, data.window)
+        flash = backend_for(chip).flash_for_model(output.labels, data.window, decision)
         budget = int(max(min(budget, flash - limits.reserve_flash), 1))
-    board = load_board(limits.board) if limits.board else timed.board if limits.max_ms else None
+    board = load_board(limits.board) if limits.board else timed.board if limits.is_timed else None
     return Gauge(
         replace(limits, budget=budget, board=board.reference if board else None),
         timed,
         ram=chip.ram_bytes - limits.reserve_ram if chip else None,
         cycles=limits.max_ms and limits.max_ms * timed.board.clock_hz / 1000,
+        decision=decision,
     )
 
 

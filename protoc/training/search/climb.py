@@ -1,7 +1,9 @@
 """Chooses a recipe within a fixed amount of work, by changing one thing at a time."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,20 +28,35 @@ SETTLED = 0.98
 SLOWNESS_SHARE, SLOWNESS_LOSS = 0.15, 0.004
 
 
-def search(method: Method, folds: Folds, on_progress: Progress) -> Found:
+def search(designs: Sequence[Method], folds: Folds, on_progress: Progress) -> Found:
+    """Tries each design's first guess, and improves on the best."""
+    starts = [_start(method, folds) for method in designs]
+    allowance = max(start.method.effort(start.recipe).allowance for start in starts)
+    climber = Search(designs[0], folds, allowance, on_progress)
+    start, best = climber.best_start(starts)
+    best = climber.most_accurate(best, 0.65 if start.seeks_size else 1)
+    if start.seeks_size:
+        best = climber.smallest_as_good(best, start.whole)
+    return Found(start.whole, folds, best, climber.finished, climber.share_done(0))
+
+
+class Start(NamedTuple):
+    """A first guess. If the search `seeks_size`, its `method` may have less than the `whole` budget."""
+
+    whole: Method
+    method: Method
+    recipe: Recipe
+    seeks_size: bool
+
+
+def _start(method: Method, folds: Folds) -> Start:
     first = method.sizing.first_guess()
     assert first  # Planning has refused the task otherwise.
-    effort, start = method.effort(first), method
-    seeks_size = (
-        folds.task.limits.smallest and effort.tries_sizes and not method.settings.fixes_shape
-    )
+    is_open = method.effort(first).tries_sizes and not method.settings.fixes_shape
+    seeks_size = folds.task.limits.smallest and is_open
     if seeks_size and (smaller := (middle := method.within(MIDDLE_BUDGET)).sizing.first_guess()):
-        start, first = middle, smaller
-    climber = Search(start, folds, effort.allowance, on_progress)
-    best = climber.most_accurate(first, 0.65 if seeks_size else 1)
-    if seeks_size:
-        best = climber.smallest_as_good(best, method)
-    return Found(method, folds, best, climber.finished, climber.share_done(0))
+        return Start(method, middle, smaller, seeks_size)
+    return Start(method, method, first, seeks_size)
 
 
 def for_trials(method: Method, folds: Folds, recipe: Recipe) -> Recipe:
@@ -64,10 +81,23 @@ class Search:
     # The merits of each trial that went through all the folds.
     finished: list[np.ndarray] = field(default_factory=list)
 
-    def most_accurate(self, first: Recipe, share: float) -> Trial:
+    def best_start(self, starts: Sequence[Start]) -> tuple[Start, Trial]:
+        """The start with the least loss, whose method the search then keeps to."""
+        best: tuple[Start, Trial] | None = None
+        for start in starts:
+            self.method = start.method
+            trial = self._try(
+                for_trials(start.method, self.folds, start.recipe), best[1] if best else None
+            )
+            if not best or (len(trial.losses) == len(best[1].losses) and trial.loss < best[1].loss):
+                best = start, trial
+        assert best
+        self.method = best[0].method
+        return best
+
+    def most_accurate(self, best: Trial, share: float) -> Trial:
         """The best recipe that turns up within that share of the search's work."""
         until = share * SEARCH_SHARE * self.allowance
-        best = self._try(for_trials(self.method, self.folds, first))
         is_settled = self.method.rows.are_varied and best.merits.mean() >= SETTLED
         guess = None if is_settled else self.method.rival_guess()
         rival = self._try(guess) if guess else None

@@ -22,6 +22,8 @@ class Candidate:
     within_limits: bool
     loss: float
     right: np.ndarray
+    # The trials of release 0.1.0 have none.
+    cycles_bound: int | None = None
 
     @classmethod
     def of(cls, trial: optuna.trial.FrozenTrial) -> "Candidate":
@@ -29,7 +31,11 @@ class Candidate:
         right = np.unpackbits(np.frombuffer(bytes.fromhex(kept["right"]), np.uint8))
         recipe = Recipe(**kept["recipe"] | {"layers": tuple(kept["recipe"].get("layers", ()))})
         figures = accuracy, int(size), int(cycles), kept["within_limits"], kept["loss"]
-        return cls(trial.number, trial.params["start"], kept["method"], recipe, *figures, right)
+        start, bound = (
+            trial.params.get("start", trial.params.get("design")),
+            kept.get("cycles_bound"),
+        )
+        return cls(trial.number, int(start), kept["method"], recipe, *figures, right, bound)
 
     def beats(self, other: "Candidate") -> bool:
         """Whether it is no worse in any way, and either better in one or earlier."""

@@ -45,7 +45,8 @@ class Tuned:
     trained: Trained
     best: Candidate
     front: list[Candidate]
-    methods: dict[str, Method]
+    # The method of each start that a trial can have.
+    methods: list[Method]
     trials: int
     new_trials: int
 
@@ -71,9 +72,9 @@ def tune(
     with one_thread(), storing(storage):
         task = prepare(data, limits or Limits(smallest=True), Options(**options))
         folds, planned = plan(task, methods, settings)
-        competing = {method.design.name: method for method in planned}
-        name = study_name(*_identity(folds, list(competing), settings))
-        tuner = _Tuner(competing, folds, open_study(storage, name))
+        names = list(dict.fromkeys(method.design.name for method in planned))
+        study = open_study(storage, study_name(*_identity(folds, names, settings)))
+        tuner = _Tuner(planned, len(names), folds, study)
 
         new_trials = 0
         while True:
@@ -88,7 +89,8 @@ def tune(
 
         front = pareto_front(finished)
         best = max(front, key=lambda candidate: candidate.accuracy)
-        method = competing[best.method]
+        competing = [method for method, _ in tuner.starts]
+        method = competing[best.start]
         rivals = [candidate.right[: len(folds.held_out.numbers)] for candidate in finished]
         # A study keeps no fits, so the best recipe is tried again.
         found = Found(method, folds, folds.try_recipe(method, best.recipe), rivals)
@@ -113,13 +115,20 @@ def _identity(folds: Folds, names: list[str], settings: Settings) -> list[bytes 
 
 
 class _Tuner:
-    """A start is a method's first or rival guess. Each has Optuna parameters of its own."""
+    """A start is a design's first or rival guess. Each has Optuna parameters of its own.
 
-    def __init__(self, methods: dict[str, Method], folds: Folds, study: optuna.Study) -> None:
-        self.folds, self.study, each = folds, study, methods.values()
-        self.starts = [(one, for_trials(one, folds, first_recipe(one, folds.task))) for one in each]
-        self.starts += [(one, rival) for one in each if (rival := one.rival_guess())]
-        self.methods = methods
+    Stored studies know the starts by number, so those of the `n_usual` first designs come first.
+    Optuna refuses a parameter whose choices change, so with further designs it has another name.
+    """
+
+    def __init__(
+        self, designs: list[Method], n_usual: int, folds: Folds, study: optuna.Study
+    ) -> None:
+        self.folds, self.study = folds, study
+        firsts = [(one, for_trials(one, folds, first_recipe(one, folds.task))) for one in designs]
+        rivals = [(one, rival) for one in designs if (rival := one.rival_guess())]
+        self.starts = firsts[:n_usual] + rivals + firsts[n_usual:]
+        self.start_name = "start" if len(designs) == n_usual else "design"
 
     def candidates(self) -> list[Candidate]:
         """Every worker's finished trials. One that was interrupted is simply not among them."""
@@ -143,6 +152,7 @@ class _Tuner:
         trial.set_user_attr(
             "recipe", {name: getattr(recipe, name) for name in method.design.fields}
         )
+        trial.set_user_attr("cycles_bound", round(real.cycles_bound))
         trial.set_user_attr("loss", result.loss)
         trial.set_user_attr("right", np.packbits(result.merits).tobytes().hex())
         trial.set_user_attr("within_limits", task.gauge.accepts(real))
@@ -158,7 +168,7 @@ class _Tuner:
         if number % 2 or not finished:
             return None
         best = min(finished, key=lambda one: (not one.within_limits, one.loss))
-        method = self.methods[best.method]
+        method, _ = self.starts[best.start]
         changes = [change for move in method.moves(best.recipe).values() for change in move]
         tried = {one.recipe for one in finished}
         changed = (method.sizing.changed(best.recipe, change) for change in changes)
@@ -179,9 +189,9 @@ class _Tuner:
                 for name, choices in method.space(start).items():
                     if isinstance(choices, Span) or getattr(recipe, name) in choices:
                         fixed[f"{at}.{name}"] = getattr(recipe, name)
-                fixed["start"] = at
+                fixed[self.start_name] = at
             self.study.sampler = optuna.samplers.PartialFixedSampler(fixed, sampler)
-            index = trial.suggest_categorical("start", range(len(self.starts)))
+            index = trial.suggest_categorical(self.start_name, range(len(self.starts)))
             method, start = self.starts[index]
             values = {
                 name: _draw(trial, f"{index}.{name}", choices)

@@ -12,6 +12,7 @@ import torch
 
 from protoc.model.parts import Vote
 from protoc.training.parts.batches import Batches
+from protoc.training.parts.embeddings.metric_learning import LearnedAxes
 from protoc.training.parts.embeddings.projection import (
     first_projection,
     hard_threshold,
@@ -51,6 +52,17 @@ def fit_joint(rows: Rows, recipe: Recipe, rng: np.random.Generator, on_progress:
             solver.step(*batches.draw_labelled(), one_cycle(step / recipe.steps))
         on_progress((number + 1) / ROUNDS)
     return solver.result()
+
+
+def joint_work(rows: Rows, recipe: Recipe) -> float:
+    width, prototypes, n_features = recipe.width, recipe.prototypes, rows.n_features
+    start = LearnedAxes.asked(recipe).work(rows) if recipe.init == "lmnn" else 0
+    feature = 2 + 3 * (recipe.variation > 0) + 0.25 * width
+    row = prototypes * (7 + 0.3 * width) + n_features * feature
+    batch = batch_size(len(rows), recipe.steps) * row
+    step = 4.5e-4 + 1.15e-9 * (batch + 8 * width * (prototypes + n_features))
+    between_steps = 0.06 + min(len(rows), 4000) * row * 5e-9
+    return start + between_steps + recipe.steps * step
 
 
 def _zoom(rows: Rows, recipe: Recipe, weights: torch.Tensor, points: torch.Tensor) -> float:

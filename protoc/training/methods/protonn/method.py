@@ -11,7 +11,7 @@ from protoc.training.assembly import changes
 from protoc.training.assembly.changes import Moves, Space, Span, in_order, plus, times
 from protoc.training.assembly.method import MARGIN, Design, Effort, Method
 from protoc.training.methods.protonn.alternating import fit_alternating
-from protoc.training.methods.protonn.joint import batch_size, fit_joint
+from protoc.training.methods.protonn.joint import fit_joint, joint_work
 from protoc.training.methods.protonn.ridge import MAX_ROWS, fit_ridge
 from protoc.training.parts.embeddings.metric_learning import LearnedAxes
 from protoc.training.parts.embeddings.projection import layer_outline
@@ -71,18 +71,11 @@ class ProtoNN(Method):
             return SOLVERS[recipe.solver](rows, recipe, np.random.default_rng(seed), on_progress)
 
     def work(self, rows: Rows, recipe: Recipe) -> float:
-        width, prototypes, n_features = recipe.width, recipe.prototypes, rows.n_features
+        if recipe.solver != "ridge":
+            return joint_work(rows, recipe)
         start = LearnedAxes.asked(recipe).work(rows) if recipe.init == "lmnn" else 0
-        if recipe.solver == "ridge":
-            return (
-                start + 0.025 + min(len(rows), MAX_ROWS) * prototypes * (prototypes + 200) * 3e-10
-            )
-        feature = 2 + 3 * (recipe.variation > 0) + 0.25 * width
-        row = prototypes * (7 + 0.3 * width) + n_features * feature
-        batch = batch_size(len(rows), recipe.steps) * row
-        step = 4.5e-4 + 1.15e-9 * (batch + 8 * width * (prototypes + n_features))
-        between_steps = 0.06 + min(len(rows), 4000) * row * 5e-9
-        return start + between_steps + recipe.steps * step
+        prototypes = recipe.prototypes
+        return start + 0.025 + min(len(rows), MAX_ROWS) * prototypes * (prototypes + 200) * 3e-10
 
     def effort(self, recipe: Recipe) -> Effort:
         effort = Effort(
@@ -135,7 +128,7 @@ class ProtoNN(Method):
             names = "warp variation noise" if rows.side else "relevance variation noise"
         elif rows.side:
             names = "variation noise width warp bits_w features bits_b prototypes drastic"
-        elif self.gauge.cycles:
+        elif self.gauge.limits.is_timed:
             # The slowest row reads most of each prototype, so a narrower model is tried first.
             moves["width"].reverse()
             names = "width noise variation relevance bits_b bits_w features prototypes"

@@ -179,7 +179,7 @@ class NetworkSizing(Sizing):
             is_slow = (
                 costs.encode_cycles + costs.cycles_max - costs.search_cycles_max > USUAL_CYCLES
             )
-            return (is_slow and not self.gauge.cycles) or not self.holds(of_size(size))
+            return (is_slow and not self.gauge.limits.is_timed) or not self.holds(of_size(size))
 
         sizes = range(LEAST_SIZE, most + 1, 2)
         fitting = bisect_left(sizes, True, key=is_too_large)

@@ -47,7 +47,7 @@ class ProjectionSizing(Sizing):
         """W shrinks until it leaves enough for the prototypes."""
         cramped, size = [], float(self.gauge.limits.budget)
         while size > 8:
-            if recipe := self.fill(self._recipe_for(size)):
+            if recipe := self.fill(self.recipe_for(size)):
                 has_enough = recipe.prototypes >= 2 * self.rows.n_classes
                 if not self.is_full(recipe) or (has_enough and self.embedding_load(recipe) < 0.8):
                     return recipe
@@ -73,20 +73,7 @@ class ProjectionSizing(Sizing):
         most = 16 if self.rows.are_selected else 90
         return max(min(n_rows // 8, most * n_classes), min(8 * n_classes, n_rows // 2), n_classes)
 
-    def _settled(self, recipe: Recipe) -> Recipe:
-        """`recipe` with what the user has fixed, and within what the data allows."""
-        if self.gauge.cycles and recipe.solver == "joint":
-            recipe = replace(recipe, neighbors=1)
-        most = MAX_RIDGE_PROTOTYPES if recipe.solver == "ridge" else MAX_CHOSEN_PROTOTYPES
-        prototypes = max(min(recipe.prototypes, len(self.rows), most), self.rows.n_classes)
-        recipe = self.settings.impose(replace(recipe, prototypes=prototypes))
-        return replace(
-            recipe,
-            features=min(max(recipe.features, 1), self.rows.n_features),
-            bits_b=recipe.bits_b if recipe.density_b == 1 else 7,
-        )
-
-    def _recipe_for(self, size: float) -> Recipe:
+    def recipe_for(self, size: float) -> Recipe:
         """A recipe whose W suits a model of `size` bytes."""
         rows, solver = self.rows, self.solver
         # Selected features all matter, and their few prototypes leave the bytes for a wider W.
@@ -107,16 +94,30 @@ class ProjectionSizing(Sizing):
         if solver == "ridge":
             return replace(recipe, gamma=RIDGE_GAMMA)
 
-        recipe = replace(
-            recipe,
-            noise=WINDOW_NOISE if rows.are_selected else self._noise(),
-            warp=FIRST_WARP if rows.side else 0.0,
-            relevance=0.0 if rows.alike else relevance,
-            variation=rows.first_variation,
-        )
+        recipe = replace(self.distortions(recipe), relevance=0.0 if rows.alike else relevance)
         fine, coarse = (self.fill(replace(recipe, bits_b=bits)) for bits in (7, 4))
         enough = min(FINE_PROTOTYPES_FROM, 0.7 * coarse.prototypes) if coarse else math.inf
         return replace(recipe, bits_b=7 if fine and fine.prototypes >= enough else 4)
+
+    def distortions(self, recipe: Recipe) -> Recipe:
+        """`recipe` with a first guess at how much to distort the rows."""
+        rows = self.rows
+        noise = WINDOW_NOISE if rows.are_selected else self._noise()
+        warp = FIRST_WARP if rows.side else 0.0
+        return replace(recipe, noise=noise, warp=warp, variation=rows.first_variation)
+
+    def _settled(self, recipe: Recipe) -> Recipe:
+        """`recipe` with what the user has fixed, and within what the data allows."""
+        if self.gauge.limits.is_timed and recipe.solver == "joint":
+            recipe = replace(recipe, neighbors=1)
+        most = MAX_RIDGE_PROTOTYPES if recipe.solver == "ridge" else MAX_CHOSEN_PROTOTYPES
+        prototypes = max(min(recipe.prototypes, len(self.rows), most), self.rows.n_classes)
+        recipe = self.settings.impose(replace(recipe, prototypes=prototypes))
+        return replace(
+            recipe,
+            features=min(max(recipe.features, 1), self.rows.n_features),
+            bits_b=recipe.bits_b if recipe.density_b == 1 else 7,
+        )
 
     @cached_property
     def _live(self) -> int:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +14,18 @@ from protoc.training.recipe import Recipe
 from protoc.training.settings import Settings
 
 # The fields of a recipe that follow from the limits.
-SIZES = ("width", "prototypes", "features", "bits_w", "bits_b", "density_w", "layers", "stride")
+SIZES = [
+    "width",
+    "prototypes",
+    "features",
+    "bits_w",
+    "bits_b",
+    "density_w",
+    "layers",
+    "stride",
+    "depth",
+    "tried",
+]
 # Given no budget, training looks no higher than this, which a small board holds beside a sketch.
 LARGE_BUDGET = 24 * KB
 # More prototypes than this are stored only if the user asks, or if they are the rows themselves.
@@ -21,6 +33,12 @@ MAX_CHOSEN_PROTOTYPES = 2000
 
 # New values for some fields of a recipe. It is empty where a change does not apply.
 Change = dict[str, Any]
+
+
+def most_that_fits(counts: range, fits: Callable[[int], bool]) -> int:
+    """The greatest of the counts that fits, or 0."""
+    fitting = bisect_left(counts, True, key=lambda count: not fits(count))
+    return counts[fitting - 1] if fitting else 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +74,8 @@ class Sizing(ABC):
 
     def holds(self, recipe: Recipe) -> bool:
         costs = self.plan(recipe)
-        return self.gauge.load(costs) <= 1 and self.gauge.has_ram_for(costs)
+        has_memory = self.gauge.has_ram_for(costs) and self.gauge.can_learn_in(recipe.width)
+        return self.gauge.load(costs) <= 1 and has_memory
 
     def is_full(self, recipe: Recipe) -> bool:
         return not self.holds(replace(recipe, prototypes=recipe.prototypes + 1))
@@ -71,10 +90,8 @@ class Sizing(ABC):
 
     def with_prototypes_that_fit(self, recipe: Recipe, least: int) -> Recipe | None:
         counts = range(least, recipe.prototypes + 1)
-        fitting = bisect_left(
-            counts, True, key=lambda count: not self.holds(replace(recipe, prototypes=count))
-        )
-        return replace(recipe, prototypes=counts[fitting - 1]) if fitting else None
+        most = most_that_fits(counts, lambda count: self.holds(replace(recipe, prototypes=count)))
+        return replace(recipe, prototypes=most) if most else None
 
     def changed(self, recipe: Recipe, change: Change) -> Recipe | None:
         """The changed recipe, if it is new and fits. Prototypes take up the difference in size."""

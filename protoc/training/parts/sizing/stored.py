@@ -85,7 +85,7 @@ class StoredSizing(Sizing):
         # Refined points suit a Gaussian vote or the nearest alone, and no other.
         if settings.vote not in ("plain", "inverse"):
             recipe = replace(
-                recipe, vote="gaussian", neighbors=1 if self.gauge.cycles else FEW_VOTERS
+                recipe, vote="gaussian", neighbors=1 if self.gauge.limits.is_timed else FEW_VOTERS
             )
         elif (settings.neighbors or 1) > 2:
             recipe = replace(recipe, condense="cluster")
