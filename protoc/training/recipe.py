@@ -27,10 +27,9 @@ class Recipe:
     layers: tuple[int, ...] = ()
     stride: int = 1
     pooled: bool = False
-    # The number of trees in a sum of trees, their depth, and the levels that are planned as code.
+    # The number of trees in a sum of trees, and their depth.
     trees: int = 0
     depth: int = 0
-    coded_levels: int = 0
 
     # The objective
     solver: str = "joint"
@@ -52,6 +51,8 @@ class Recipe:
     # The depth of the router's tree, and how many prototypes each leaf lists. 0 means no router.
     router_depth: int = 0
     tried: int = 0
+    # The levels that are planned as code: those of the sum of trees, or else those of the router.
+    coded_levels: int = 0
 
     # The vote
     vote: str = "gaussian"

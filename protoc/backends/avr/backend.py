@@ -22,6 +22,7 @@ from protoc.backends.portable.tables import Table, tables, total_bytes
 from protoc.program import Program, simulator
 from protoc.program.decision import Decision
 from protoc.program.ops import Tally
+from protoc.program.validate import InvalidProgram
 from protoc.support.limits import Limits
 from protoc.windows import Frontend
 
@@ -52,6 +53,11 @@ class AvrBackend(Backend):
     def sketch(self) -> Sketch:
         usb = USB_FLASH * self.board.native_usb
         return Sketch(SKETCH_FLASH + usb, SKETCH_RAM, EXAMPLE_FLASH + usb)
+
+    def validate(self, program: Program) -> None:
+        super().validate(program)
+        if trees.most_coded_levels(program) > trees.MAX_CODED_LEVELS:
+            raise InvalidProgram("invalid number of levels in code")
 
     def plan(self, outline: Outline) -> Costs:
         program = planning.stand_in(outline)

@@ -100,6 +100,12 @@ def code_bytes(program: Program, far: bool) -> int:
     return size
 
 
+def most_coded_levels(program: Program) -> int:
+    op, router = program.direct, program.search.router
+    in_forest = op.trees.coded_levels if isinstance(op, Forest) else 0
+    return max(in_forest, router.tree.coded_levels if router else 0)
+
+
 def best_coding(program: Program, cost: Callable[[Program], Any]) -> Program:
     """The program with as many levels of its trees in code as give the least `cost`."""
     return min(
@@ -131,7 +137,7 @@ def _spared(trees: Trees, far: bool) -> float:
 
 
 def _walk_cycles(walk: Walk, far: bool) -> int:
-    coded, depth = walk.trees.coded_levels, walk.trees.depth
+    coded, depth = min(walk.trees.coded_levels, MAX_CODED_LEVELS), walk.trees.depth
     in_code = coded * (5 + 2 * (walk.n_values > LDD_REACH)) + max(coded - BRANCH_LEVELS - 1, 0)
     in_table = (depth - coded) * (11 + 2 * walk.node_bytes + _REPAGE * far)
     return in_code + 3 * (coded > 0) + 2 + 2 * far + in_table

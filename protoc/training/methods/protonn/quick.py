@@ -27,11 +27,11 @@ from protoc.training.parts.sizing.routed import RoutedSizing
 from protoc.training.parts.sizing.sizing import MAX_CHOSEN_PROTOTYPES, Sizing
 from protoc.training.recipe import Recipe
 
-_SHARED_FIELDS = "embedding width noise variation warp steps router_depth tried"
+_SHARED_FIELDS = "embedding width noise variation warp steps router_depth tried coded_levels"
 FIELDS = {
     "none": f"{_SHARED_FIELDS} prototypes relevance",
     "linear": f"{_SHARED_FIELDS} prototypes relevance features bits_w density_w init",
-    "trees": f"{_SHARED_FIELDS} trees depth coded_levels",
+    "trees": f"{_SHARED_FIELDS} trees depth",
 }
 # The pool has this many rows for each step, and no more copies of a row, or bytes, than these.
 POOL_ROWS_PER_STEP, MOST_COPIES, MOST_POOL_BYTES = 40, 40, 120_000_000

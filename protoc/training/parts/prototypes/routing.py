@@ -23,14 +23,15 @@ from protoc.training.recipe import Recipe
 
 ROUNDS, BATCH, RATE = 2, 512, 0.03
 # Each round takes this share of the recipe's steps.
-STEP_SHARE = 0.2
+STEP_SHARE = 0.3
 # A list is chosen among this many more prototypes than it holds.
 SPARE_CANDIDATES = 10
 # These are added to a point's chance of being right, so that no hopeless point decides anything.
-LISTING_FLOOR, DESCENT_FLOOR = 0.1, 0.01
+LISTING_FLOOR, DESCENT_FLOOR = 0.3, 0.1
 # How much a prototype's claim on a leaf counts beside the loss, which settles leaves with no points.
-CLAIM_WEIGHT = 0.02
-CHUNK_ROWS = 4000
+CLAIM_WEIGHT = 0.1
+# Lists are judged on no more points than make this many distances, a few of them at a time.
+MOST_DISTANCES, CHUNK_ROWS = 5_000_000, 4000
 
 
 def with_router(fit: Fit, pool: Pool, recipe: Recipe, rng: np.random.Generator) -> Fit:
@@ -58,10 +59,10 @@ def with_router(fit: Fit, pool: Pool, recipe: Recipe, rng: np.random.Generator) 
 
 
 def routing_work(recipe: Recipe, n_points: int) -> float:
-    growing = recipe.router_depth * (recipe.width * 6e-8 + recipe.prototypes * 1e-9)
-    listing = recipe.prototypes * 5e-9 + (recipe.tried + SPARE_CANDIDATES) * 2e-7
+    growing = recipe.router_depth * (recipe.width * 6e-8 + recipe.prototypes * 1.5e-9)
+    listing = min(n_points * (recipe.tried + SPARE_CANDIDATES), MOST_DISTANCES) * 3e-7
     step = 4e-4 + BATCH * recipe.tried * recipe.width * 8e-9
-    return ROUNDS * (n_points * (growing + listing) + STEP_SHARE * recipe.steps * step)
+    return ROUNDS * (n_points * growing + listing + STEP_SHARE * recipe.steps * step)
 
 
 def _grown(points: np.ndarray, wanted: np.ndarray, depth: int) -> Trees:
@@ -98,11 +99,13 @@ class _Routed:
     def best_lists(self, prototypes: torch.Tensor, claimed: np.ndarray, tried: int) -> np.ndarray:
         """Starts from each leaf's strongest claims, and drops those whose absence harms least."""
         candidates = strongest(claimed, tried + SPARE_CANDIDATES)
-        rows = torch.as_tensor(candidates)[self.leaves]
-        chunks = zip(self.points.split(CHUNK_ROWS), rows.split(CHUNK_ROWS), strict=True)
+        some = slice(MOST_DISTANCES // candidates.shape[1])
+        points, classes, leaves = self.points[some], self.classes[some], self.leaves[some]
+        rows = torch.as_tensor(candidates)[leaves]
+        chunks = zip(points.split(CHUNK_ROWS), rows.split(CHUNK_ROWS), strict=True)
         distances = torch.cat([torch.cdist(x, prototypes).gather(1, to) ** 2 for x, to in chunks])
         weights = (distances.amin(1, keepdim=True) - distances).clamp_(min=-25).double().exp_()
-        is_own = self.owners[rows] == self.classes[:, None]
+        is_own = self.owners[rows] == classes[:, None]
         claim = torch.as_tensor(np.take_along_axis(claimed, candidates, axis=1))
         is_listed = torch.ones(candidates.shape, dtype=torch.bool)
         spare = candidates.shape[1] - tried
@@ -110,14 +113,12 @@ class _Routed:
             own = weights * is_own
             others = (weights.sum(1, keepdim=True) - weights).clamp_(min=1e-15)
             chances = (own.sum(1, keepdim=True) - own).div_(others).clamp_(0, 1)
-            merits = (-CLAIM_WEIGHT * claim).index_add_(
-                0, self.leaves, (chances + LISTING_FLOOR).log_()
-            )
+            merits = (-CLAIM_WEIGHT * claim).index_add_(0, leaves, (chances + LISTING_FLOOR).log_())
             count = max(spare // 3, 1)
             is_listed.scatter_(
                 1, merits.masked_fill_(~is_listed, -torch.inf).topk(count).indices, False
             )
-            weights *= is_listed[self.leaves]
+            weights *= is_listed[leaves]
             spare -= count
         return candidates[is_listed.numpy()].reshape(-1, tried)
 

@@ -26,7 +26,7 @@ class ForestSizing(Sizing):
     def outline(self, recipe: Recipe) -> Outline:
         trees = TreesOutline(recipe.trees, recipe.depth, recipe.coded_levels)
         layer = LayerOutline(self.rows.n_features, recipe.width, trees=trees)
-        return routed_outline(self, layer, recipe)
+        return routed_outline(self.rows, layer, recipe)
 
     def fill(self, recipe: Recipe) -> Recipe | None:
         """Levels in code save time and cost bytes. The most trees fit where the two balance."""

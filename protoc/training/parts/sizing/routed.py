@@ -14,6 +14,7 @@ from protoc.model.trees import MAX_DEPTH
 from protoc.program.ops import BYTE_TOP
 from protoc.program.validate import MAX_ROUTED_WIDTH, MAX_WIDTH
 from protoc.training.parts.embeddings.projection import layer_outline
+from protoc.training.parts.rows import Rows
 from protoc.training.parts.sizing.projection import ProjectionSizing
 from protoc.training.parts.sizing.sizing import MAX_CHOSEN_PROTOTYPES, Sizing, most_that_fits
 from protoc.training.recipe import Recipe
@@ -32,12 +33,13 @@ MOST_LISTINGS = 48
 CODED_LEVELS = 3
 
 
-def routed_outline(sizing: Sizing, layer: LayerOutline, recipe: Recipe) -> Outline:
-    rows, depth = sizing.rows, recipe.router_depth
+def routed_outline(rows: Rows, layer: LayerOutline, recipe: Recipe, coded: int = 0) -> Outline:
+    """At least `coded` levels of the router are code."""
+    depth = recipe.router_depth
     outline = Outline(rows.inputs, (layer,), recipe.prototypes, rows.n_classes)
     if not recipe.tried:
         return outline
-    router = TreesOutline(1, depth, min(depth // 2, CODED_LEVELS))
+    router = TreesOutline(1, depth, max(min(depth // 2, CODED_LEVELS), coded))
     return replace(outline, neighbors=1, router=router, tried=recipe.tried)
 
 
@@ -55,7 +57,7 @@ class RoutedSizing(Sizing):
     def outline(self, recipe: Recipe) -> Outline:
         gains = LayerOutline(self.rows.n_features, recipe.width, only_gains=True)
         layer = gains if self.embedding == "none" else layer_outline(self.rows, recipe)
-        return routed_outline(self, layer, recipe)
+        return routed_outline(self.rows, layer, recipe, recipe.coded_levels)
 
     def fill(self, recipe: Recipe) -> Recipe | None:
         recipe, least = self._settled(recipe), self.settings.prototypes or self.rows.n_classes
@@ -96,6 +98,8 @@ class RoutedSizing(Sizing):
         size = float(self.gauge.limits.budget)
         while size > 8:
             recipe = self._plain.recipe_for(size)
+            if self.embedding == "none":  # Its gains learn which features matter.
+                recipe = replace(recipe, relevance=0.0)
             yield replace(recipe, prototypes=self.wanted_prototypes(self._settled(recipe)))
             size *= 0.8
 
@@ -103,7 +107,7 @@ class RoutedSizing(Sizing):
         """Whether the embedding leaves enough for the search."""
         if not recipe.tried:
             return recipe.prototypes >= 2 * self.rows.n_classes or not self.is_full(recipe)
-        bare = self.plan(replace(recipe, tried=1, router_depth=1))
+        bare = self.plan(replace(recipe, tried=1, router_depth=1, coded_levels=0))
         is_light = self.embedding == "none" or self.gauge.time_load(bare) <= PROJECTION_SHARE
         return is_light and recipe.tried >= min(FEWEST_TRIED, recipe.prototypes)
 
@@ -122,15 +126,21 @@ class RoutedSizing(Sizing):
         count = recipe.prototypes
         most = min(max(int(TRIED_SHARE * count), FEW_PROTOTYPES), count, BYTE_TOP)
         for depth in range(MAX_DEPTH, 0, -1):
-            routed = replace(recipe, router_depth=depth)
+            routed = replace(recipe, router_depth=depth, coded_levels=0)
             if not (tried := self._most_tried(routed, most)):
                 continue
             if depth < depth_to_list(count, tried):
                 return None
             deepest = 1 if tried == count else depth_to_list(MOST_LISTINGS * count, tried)
             if depth <= deepest and self.holds(routed := replace(routed, tried=tried)):
-                return routed
+                return self._with_more_code(routed, most)
         return None
+
+    def _with_more_code(self, recipe: Recipe, most: int) -> Recipe:
+        """Spare bytes can turn more levels into code, which may leave time for one more row."""
+        longer = replace(recipe, tried=min(recipe.tried + 1, most))
+        codings = (replace(longer, coded_levels=one) for one in range(recipe.router_depth + 1))
+        return next(filter(self.holds, codings), recipe)
 
     def _most_tried(self, recipe: Recipe, most: int) -> int:
         def is_in_time(tried: int) -> bool:
