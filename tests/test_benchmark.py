@@ -45,7 +45,7 @@ def write_inputs(folder):
 def test_a_tiny_run_checks_each_version_and_prints_its_tables(tmp_path):
     write_inputs(tmp_path)
     options = ["--data", tmp_path, "--models", tmp_path, "-o", tmp_path / "out", "--budgets", "2kB"]
-    skips = ["--skip", "forest", "kernels", "host", "plots"]
+    skips = ["--skip", "timed", "forest", "kernels", "host", "plots"]
     done = subprocess.run([TOOL, *options, *skips], capture_output=True, text=True)
     # It fails if the float C, the portable C or the assembly differs from Python on any row.
     assert done.returncode == 0, done.stderr

@@ -22,7 +22,8 @@ MAX_STORED_ROWS = 65_000
 # An upper bound on what a class adds to the tables, beside its prototypes and its metric.
 CLASS_BYTES = 8
 # These were measured with the old prototypes.
-_OUTDATED_NOTES = ("validation_accuracy", "agreement", "agreement_with", "largest_output_agreement")
+_OUTDATED_NOTES = ["validation_accuracy", "trials"]
+_OUTDATED_NOTES += ["agreement", "agreement_with", "largest_output_agreement"]
 
 
 def examples_to_learn(x: Any, y: Any, schema: Schema) -> Dataset:

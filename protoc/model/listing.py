@@ -55,8 +55,8 @@ def relisted(
 ) -> Prototypes:
     """Makes room in the router's lists for new prototypes, and keeps them as short as they were.
 
-    The router still lists the old prototypes. Those that are `kept` now come first, and the new ones
-    follow. `points` are examples of every class.
+    The router still lists the old prototypes. Those that are `kept` now come first, and the new
+    ones follow. `points` are examples of every class.
     """
     if not (router := prototypes.router):
         return prototypes

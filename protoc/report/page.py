@@ -13,7 +13,7 @@ from protoc.boards import Board
 from protoc.data.events import EventScore
 from protoc.model.model import Model
 from protoc.program import Program
-from protoc.report import costs
+from protoc.report import costs, tradeoffs
 from protoc.report import map as maps
 from protoc.report.accuracy import Confusion, Rounding
 from protoc.simulation.result import Simulation
@@ -71,6 +71,8 @@ class Report:
             confusion=self._confusion,
             rounding=self._rounding,
             **self._costs,
+            charts=tradeoffs,
+            tradeoffs=tradeoffs.Tradeoffs.of(self.manifest),
             maps=maps,
             map=chart,
             map_classes=shown,

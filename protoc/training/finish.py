@@ -54,6 +54,7 @@ def finish(found: Found, on_progress: Progress) -> Trained:
 
     notes = {"method": method.design.name, "seed": task.options.seed, **method.applied(recipe)}
     notes[f"validation_{task.output.headline}"] = validation.fields()[task.output.headline]
+    notes["trials"] = tuple(one._asdict() for one in found.tradeoffs)
     model, warnings = replace(model, notes=notes), [*task.warnings, *warnings]
     return Trained(model, task, method, recipe, validation, program, costs, tuple(warnings))
 

@@ -25,7 +25,7 @@ class Gauge:
     cycles: float | None
     # What `compile` will add to the model, and the limits must allow for.
     decision: Decision = PLAIN
-    extra_cycles: float = 0
+    extra_cycles: int = 0
     extra_bytes: int = 0
     extra_ram: int = 0
     embedding_factor: float = 1.0

@@ -19,7 +19,7 @@ _SMALLEST = "The smallest model for this data and these settings"
 
 
 def plan(task: Task, names: Sequence[str], settings: Settings) -> tuple[Folds, list[Method]]:
-    """The folds, and the named methods' designs that fit. With no names, all that take the settings.
+    """The folds, and the named methods' designs that fit. No names means all that apply.
 
     A refusal suggests only a budget that has been tried, because the smallest model grows with the
     budget: a larger one buys a scale for each feature, and a richer stream.

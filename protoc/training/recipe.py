@@ -53,6 +53,8 @@ class Recipe:
     tried: int = 0
     # The levels that are planned as code: those of the sum of trees, or else those of the router.
     coded_levels: int = 0
+    # The share of a time limit that a router and its trees are sized for.
+    time_share: float = 1.0
 
     # The vote
     vote: str = "gaussian"

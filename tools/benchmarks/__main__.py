@@ -71,9 +71,9 @@ def _parser() -> argparse.ArgumentParser:
         "--budgets",
         nargs="+",
         type=_budget,
-        default=["2kB", "8kB", "24kB", "8kB-1ms"],
+        default=["2kB", "8kB", "24kB"],
         metavar="SIZE",
-        help="default: 2kB 8kB 24kB 8kB-1ms, where the last adds --max-ms 1",
+        help="default: 2kB 8kB 24kB",
     )
     add(
         "--compare-on",
@@ -83,7 +83,12 @@ def _parser() -> argparse.ArgumentParser:
         help="the sets on which every method is trained, at 8kB; default: letter usps",
     )
     add("--rows", type=_count, metavar="N", help="measure only N test rows, drawn at random")
-    add("--skip", nargs="+", default=[], choices=["methods", "forest", "kernels", "host", "plots"])
+    add(
+        "--skip",
+        nargs="+",
+        default=[],
+        choices=["methods", "timed", "forest", "kernels", "host", "plots"],
+    )
     add(
         "--models",
         type=Path,
@@ -104,8 +109,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _budget(text: str) -> str:
-    if not re.fullmatch(r"[\d.]+k?B?(-[\d.]+ms)?", text):
-        raise argparse.ArgumentTypeError(f"write it as 8kB or 8kB-1ms, not {text}")
+    if not re.fullmatch(r"[\d.]+k?B?", text):
+        raise argparse.ArgumentTypeError(f"write it as 8kB, not {text}")
     return text
 
 

@@ -24,17 +24,19 @@ FEW_ROWS = 50
 
 
 def trained(data: Path, budget: str, folder: Path, method: str = "protonn") -> Path:
-    """The model file for a budget such as `8kB` or `8kB-1ms`, named as tools/accuracy names it.
+    """The model file for a budget such as `8kB`, `8kB-1ms` or `8kB-1500cycles`.
 
-    `method` may name an embedding too, as in `nca-mlp`. Raises CheckFailed if no model can keep
-    to the budget.
+    It is named as tools/accuracy names it. `method` may name an embedding too, as in `nca-mlp`.
+    Raises CheckFailed if no model can keep to the budget.
     """
     suffix = "" if method == "protonn" else f"_{method}"
     path = folder / f"{data.stem}_{budget}{suffix}_0.pt"
     if not path.exists():
         size, _, limit = budget.partition("-")
         options = ["--budget", size, "--board", UNO.name, "--seed", "0"]
-        options += ["--max-ms", limit.removesuffix("ms")] if limit else []
+        if limit:
+            unit = limit.lstrip("0123456789.")
+            options += [f"--max-{unit}", limit.removesuffix(unit)]
         method, _, embedding = method.partition("-")
         options += ["--method", method, *(["--embedding", embedding] if embedding else [])]
         command = [*PROTOC, "train", str(data), "-o", str(path), "--json", *options]

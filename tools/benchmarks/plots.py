@@ -21,7 +21,6 @@ except ImportError:
 BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#555555"
 STYLES: dict[str, dict[str, Any]] = {
     "protoc": {"color": BLUE, "marker": "o", "linewidth": 2, "zorder": 3},
-    "protoc, with a time limit": {"color": BLUE, "marker": "*", "markersize": 11, "linestyle": ""},
     "protoc, on EdgeML's model": {"color": BLUE, "marker": "o", "mfc": "white", "linestyle": ""},
     "SeeDot and Shiftry (measured separately)": {"color": ORANGE, "marker": "s", "linestyle": ""},
     "emlearn forest": {"color": GREEN, "marker": "^", "linewidth": 1.2},
@@ -48,9 +47,11 @@ def _figure(results: Row, field: str, unit: float, label: str) -> Figure:
     lines = {}
     for number, name in enumerate(names):
         panel = figure.add_subplot(down, across, number + 1, sharex=next(iter(figure.axes), None))
-        for (series, style), rows in zip(STYLES.items(), _series(results, name), strict=True):
+        for (series, style), rows in zip(
+            STYLES.items(), _series(results, name, field), strict=True
+        ):
             if rows:
-                rows = sorted(rows, key=lambda row: row["flash"])
+                rows = sorted(rows, key=lambda row: row[field])
                 x, y = [row[field] / unit for row in rows], [100 * row["accuracy"] for row in rows]
                 (lines[series],) = panel.plot(x, y, **style)
         panel.set_title(name, loc="left", fontweight="bold")
@@ -70,13 +71,21 @@ def _figure(results: Row, field: str, unit: float, label: str) -> Figure:
     return figure
 
 
-def _series(results: Row, name: str) -> list[list[Row]]:
-    """The points of each of STYLES."""
-    trained, imported, quoted = (
+def _series(results: Row, name: str, field: str) -> list[list[Row]]:
+    """The points of each of STYLES. The lines join those that no cheaper point of theirs beats."""
+    trained, timed, imported, quoted, forests = (
         [row for row in results[kind] if row["data"] == name]
-        for kind in ("trained", "imported", "quoted")
+        for kind in ("trained", "timed", "imported", "quoted", "forests")
     )
-    timed = [row for row in trained if row["budget"].endswith("ms")]
-    forests = [row["forest"] for row in trained if row["forest"]]
+    timed += [row["ours"] for row in forests if row["ours"]]
     compilers = [row for row in quoted if not row["peer"].startswith("float C")]
-    return [[row for row in trained if row not in timed], timed, imported, compilers, forests]
+    ours = _front(trained + timed, field) if field == "cycles" else trained
+    return [ours, imported, compilers, _front(forests, field)]
+
+
+def _front(rows: list[Row], field: str) -> list[Row]:
+    return [
+        row
+        for row in rows
+        if not any(one[field] < row[field] and one["accuracy"] >= row["accuracy"] for one in rows)
+    ]

@@ -11,16 +11,14 @@ from typing import Any
 import numpy as np
 
 import protoc
-from benchmarks import kernels
+from benchmarks import kernels, speed
 from benchmarks.host import measure_host
 from benchmarks.models import measure_model, measure_on_chip, trained
 from protoc.data import Dataset, read_for_training
 from protoc.importers.edgeml import import_edgeml
 from protoc.support.errors import CheckFailed, InputError, ToolError
 
-FORMAT = 1
-# The forest's flash is protoc's, rounded up to this, so that a small change needs no new search.
-FLASH_STEP = 256
+FORMAT = 2
 COMPARED_BUDGET = "8kB"
 METHODS = ("protonn", "knn", "lmnn", "nca", "ncm", "nca-mlp", "ncm-mlp")
 
@@ -45,11 +43,18 @@ class Suite:
                 "or pass --skip forest."
             )
         results: dict[str, Any] = {"format": FORMAT, "trained": [], "imported": [], "quoted": []}
-        results["methods"] = []
+        results |= {"methods": [], "timed": [], "forests": []}
         tests = {}
         for path, train, test in self._data_sets():
             rows = np.random.default_rng(0).permutation(len(test))[: self.rows]
-            results["trained"] += self._trained(path, test, rows)
+            results["trained"] += self._trained(path, test.take(rows))
+            if "timed" not in self.skip:
+                budgets = speed.timed_budgets(test.x.shape[1])
+                results["timed"] += filter(
+                    None, (self._timed(path, one, test.take(rows)) for one in budgets)
+                )
+            if "forest" not in self.skip:
+                results["forests"] += self._forests(path, test, rows)
             results["imported"] += self._imported(path.stem, train, test.take(rows))
             results["quoted"] += _quoted(path.stem)
             if path.stem in self.compare_on and "methods" not in self.skip:
@@ -89,13 +94,7 @@ class Suite:
             else:
                 _say(f"{name}: left out, as it has no test part of the classes that it trains.")
 
-    def _trained(self, path: Path, test: Dataset, rows: np.ndarray) -> Iterator[dict[str, Any]]:
-        forests = None
-        if "forest" not in self.skip:
-            with np.errstate():  # Importing emlearn makes NumPy raise on any underflow.
-                from benchmarks.forest import Forests
-
-            forests = Forests(path)
+    def _trained(self, path: Path, test: Dataset) -> Iterator[dict[str, Any]]:
         for budget in self.budgets:
             _say(f"{path.stem} {budget}")
             try:
@@ -103,10 +102,21 @@ class Suite:
             except CheckFailed as refusal:
                 _say(f"  left out: {refusal}")
                 continue
-            figures = measure_model(protoc.load(model), test.take(rows), self.output / model.stem)
-            flash = -(-figures["flash"] // FLASH_STEP) * FLASH_STEP
-            forest = forests and forests.measure(flash, rows)
-            yield {"data": path.stem, "budget": budget, **figures, "forest": forest}
+            figures = measure_model(protoc.load(model), test, self.output / model.stem)
+            yield {"data": path.stem, "budget": budget, **figures}
+
+    def _timed(self, path: Path, budget: str, test: Dataset) -> dict[str, Any] | None:
+        _say(f"{path.stem} {budget}")
+        try:
+            return speed.measure_timed(path, budget, test, self.models, self.output)
+        except CheckFailed as refusal:
+            _say(f"  left out: {refusal}")
+            return None
+
+    def _forests(self, path: Path, test: Dataset, rows: np.ndarray) -> Iterator[dict[str, Any]]:
+        for forest in speed.measure_forests(path, rows):
+            ours = self._timed(path, speed.matching_budget(forest), test.take(rows))
+            yield {"data": path.stem, **forest, "ours": ours}
 
     def _methods(self, path: Path, test: Dataset) -> Iterator[dict[str, Any]]:
         for method in METHODS:

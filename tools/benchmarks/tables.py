@@ -53,17 +53,21 @@ def tables(results: Row) -> dict[str, str]:
             {"Data": _text("data"), "Compiler": _text("peer"), "Model": _text("model")},
             _PEER,
         ),
-        "forests": _table(
-            [{"ours": one, "name": _name(one)} | one["forest"] for one in trained if one["forest"]],
-            {"In the flash of": _text("name")},
-            {"Trees × leaves": lambda row: f"{row['trees']} × {row['leaves']:,}"}
-            | _PEER
+        "timed": _table(
+            results["timed"],
+            {"Data": _text("data"), "Limit": _limit, "Design": _text("design")},
+            _PEER
             | {
-                "Accuracy less protoc's": lambda row: (
-                    f"{100 * (row['accuracy'] - row['ours']['accuracy']):+.2f}".replace("-", "−")
-                ),
-                "Speed over protoc's": lambda row: f"{row['ours']['cycles'] / row['cycles']:.1f}×",
+                "Slowest": _whole("cycles_max"),
+                "Bound": _whole("cycles_bound"),
+                "Features read": _whole("features_read"),
+                "As portable C": _whole("portable_cycles"),
             },
+        ),
+        "forests": _table(
+            [row for forest in results["forests"] for row in _beside_ours(forest)],
+            {"Data": _text("data"), "Model": _text("design")},
+            _PEER | {"Slowest": _whole("cycles_max")},
         ),
         "stages": _table(
             models,
@@ -133,6 +137,13 @@ def _same_model(one: Row, quoted: list[Row]) -> list[Row]:
     return rows
 
 
+def _beside_ours(forest: Row) -> list[Row]:
+    rows = [forest | {"design": f"emlearn: {forest['trees']} × {forest['leaves']:,} leaves"}]
+    if ours := forest["ours"]:
+        rows.append(ours | {"data": "", "design": f"**protoc**: {ours['design']}"})
+    return rows
+
+
 def _host(host: Row) -> str:
     compiled, simulated = _name(host["compiled"]), _name(host["simulated"])
     rows = [
@@ -154,7 +165,11 @@ def _host(host: Row) -> str:
 
 
 def _budget(row: Row) -> str:
-    return str(row["budget"]).replace("-", ", ").replace("kB", " kB").replace("ms", " ms")
+    return str(row["budget"]).replace("kB", " kB")
+
+
+def _limit(row: Row) -> str:
+    return re.sub(r".*-([\d.]+)", r"\1 ", row["budget"])
 
 
 def _shape(row: Row) -> str:

@@ -67,8 +67,8 @@ def _embedding(outline: Outline, far: bool) -> tuple[float, float, float]:
     program, share = stand_in(outline), outline.inputs.nonzero_share
     shares = share, min(BUSIEST * share, 1)
     if program.direct:
-        usual = slowest = trees.usual_embedding_cycles(program, far)
-    elif program.is_network:
+        return (taken := trees.usual_embedding_cycles(program, far)), taken, 0
+    if program.is_network:
         usual, slowest = (cycles_when(program, _activity(program, one), far) for one in shares)
     else:
         inputs = np.array([scattered(program.n_features, one) for one in shares]) * USUAL_LEVEL

@@ -44,7 +44,7 @@ def describe_layer(op: Layer) -> str:
     if isinstance(op, Gains):
         return f"{op.outputs} of the inputs, each with its own gain."
     if isinstance(op, Forest):
-        return f"The sum of {op.trees.count} trees of depth {op.trees.depth}, in {op.outputs} dimensions."
+        return f"The sum of {op.trees.count} trees of depth {op.trees.depth}."
     if isinstance(op, Linear):
         return f"{op.matrix.columns} inputs to {op.outputs}, with weights of {op.matrix.bits} bits."
     if not isinstance(op, Conv | Pool):

@@ -42,8 +42,8 @@ def pack_down(model: Model, limits: Limits) -> Quantized:
 
     if is_direct(model) or model.prototypes.router:
         raise CheckFailed(
-            f"The model takes {original_size:,} B, and its parts were trained to fit each other, so "
-            f"it cannot be packed down. Train again with --budget {limits.budget}.",
+            f"The model takes {original_size:,} B, and its parts were trained to fit each other, "
+            f"so it cannot be packed down. Train again with --budget {limits.budget}.",
             {"budget": limits.budget, "smallest_budget": original_size},
         )
 

@@ -12,7 +12,7 @@ from protoc.training.assembly.method import Method
 from protoc.training.parts.fit import Progress
 from protoc.training.parts.sizing.sizing import LARGE_BUDGET, Sizing
 from protoc.training.recipe import Recipe
-from protoc.training.search.trials import Folds, Found, Trial
+from protoc.training.search.trials import Folds, Found, Tradeoff, Trial
 
 # The search may take this share of a method's allowance of work. The final fit has the rest.
 SEARCH_SHARE = 0.72
@@ -37,11 +37,13 @@ def search(designs: Sequence[Method], folds: Folds, on_progress: Progress) -> Fo
     best = climber.most_accurate(best, 0.65 if start.seeks_size else 1)
     if start.seeks_size:
         best = climber.smallest_as_good(best, start.whole)
-    return Found(start.whole, folds, best, climber.finished, climber.share_done(0))
+    return Found(
+        start.whole, folds, best, climber.finished, climber.tradeoffs, climber.share_done(0)
+    )
 
 
 class Start(NamedTuple):
-    """A first guess. If the search `seeks_size`, its `method` may have less than the `whole` budget."""
+    """A first guess. If the search `seeks_size`, `method` may have less budget than `whole`."""
 
     whole: Method
     method: Method
@@ -80,6 +82,7 @@ class Search:
     tried: set[Recipe] = field(default_factory=set)
     # The merits of each trial that went through all the folds.
     finished: list[np.ndarray] = field(default_factory=list)
+    tradeoffs: list[Tradeoff] = field(default_factory=list)
 
     def best_start(self, starts: Sequence[Start]) -> tuple[Start, Trial]:
         """The start with the least loss, whose method the search then keeps to."""
@@ -136,6 +139,11 @@ class Search:
         self.spent += trial.work
         if len(trial.fits) == len(self.folds.parts):
             self.finished.append(trial.merits)
+            words, cycles = (
+                self.method.describe(recipe),
+                self.method.sizing.plan(recipe).cycles_mean,
+            )
+            self.tradeoffs.append(Tradeoff(words, float(trial.merits.mean()), round(cycles)))
         return trial
 
     def _climb(self, best: Trial, until: float) -> Trial:

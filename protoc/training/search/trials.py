@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -117,6 +118,14 @@ class Folds:
         return fit.scores(self.task.rows.levels[part], self.task.rows.n_classes)
 
 
+class Tradeoff(NamedTuple):
+    """A recipe in a few words, with its validation accuracy and its mean cycles."""
+
+    recipe: str
+    accuracy: float
+    cycles: int
+
+
 @dataclass(frozen=True, eq=False)
 class Found:
     """The result of a search: the best trial, and the merits of all that it was chosen among.
@@ -128,4 +137,5 @@ class Found:
     folds: Folds
     best: Trial
     rivals: list[np.ndarray]
+    tradeoffs: list[Tradeoff]
     spent: float = 0.0

@@ -31,11 +31,9 @@ class Candidate:
         right = np.unpackbits(np.frombuffer(bytes.fromhex(kept["right"]), np.uint8))
         recipe = Recipe(**kept["recipe"] | {"layers": tuple(kept["recipe"].get("layers", ()))})
         figures = accuracy, int(size), int(cycles), kept["within_limits"], kept["loss"]
-        start, bound = (
-            trial.params.get("start", trial.params.get("design")),
-            kept.get("cycles_bound"),
-        )
-        return cls(trial.number, int(start), kept["method"], recipe, *figures, right, bound)
+        start = trial.params["start" if "start" in trial.params else "design"]
+        bound = kept.get("cycles_bound")
+        return cls(trial.number, start, kept["method"], recipe, *figures, right, bound)
 
     def beats(self, other: "Candidate") -> bool:
         """Whether it is no worse in any way, and either better in one or earlier."""

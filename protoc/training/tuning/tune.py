@@ -29,7 +29,7 @@ from protoc.training.plan import first_recipe, plan
 from protoc.training.prepare.task import Options, prepare
 from protoc.training.recipe import Recipe
 from protoc.training.search.climb import for_trials
-from protoc.training.search.trials import Folds, Found
+from protoc.training.search.trials import Folds, Found, Tradeoff
 from protoc.training.settings import Settings
 from protoc.training.tuning.front import Candidate, pareto_front
 from protoc.training.tuning.study import open_study, storing, study_name
@@ -92,8 +92,12 @@ def tune(
         competing = [method for method, _ in tuner.starts]
         method = competing[best.start]
         rivals = [candidate.right[: len(folds.held_out.numbers)] for candidate in finished]
+        tradeoffs = [
+            Tradeoff(competing[one.start].describe(one.recipe), one.accuracy, one.cycles_mean)
+            for one in front
+        ]
         # A study keeps no fits, so the best recipe is tried again.
-        found = Found(method, folds, folds.try_recipe(method, best.recipe), rivals)
+        found = Found(method, folds, folds.try_recipe(method, best.recipe), rivals, tradeoffs)
         trained = finish(found, lambda done: on_progress(1 - FINAL_FIT_SHARE * (1 - done)))
         return Tuned(trained, best, front, competing, len(finished), new_trials)
 

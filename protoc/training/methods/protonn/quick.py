@@ -28,6 +28,7 @@ from protoc.training.parts.sizing.sizing import MAX_CHOSEN_PROTOTYPES, Sizing
 from protoc.training.recipe import Recipe
 
 _SHARED_FIELDS = "embedding width noise variation warp steps router_depth tried coded_levels"
+_SHARED_FIELDS += " time_share"
 FIELDS = {
     "none": f"{_SHARED_FIELDS} prototypes relevance",
     "linear": f"{_SHARED_FIELDS} prototypes relevance features bits_w density_w init",
@@ -128,13 +129,16 @@ class QuickProtoNN(Method):
         sizes = {"none": "width prototypes", "linear": "width bits_w features prototypes"}
         names = f"{sizes.get(self.embedding, 'width')} noise variation"
         space = usual_space(start, self.rows, names + " warp" * bool(self.rows.side))
-        return {"depth": Span(1, DEEPEST)} | space if self._has_trees else space
+        # Hurried recipes show what accuracy costs in cycles.
+        own: Space = {"time_share": Span(0.15, 1.0, log=True)} if start.tried else {}
+        return own | ({"depth": Span(1, DEEPEST)} if self._has_trees else {}) | space
 
     def describe(self, recipe: Recipe) -> str:
+        trees = f"{counted(recipe.trees, 'tree')} of depth {recipe.depth}"
         embedding = {
             "none": f"{recipe.width} features with no projection",
             "linear": f"width {recipe.width}, {recipe.bits_w}-bit weights",
-            "trees": f"{counted(recipe.trees, 'tree')} of depth {recipe.depth}, width {recipe.width}",
+            "trees": f"width {recipe.width} from {trees}",
         }[self.embedding]
         routing = f", of which a router picks {recipe.tried}" * (
             0 < recipe.tried < recipe.prototypes
@@ -142,7 +146,7 @@ class QuickProtoNN(Method):
         return f"{embedding}, {recipe.prototypes:,} prototypes{routing}"
 
     def idle(self, recipe: Recipe) -> list[str]:
-        return ["coded_levels", *["router_depth", "tried"] * (not recipe.tried)]
+        return ["coded_levels", "time_share", *["router_depth", "tried"] * (not recipe.tried)]
 
     @property
     def _has_trees(self) -> bool:

@@ -65,8 +65,8 @@ def fit_gains(rows: Rows, recipe: Recipe, rng: np.random.Generator, on_progress:
     kept = is_kept.bool()
     factors = start * logarithms.exp() * rows.gains(recipe.relevance)[features]
     levels = points / factors + rows.mean[features]
-    arrays = (one.cpu().numpy() for one in (features[kept], factors[kept], levels[:, kept]))
-    return _rounded(*arrays, learned.loss.classes.cpu().numpy())
+    tensors = features[kept], factors[kept], levels[:, kept], learned.loss.classes
+    return _rounded(*(one.cpu().numpy() for one in tensors))
 
 
 def _rounded(

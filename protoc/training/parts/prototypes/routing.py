@@ -28,7 +28,7 @@ STEP_SHARE = 0.3
 SPARE_CANDIDATES = 10
 # These are added to a point's chance of being right, so that no hopeless point decides anything.
 LISTING_FLOOR, DESCENT_FLOOR = 0.3, 0.1
-# How much a prototype's claim on a leaf counts beside the loss, which settles leaves with no points.
+# How much a prototype's claim on a leaf counts beside the loss. It settles the empty leaves.
 CLAIM_WEIGHT = 0.1
 # Lists are judged on no more points than make this many distances, a few of them at a time.
 MOST_DISTANCES, CHUNK_ROWS = 5_000_000, 4000

@@ -16,7 +16,7 @@ ROWS_PER_LEAF = 30
 LEVEL_WORTH = 1.5
 # The router's share of the budget, and the share of the time for trying prototypes.
 ROUTER_SHARE, SEARCH_SHARE = 0.09, 0.22
-# A router needs this many levels more than it takes to list every class, and gains little from more.
+# A router gains little from more than this many levels beyond those that can list every class.
 SPARE_LEVELS = 6
 # Small sets of images are warped by this much. Trees are too weak to learn from larger sets warped.
 FIRST_WARP, WARP_BELOW_ROWS = 0.03, 20_000

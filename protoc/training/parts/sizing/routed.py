@@ -144,6 +144,8 @@ class RoutedSizing(Sizing):
 
     def _most_tried(self, recipe: Recipe, most: int) -> int:
         def is_in_time(tried: int) -> bool:
-            return self.gauge.time_load(self.plan(replace(recipe, tried=tried))) <= 1
+            return (
+                self.gauge.time_load(self.plan(replace(recipe, tried=tried))) <= recipe.time_share
+            )
 
         return most_that_fits(range(1, most + 1), is_in_time)

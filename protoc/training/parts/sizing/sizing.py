@@ -75,7 +75,8 @@ class Sizing(ABC):
     def holds(self, recipe: Recipe) -> bool:
         costs = self.plan(recipe)
         has_memory = self.gauge.has_ram_for(costs) and self.gauge.can_learn_in(recipe.width)
-        return self.gauge.load(costs) <= 1 and has_memory
+        is_in_time = self.gauge.time_load(costs) <= recipe.time_share
+        return self.gauge.load(costs) <= 1 and is_in_time and has_memory
 
     def is_full(self, recipe: Recipe) -> bool:
         return not self.holds(replace(recipe, prototypes=recipe.prototypes + 1))
