@@ -104,12 +104,14 @@ def _fitting(task: Task, designs: list[Design], settings: Settings) -> list[Meth
         with suppress(InputError):
             method.check()
             methods.append(method)
-    if fitting := [method for method in methods if method.sizing.first_guess()]:
+    least = {method: method.sizing.plan(method.sizing.smallest()) for method in methods}
+    most_cycles = task.limits.max_cycles or math.inf
+    in_time = (method for method in methods if least[method].cycles_bound <= most_cycles)
+    if fitting := [method for method in in_time if method.sizing.first_guess()]:
         return fitting
 
     def excess(method: Method) -> tuple[float, float]:
-        costs = method.sizing.plan(method.sizing.smallest())
-        return max(task.gauge.time_load(costs), 1), task.gauge.load(costs)
+        return max(task.gauge.time_load(least[method]), 1), task.gauge.load(least[method])
 
     nearest = min(methods, key=excess)
     raise refusal(nearest, nearest.sizing.smallest(), task)

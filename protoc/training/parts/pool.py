@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from protoc.model.scaling import TOP_LEVEL
 from protoc.training.parts.batches import Batches
@@ -22,10 +21,12 @@ class Pool:
 
     @classmethod
     def draw(cls, rows: Rows, recipe: Recipe, count: int, rng: np.random.Generator) -> "Pool":
-        batches, levels, classes = Batches(rows, recipe, rng, CHUNK_ROWS), [], []
-        for _ in range(-(-count // CHUNK_ROWS)):
+        batches, n_chunks = Batches(rows, recipe, rng, CHUNK_ROWS), -(-count // CHUNK_ROWS)
+        levels = np.empty((n_chunks, CHUNK_ROWS, rows.n_features), np.uint8)
+        classes = np.empty((n_chunks, CHUNK_ROWS), np.int64)
+        for chunk in range(n_chunks):
             x, numbers = batches.draw()
             unrounded = x / batches.gains + batches.mean
-            levels.append(unrounded.round_().clamp_(0, TOP_LEVEL).to(torch.uint8).cpu().numpy())
-            classes.append(rows.classes[numbers.cpu().numpy()])
-        return cls(np.concatenate(levels), np.concatenate(classes))
+            levels[chunk] = unrounded.round_().clamp_(0, TOP_LEVEL).cpu().numpy()
+            classes[chunk] = rows.classes[numbers.cpu().numpy()]
+        return cls(levels.reshape(-1, rows.n_features), classes.ravel())

@@ -37,7 +37,7 @@ FIELDS = {
 # The pool has this many rows for each step, and no more copies of a row, or bytes, than these.
 POOL_ROWS_PER_STEP, MOST_COPIES, MOST_POOL_BYTES = 40, 40, 120_000_000
 # Several designs are tried before one is improved, so there is more work to do than usual.
-ALLOWANCE_FACTOR = 1.6
+ALLOWANCE_FACTOR = 1.3
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,7 +26,10 @@ STEP_SHARES = (0.15, 0.45)
 # A tree is grown on this share of the pool, drawn by how much each row has to teach.
 GROWING_SHARE = 0.4
 # The pull of the leaves toward zero, beside the mean loss, for this many rows. Fewer need more.
-RIDGE, RIDGE_ROWS, RIDGE_POWER = 6e-4, 50_000, 0.25
+RIDGE, RIDGE_ROWS, RIDGE_POWER = 8e-4, 50_000, 0.25
+# The prototypes keep this distance from their centre. Left alone they would drift outward, beyond
+# the points, and so let the leaves shrink to escape that pull.
+RADIUS = 1.4
 BATCH, LEAF_RATE, PROTOTYPE_RATE = 512, 0.12, 0.005
 # The leaves' grid reaches this many of their deviations from zero.
 LEAF_REACH = 2.6
@@ -74,7 +77,7 @@ class _Booster:
         self.leaves = torch.zeros(recipe.trees * self.n_leaves, recipe.width)
         self.reached = (torch.arange(recipe.trees) * self.n_leaves).repeat(len(self.classes), 1)
         self.points = torch.zeros(len(self.classes), recipe.width)
-        self.prototypes = _spread_out(rows.n_classes, recipe.width, rng)
+        self.prototypes = RADIUS * _spread_out(rows.n_classes, recipe.width, rng)
         self.loss = VoteLoss(torch.arange(rows.n_classes), rows.n_classes)
 
     def regrow(self, tree: int, shrinkage: float) -> None:
@@ -123,6 +126,8 @@ class _Booster:
                 0, reached.flatten(), in_points.repeat_interleave(self.recipe.trees, 0)
             )
             adam.step(one_cycle(step / steps))
+            offsets = self.prototypes - self.prototypes.mean(0)
+            self.prototypes += offsets * (RADIUS / offsets.square().sum(1).mean().sqrt() - 1)
             if grid:
                 self.leaves.clamp_(*grid.bounds)
         self.points = functional.embedding_bag(self.reached, self.leaves, mode="sum")

@@ -5,9 +5,8 @@ deep as the bytes allow.
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from protoc.backends import LayerOutline, Outline, TreesOutline
 from protoc.model.trees import MAX_DEPTH
@@ -68,8 +67,7 @@ class RoutedSizing(Sizing):
         return routed
 
     def first_guess(self) -> Recipe | None:
-        guesses = (recipe for one in self._shrinking() if (recipe := self.fill(one)))
-        return next(filter(self._is_roomy, guesses), None) or self.fill(self.smallest())
+        return self._first_guess
 
     def smallest(self) -> Recipe:
         least = self._settled(Recipe(width=2, features=2, bits_w=4, noise=0.2))
@@ -94,22 +92,33 @@ class RoutedSizing(Sizing):
         gauge = replace(self.gauge, limits=limits, cycles=None)
         return ProjectionSizing(self.rows, gauge, replace(self.settings, bits_b=7))
 
-    def _shrinking(self) -> Iterator[Recipe]:
-        size = float(self.gauge.limits.budget)
+    @cached_property
+    def _first_guess(self) -> Recipe | None:
+        """The embedding shrinks until it leaves enough for the search."""
+        size, last = float(self.gauge.limits.budget), None
         while size > 8:
-            recipe = self._plain.recipe_for(size)
+            recipe, size = self._settled(self._plain.recipe_for(size)), 0.8 * size
+            recipe = replace(recipe, prototypes=self.wanted_prototypes(recipe))
             if self.embedding == "none":  # Its gains learn which features matter.
                 recipe = replace(recipe, relevance=0.0)
-            yield replace(recipe, prototypes=self.wanted_prototypes(self._settled(recipe)))
-            size *= 0.8
+            is_worth_filling = recipe != last and self._is_light(last := recipe)
+            if is_worth_filling and (filled := self.fill(recipe)) and self._is_roomy(filled):
+                return filled
+        return self.fill(self.smallest())
+
+    def _is_light(self, recipe: Recipe) -> bool:
+        """Whether the embedding leaves time for a few prototypes, and a projection for many."""
+        if not self.gauge.limits.is_timed:
+            return True
+        bare = replace(recipe, router_depth=1)
+        if self.embedding == "none":
+            return self._is_in_time(bare, min(FEWEST_TRIED, recipe.prototypes))
+        return self._is_in_time(replace(bare, time_share=PROJECTION_SHARE), 1)
 
     def _is_roomy(self, recipe: Recipe) -> bool:
-        """Whether the embedding leaves enough for the search."""
-        if not recipe.tried:
-            return recipe.prototypes >= 2 * self.rows.n_classes or not self.is_full(recipe)
-        bare = self.plan(replace(recipe, tried=1, router_depth=1, coded_levels=0))
-        is_light = self.embedding == "none" or self.gauge.time_load(bare) <= PROJECTION_SHARE
-        return is_light and recipe.tried >= min(FEWEST_TRIED, recipe.prototypes)
+        if recipe.tried:
+            return recipe.tried >= min(FEWEST_TRIED, recipe.prototypes)
+        return recipe.prototypes >= 2 * self.rows.n_classes or not self.is_full(recipe)
 
     def _settled(self, recipe: Recipe) -> Recipe:
         rows = self.rows
@@ -123,18 +132,20 @@ class RoutedSizing(Sizing):
 
     def _with_router(self, recipe: Recipe) -> Recipe | None:
         """The deepest router that fits, if its leaves can list every prototype."""
-        count = recipe.prototypes
+        count, found = recipe.prototypes, None
         most = min(max(int(TRIED_SHARE * count), FEW_PROTOTYPES), count, BYTE_TOP)
-        for depth in range(MAX_DEPTH, 0, -1):
-            routed = replace(recipe, router_depth=depth, coded_levels=0)
-            if not (tried := self._most_tried(routed, most)):
-                continue
-            if depth < depth_to_list(count, tried):
-                return None
-            deepest = 1 if tried == count else depth_to_list(MOST_LISTINGS * count, tried)
-            if depth <= deepest and self.holds(routed := replace(routed, tried=tried)):
-                return self._with_more_code(routed, most)
-        return None
+        recipe = replace(recipe, router_depth=1, coded_levels=0)
+        tried = most_that_fits(range(1, most + 1), partial(self._is_in_time, recipe))
+        for depth in range(1, MAX_DEPTH + 1):
+            recipe = replace(recipe, router_depth=depth)
+            while tried and not self._is_in_time(recipe, tried):
+                tried -= 1
+            if not tried or not self.holds(routed := replace(recipe, tried=tried)):
+                break
+            found = routed if depth >= depth_to_list(count, tried) else found
+            if tried == count or depth >= depth_to_list(MOST_LISTINGS * count, tried):
+                break
+        return found and self._with_more_code(found, most)
 
     def _with_more_code(self, recipe: Recipe, most: int) -> Recipe:
         """Spare bytes can turn more levels into code, which may leave time for one more row."""
@@ -142,10 +153,5 @@ class RoutedSizing(Sizing):
         codings = (replace(longer, coded_levels=one) for one in range(recipe.router_depth + 1))
         return next(filter(self.holds, codings), recipe)
 
-    def _most_tried(self, recipe: Recipe, most: int) -> int:
-        def is_in_time(tried: int) -> bool:
-            return (
-                self.gauge.time_load(self.plan(replace(recipe, tried=tried))) <= recipe.time_share
-            )
-
-        return most_that_fits(range(1, most + 1), is_in_time)
+    def _is_in_time(self, recipe: Recipe, tried: int) -> bool:
+        return self.gauge.time_load(self.plan(replace(recipe, tried=tried))) <= recipe.time_share
