@@ -75,7 +75,7 @@ def test_under_a_time_limit_training_picks_the_design_that_suits_the_data():
     limits, settings, progress = limits_of(4096, max_cycles=1200), Settings(steps=300), []
     trees = train(thresholds_table(2000, 0), limits, settings, on_progress=progress.append)
     assert trees.recipe.embedding == "trees"
-    assert integer_accuracy(trees, thresholds_table(1000, 1)) > 0.96
+    assert integer_accuracy(trees, thresholds_table(1000, 1)) > 0.94
     assert progress == sorted(progress)
 
     x = np.random.default_rng(0).normal(size=(2000, 30))

@@ -118,6 +118,8 @@ class QuickProtoNN(Method):
         }
         distortions = "warp noise" if self.rows.side else "noise variation"
         if self._has_trees:
+            # Where the classes part at sharp thresholds, any noise at all blurs them.
+            moves["noise"].insert(0, {"noise": 0.0} if recipe.noise else {})
             return in_order(moves, f"width depth {distortions}" + " tried" * bool(recipe.tried))
         features = " features" * (self.embedding == "linear")
         return in_order(moves, f"prototypes {distortions} width{features}")

@@ -26,10 +26,10 @@ STEP_SHARES = (0.15, 0.45)
 # A tree is grown on this share of the pool, drawn by how much each row has to teach.
 GROWING_SHARE = 0.4
 # The pull of the leaves toward zero, beside the mean loss, for this many rows. Fewer need more.
-RIDGE, RIDGE_ROWS, RIDGE_POWER = 8e-4, 50_000, 0.25
+RIDGE, RIDGE_ROWS, RIDGE_POWER = 8e-4, 50_000, 0.3
 # The prototypes keep this distance from their centre. Left alone they would drift outward, beyond
 # the points, and so let the leaves shrink to escape that pull.
-RADIUS = 1.4
+RADIUS = 1.25
 BATCH, LEAF_RATE, PROTOTYPE_RATE = 512, 0.12, 0.005
 # The leaves' grid reaches this many of their deviations from zero.
 LEAF_REACH = 2.6

@@ -11,10 +11,10 @@ import torch
 
 from protoc.model.trees import Trees
 
-MOST_TESTS, MOST_THRESHOLDS = 1600, 32
+MOST_TESTS, MOST_THRESHOLDS = 1600, 128
 QUANTILE_ROWS = 4000
 # Among very many features, one that leaves its lowest level less often than this is passed over.
-RAREST = 0.01
+RAREST, MANY_FEATURES = 0.01, 100
 CHUNK_ROWS = 256
 
 
@@ -29,7 +29,7 @@ class Tests:
     @classmethod
     def of(cls, levels: np.ndarray, rng: np.random.Generator) -> "Tests":
         each = int(np.clip(MOST_TESTS // levels.shape[1], 2, MOST_THRESHOLDS))
-        rarest = RAREST * (each < MOST_THRESHOLDS // 2)
+        rarest = RAREST * (levels.shape[1] > MANY_FEATURES)
         columns = np.sort(levels[:QUANTILE_ROWS], axis=0).T.astype(np.int64)
         pairs = [
             (feature, threshold)
