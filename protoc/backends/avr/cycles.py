@@ -6,13 +6,19 @@ it at -Os, and are rough. tests/backends/test_cycles.py holds both against simav
 
 import numpy as np
 
-from protoc.backends.avr.kernels import has_kernel, shifts_left
+from protoc.backends.avr.kernels import (
+    has_kernel,
+    passes_16_bits,
+    shifts_left,
+    weighing_cycles,
+    weighs_in_assembly,
+)
 from protoc.backends.avr.matrices import MatrixPlan
 from protoc.backends.avr.network_cycles import network_cycles
 from protoc.backends.avr.search_cycles import search_cycles
 from protoc.backends.avr.search_run import distances_cycles
 from protoc.backends.avr.streams import pushing
-from protoc.backends.portable.layouts import column_runs, row_entries
+from protoc.backends.portable.layouts import Columns, column_runs, row_entries
 from protoc.program import simulator
 from protoc.program.ops import Blend, Encode, Linear, Tally
 from protoc.program.program import Program
@@ -23,6 +29,8 @@ KERNEL_FRAME = 84
 # How far a measurement may pass the prediction.
 MARGIN = 1.04
 INVERSE_WEIGHT = 480
+# Counting one overflow of a sum in `sparse_columns`.
+OVERFLOW = 19
 # What the loop over a feature's ramps adds to each feature, and to each ramp's own encoding.
 RAMPED_FEATURE_CYCLES, RAMP_CYCLES = 90, 75
 SLOWEST_LEVEL = 150
@@ -52,7 +60,7 @@ def stage_cycles(program: Program, raw: np.ndarray, far: bool = False) -> dict[s
         searching = search_cycles(program, vote, values, far)
         voting = tally_cycles(vote, (rows != simulator.NO_VOTER).sum(axis=1), far)
     else:
-        searching = np.full(len(raw), distances_cycles(search, far))
+        searching = np.full(len(raw), distances_cycles(search, far, program.layers[-1].low))
         voting = blend_cycles(program, vote, simulator.weigh(vote.falloff, distance), far)
     return {"embed": embed, "search": searching, "vote": voting + _judging_cycles(program)}
 
@@ -93,11 +101,11 @@ def matrix_cycles(
     if not has_kernel(op):
         return np.full(len(inputs), _portable_matrix_cycles(op, far))
     size, rows = plan.sum_bytes, plan.matrix.rows
-    ending = 11
+    ending = 15 + size
     if isinstance(op, Linear):
         bits = op.shift % 8
         shifting = 3 * (8 - bits) if shifts_left(op) else bits * (size - op.shift // 8)
-        ending = 33 + 4 * size + shifting
+        ending = 30 + 4 * size + shifting + 3 * passes_16_bits(op)
     sums = {"sparse_rows": _sparse_rows, "sparse_columns": _sparse_columns}
     push_and_pop = rows * (4 * size + 4)
     fixed = KERNEL_FRAME + 24 + push_and_pop + rows * ending
@@ -105,10 +113,15 @@ def matrix_cycles(
 
 
 def blend_cycles(program: Program, op: Blend, weights: np.ndarray, far: bool = False) -> np.ndarray:
-    looking_up = 8 + 3 * (op.falloff.shift % 8) + 14 * far
-    looking_up += (22 + 10 * far) * op.falloff.interpolated
-    weighing = 19 * op.matrix.columns + looking_up * (weights > 0).sum(axis=1)
-    return 120 + weighing + matrix_cycles(program, op, weights, far) + 30 * op.n_classes
+    rows, counted = op.matrix.columns, (weights > 0).sum(axis=1)
+    if weighs_in_assembly(op, program.search):
+        weighing = 30 + 16 * rows + (weighing_cycles(op.falloff) + 3 * far - 16) * counted
+    else:
+        looking_up = 8 + 3 * (op.falloff.shift % 8) + 14 * far
+        looking_up += (22 + 10 * far) * op.falloff.interpolated
+        weighing = 19 * rows + looking_up * counted
+    choosing = 0 if has_kernel(op) else 30 * op.n_classes
+    return 120 + weighing + matrix_cycles(program, op, weights, far) + choosing
 
 
 def _dense(plan: MatrixPlan, inputs: np.ndarray, far: bool) -> np.ndarray:
@@ -116,7 +129,8 @@ def _dense(plan: MatrixPlan, inputs: np.ndarray, far: bool) -> np.ndarray:
     fields, count = passes.rows_per_lane, len(passes.all_lanes)
     column = sum(passes.all_lanes) * (2 + fields * (3 + size)) + passes.total_bytes
     separating = {1: 0, 2: 16 + 2 * size, 4: 16 + 4 * size}[fields]
-    fixed = 18 * count + (matrix.bits - 1) * (size + 3) + passes.padded_rows * (size + separating)
+    excess = 2 * size if matrix.bits == 8 else (matrix.bits - 1) * (size + 3)
+    fixed = 18 * count + excess + passes.padded_rows * (size + separating)
     if matrix.layout == "dense":
         looping = 2 * matrix.columns + 3 * -(-matrix.columns // plan.unroll)
         return np.full(len(inputs), fixed + matrix.columns * column + count * looping)
@@ -134,12 +148,17 @@ def _sparse_rows(plan: MatrixPlan, inputs: np.ndarray, far: bool) -> np.ndarray:
 
 
 def _sparse_columns(plan: MatrixPlan, inputs: np.ndarray, far: bool) -> np.ndarray:
-    values = plan.matrix.values
-    entries = (inputs > 0) * np.count_nonzero(values, axis=0)
+    values, columns = plan.matrix.values, Columns.of(plan.matrix)
+    masked = np.count_nonzero(values[columns.masked], axis=0)
+    listed = np.count_nonzero(values, axis=0) - masked
+    each = 12 + 7 * masked + (22 * listed.clip(1) if columns.padded else (2 + 22 * listed).clip(3))
+    each += 3 * len(columns.masked) + 3 * bool(columns.masked)
+    # The kernel compares only an address's low byte with that of the last input.
+    may_be_last = np.arange(plan.matrix.columns)[::-1] % 256 == 0
+    reading = np.where((inputs > 0) | may_be_last, each, 11 + 3 * far).sum(axis=1)
     # A sum overflows its low 16 bits about as often as its steps add up to 65,536.
     overflows = inputs @ np.abs(values).sum(axis=0) / 2**17
-    columns = np.where(entries > 0, 17 + 23 * entries, 13 + 3 * far).sum(axis=1)
-    return columns + 9 * overflows + 5 * len(values)
+    return 30 + reading + OVERFLOW * overflows + 5 * (len(values) + len(columns.masked))
 
 
 def _portable_matrix_cycles(op: Linear | Blend, far: bool) -> float:

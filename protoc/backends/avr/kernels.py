@@ -3,13 +3,24 @@
 import numpy as np
 
 from protoc.backends.portable.layouts import is_bytewise
-from protoc.program.ops import Encode, Linear, Pool, Search
+from protoc.program.ops import (
+    COORDINATE_TOP,
+    UINT16_TOP,
+    Blend,
+    Encode,
+    Falloff,
+    Linear,
+    Pool,
+    Search,
+)
 
 # There is assembly for every op that works on bytes. The portable C takes any other.
 has_kernel = is_bytewise
 # Coordinates of the query that each distance kernel keeps in registers.
 SEARCH_HEAD = 8
-DISTANCES_HEAD = 12
+DISTANCES_HEAD = 17
+# A full distance has at most this many terms written out. A loop takes any others, four at a time.
+WRITTEN_TERMS = 28
 # A conditional branch reaches 64 words, which is this many terms.
 DIRECT_EXITS = 6
 
@@ -24,6 +35,30 @@ def shifts_left(op: Linear) -> bool:
     return op.shift % 8 >= 5 and op.sum_bytes - op.shift // 8 >= 3
 
 
+def passes_16_bits(op: Linear) -> bool:
+    """Whether any input can give a sum that must be clipped once it is shifted."""
+    return bool((op.matrix.sum_range[1] + op.bias).max() >> op.shift > UINT16_TOP)
+
+
+def weighs_in_assembly(op: Blend, search: Search) -> bool:
+    """Whether distances are words, and weights and their places in the falloff are bytes."""
+    return not search.is_wide and op.falloff.weight_bytes == 1 and len(op.falloff.weights) <= 256
+
+
+def weighing_multiplies(op: Falloff) -> bool:
+    """Whether a product brings the step into a word's high byte sooner than shifts do."""
+    return 0 < op.shift < 5
+
+
+def weighing_cycles(op: Falloff) -> int:
+    """What a row with a weight takes."""
+    if op.shift >= 8:
+        scaling = (op.shift - 8) * (1 + op.interpolated)
+    else:
+        scaling = 7 + op.interpolated if weighing_multiplies(op) else 2 * (8 - op.shift)
+    return 20 + scaling + 9 * op.interpolated
+
+
 def pool_is_unrolled(op: Pool) -> bool:
     """Whether a line of the window is short, and within the reach of `ldd`."""
     columns = op.patches.size[1]
@@ -35,10 +70,29 @@ def pool_shift(op: Pool) -> int | None:
     return op.area.bit_length() - 1 if op.area in (1, 2, 4, 8, 16) else None
 
 
-def distances_tail(op: Search) -> tuple[int, int]:
-    """Past the head of a full distance: rounds of four terms, and the terms unrolled after them."""
-    tail = max(op.width - DISTANCES_HEAD, 0)
-    return (0, tail) if tail < 12 else divmod(tail, 4)
+def distances_head(op: Search) -> int:
+    """The coordinates that stay in registers. A loop and packed prototypes need the last two."""
+    return min(op.width, DISTANCES_HEAD - (2 if distances_rounds(op) else op.bits < 8))
+
+
+def distances_rounds(op: Search) -> int:
+    """The rounds of four terms that end a full distance."""
+    return (op.width - DISTANCES_HEAD) // 4 if op.width > WRITTEN_TERMS else 0
+
+
+def distances_groups(op: Search, low: int) -> list[range]:
+    """The terms before those rounds, in groups whose sums fit 16 bits for every row.
+
+    No coordinate of a query is below `low`.
+    """
+    points = op.points[:, : op.width - 4 * distances_rounds(op)]
+    squares = np.maximum(points - low, COORDINATE_TOP - points).clip(max=COORDINATE_TOP) ** 2
+    groups, first = [], 0
+    while first < points.shape[1]:
+        count = int((squares[:, first:].cumsum(axis=1) <= UINT16_TOP).all(axis=0).sum())
+        groups.append(range(first, first + count))
+        first += count
+    return groups
 
 
 def fetch_cycles(op: Search) -> np.ndarray:

@@ -13,7 +13,7 @@ LOOP_CODE_BYTES = 700
 POLL_CODE_BYTES = 210
 BLEND_CODE_BYTES, SCALING_CODE_BYTES, FIELD_CODE_BYTES = 450, 100, 45
 # Below this many weights, unrolling saves too few cycles to be worth its flash.
-UNROLL_FROM_WEIGHTS = 2000
+UNROLL_FROM_WEIGHTS = 500
 MAX_UNROLL = 8
 
 

@@ -6,14 +6,15 @@ import numpy as np
 
 from protoc.backends.avr.kernels import (
     DIRECT_EXITS,
-    DISTANCES_HEAD,
     SEARCH_HEAD,
-    distances_tail,
+    distances_groups,
+    distances_head,
+    distances_rounds,
     fetch_cycles,
     has_kernel,
 )
 from protoc.program import simulator
-from protoc.program.ops import Search, Tally
+from protoc.program.ops import COORDINATE_TOP, Search, Tally
 
 PORTABLE_TERM, PORTABLE_ROW = 80, 70
 # Entering the search, and offering a row to the list: once, for each slot, less for each kept.
@@ -21,14 +22,15 @@ SEARCH, OFFER, SLOT, KEPT = 150, 54, 29, 10
 BLOCK_ROWS = 64
 
 
-def distances_cycles(op: Search, far: bool) -> float:
-    """Measuring every row in full."""
+def distances_cycles(op: Search, far: bool, low: int = -COORDINATE_TOP) -> float:
+    """Measuring every row in full. Knowing that no coordinate is below `low` saves a few checks."""
     if not has_kernel(op):
         return op.rows * (PORTABLE_ROW + (PORTABLE_TERM + 15 * far) * op.width)
-    head = min(op.width, DISTANCES_HEAD)
-    terms = fetch_cycles(op).sum() + 5 * op.width - 1 + max(op.width - 4, 0)
-    tail = 2 * (op.width - head) + 2 * (op.width > head) + 3 * distances_tail(op)[0]
-    return float(92 + 2 * head + op.rows * (terms + tail + 18))
+    head, rounds = distances_head(op), distances_rounds(op)
+    terms = fetch_cycles(op).sum() + 5 * op.width - 1 + 2 * (op.width - head)
+    # A group takes 3 cycles, and one more if the sum saturates.
+    groups = 4 * (len(distances_groups(op, low)) - 1) + 7 * rounds + 2 * bool(rounds)
+    return float(92 + 2 * head + op.rows * (terms + groups + 12))
 
 
 class SearchRun:

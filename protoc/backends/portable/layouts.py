@@ -13,6 +13,10 @@ from protoc.program.ops import BYTE_TOP, Blend, Encode, Layout, Linear, Matrix, 
 # once a dense kernel has its pointers and operands.
 SUM_REGISTERS = 21
 MAX_RUN = 255
+# A mask is one byte, and a load reaches this far beyond its pointer.
+MASK_ROWS, MAX_DISPLACEMENT = 8, 63
+# The share of columns that may be padded. Each takes as long as the test does in eleven columns.
+MOST_PADDING = 1 / 32
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,51 @@ class Passes:
     @property
     def padded_rows(self) -> int:
         return sum(self.all_lanes) * self.rows_per_lane
+
+
+@dataclass(frozen=True)
+class Columns:
+    """How `sparse_columns` finds the sum for a weight.
+
+    Each column has a mask with a bit for each `masked` row, and then lists its other weights by
+    the places of their sums. If `padded`, an empty list gets a weight of zero, so that the kernel
+    need not test for one. A sum's three bytes lie `spacing` apart.
+    """
+
+    rows: int
+    masked: list[int]
+    padded: bool
+
+    @classmethod
+    def of(cls, matrix: Matrix) -> "Columns":
+        # A bit is quicker than a place for a row that is over a quarter full. The masks must
+        # also save as many bytes as they take.
+        counts = np.count_nonzero(matrix.values, axis=1)
+        fullest = np.argsort(-counts, kind="stable")[:MASK_ROWS]
+        masked = np.sort(fullest[4 * counts[fullest] > matrix.columns]).tolist()
+        masked = masked if counts[masked].sum() > matrix.columns else []
+        is_empty = ~np.delete(matrix.values, masked, axis=0).any(axis=0)
+        return cls(matrix.rows, masked, bool(is_empty.mean() < MOST_PADDING))
+
+    @property
+    def stride(self) -> int:
+        return 1 if 2 * self.rows <= MAX_DISPLACEMENT else 3
+
+    @property
+    def spacing(self) -> int:
+        return self.rows if self.stride == 1 else 1
+
+    @property
+    def slack(self) -> int:
+        """The spare bytes that let all the sums start within one page of RAM."""
+        return self.place(0)
+
+    @property
+    def ram_bytes(self) -> int:
+        return 3 * self.rows + self.slack
+
+    def place(self, row: int) -> int:
+        return self.stride * (self.rows - 1 - row)
 
 
 def is_bytewise(op: Encode | Linear | Search | Blend) -> bool:
@@ -94,7 +143,9 @@ def pack_matrix(matrix: Matrix, sum_bytes: int) -> list[bytes]:
     if matrix.layout == "sparse_rows":
         return [_sparse_row(row, matrix.bits) for row in matrix.values]
     if matrix.layout == "sparse_columns":
-        return [_sparse_column(column) for column in matrix.values.T]
+        columns = Columns.of(matrix)
+        pieces = [_sparse_column(column, columns) for column in matrix.values.T.tolist()]
+        return [bytes(columns.masked), *pieces] if columns.masked else pieces
 
     passes = Passes.of(matrix, sum_bytes)
     # Unsigned weights spare the kernel a sign extension in every product.
@@ -165,8 +216,11 @@ def _sparse_row(row: np.ndarray, bits: int) -> bytes:
     return len(body).to_bytes(2, "little") + body
 
 
-def _sparse_column(column: np.ndarray) -> bytes:
-    rows = np.flatnonzero(column)[::-1]
-    moves = -3 * np.diff(rows, prepend=len(column) - 1)
-    entries = np.column_stack([moves, column[rows]]).astype(np.uint8).tobytes()
-    return bytes([len(entries)]) + entries
+def _sparse_column(column: list[int], columns: Columns) -> bytes:
+    masked = [column[row] for row in columns.masked]
+    body = [sum(1 << bit for bit, weight in enumerate(masked) if weight)] if masked else []
+    body += filter(None, masked)
+    listed = [row for row, weight in enumerate(column) if weight and row not in columns.masked]
+    body += [byte for row in listed for byte in (columns.place(row), column[row])]
+    body += [0, 0] * (columns.padded and not listed)
+    return bytes([len(body), *(byte & BYTE_TOP for byte in body)])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from protoc.backends.portable import context
-from protoc.backends.portable.layouts import Passes
+from protoc.backends.portable.layouts import Columns, Passes
 from protoc.backends.portable.names import check_name, comment, identifiers
 from protoc.backends.portable.network import network_of
 from protoc.backends.portable.streams import stream_of
@@ -65,6 +65,7 @@ def _context(program: Program, tables: list[Table]) -> dict[str, Any]:
         "coordinate_mask": 128 - (128 >> search.bits),
         "log": {"knee": LOG_KNEE, "per_octave": LOG_LEVELS_PER_OCTAVE},
         "passes_of": Passes.of,
+        "columns_of": Columns.of,
         "plus": lambda number: f" {'-' if number < 0 else '+'} {abs(number)}" if number else "",
     }
 

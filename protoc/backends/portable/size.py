@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from protoc.backends.portable.layouts import is_bytewise
+from protoc.backends.portable.layouts import Columns, is_bytewise
 from protoc.backends.portable.network import network_of
 from protoc.backends.portable.streams import stream_of
 from protoc.program.decision import Decision
@@ -59,4 +59,6 @@ def working_ram(program: Program) -> int:
 
 
 def _sums(op: Linear | Blend) -> int:
+    if op.matrix.layout == "sparse_columns" and is_bytewise(op):
+        return Columns.of(op.matrix).ram_bytes
     return op.matrix.rows * (op.sum_bytes if is_bytewise(op) else 4)
