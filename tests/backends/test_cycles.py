@@ -95,14 +95,14 @@ def reference_network(channels=(6, 24, 48), width=24):
 
 # Mean cycles to predict, to encode floats and to encode integers, then code bytes and stack.
 REFERENCES = [
-    ({}, (64366, 24246, 14080, 1878, 114)),
+    ({}, (64328, 24246, 14080, 1862, 114)),
     (
         {"bits": 4, "layout": "runs", "prototype_bits": 4, "vote": "poll"},
-        (64682, 24246, 14080, 1830, 132),
+        (63826, 24246, 14080, 1816, 132),
     ),
-    ({"bits": 4, "layout": "sparse_rows"}, (46449, 24246, 14080, 1252, 114)),
-    ({"bits": 2}, (62708, 24246, 14080, 1922, 114)),
-    ({"layout": "sparse_columns", "vote": "blend"}, (64767, 24246, 14080, 1918, 413)),
+    ({"bits": 4, "layout": "sparse_rows"}, (46389, 24246, 14080, 1232, 114)),
+    ({"bits": 2}, (62648, 24246, 14080, 1902, 114)),
+    ({"layout": "sparse_columns", "vote": "blend"}, (64236, 24246, 14080, 1966, 413)),
     (None, (990860, 65970, 10192, 2106, 744)),
 ]
 

@@ -20,7 +20,7 @@ from protoc.backends.avr.search_run import distances_cycles
 from protoc.backends.avr.streams import pushing
 from protoc.backends.portable.layouts import Columns, column_runs, row_entries
 from protoc.program import simulator
-from protoc.program.ops import Blend, Encode, Linear, Tally
+from protoc.program.ops import Blend, Encode, Linear, Matrix, Tally
 from protoc.program.program import Program
 from protoc.windows import Frontend
 
@@ -29,8 +29,6 @@ KERNEL_FRAME = 84
 # How far a measurement may pass the prediction.
 MARGIN = 1.04
 INVERSE_WEIGHT = 480
-# Counting one overflow of a sum in `sparse_columns`.
-OVERFLOW = 19
 # What the loop over a feature's ramps adds to each feature, and to each ramp's own encoding.
 RAMPED_FEATURE_CYCLES, RAMP_CYCLES = 90, 75
 SLOWEST_LEVEL = 150
@@ -115,13 +113,18 @@ def matrix_cycles(
 def blend_cycles(program: Program, op: Blend, weights: np.ndarray, far: bool = False) -> np.ndarray:
     rows, counted = op.matrix.columns, (weights > 0).sum(axis=1)
     if weighs_in_assembly(op, program.search):
-        weighing = 30 + 16 * rows + (weighing_cycles(op.falloff) + 3 * far - 16) * counted
+        weighing = 34 + counted * (weighing_cycles(op.falloff) + 3 * far) + 14.5 * (rows - counted)
     else:
         looking_up = 8 + 3 * (op.falloff.shift % 8) + 14 * far
         looking_up += (22 + 10 * far) * op.falloff.interpolated
         weighing = 19 * rows + looking_up * counted
     choosing = 0 if has_kernel(op) else 30 * op.n_classes
     return 120 + weighing + matrix_cycles(program, op, weights, far) + choosing
+
+
+def overflow_cycles(matrix: Matrix, far: bool) -> np.ndarray:
+    """For each row of `sparse_columns`, the most that a weight adds if it overflows the sum."""
+    return np.where(np.isin(np.arange(matrix.rows), Columns.of(matrix).masked), 19 + 2 * far, 12)
 
 
 def _dense(plan: MatrixPlan, inputs: np.ndarray, far: bool) -> np.ndarray:
@@ -156,9 +159,10 @@ def _sparse_columns(plan: MatrixPlan, inputs: np.ndarray, far: bool) -> np.ndarr
     # The kernel compares only an address's low byte with that of the last input.
     may_be_last = np.arange(plan.matrix.columns)[::-1] % 256 == 0
     reading = np.where((inputs > 0) | may_be_last, each, 11 + 3 * far).sum(axis=1)
-    # A sum overflows its low 16 bits about as often as its steps add up to 65,536.
-    overflows = inputs @ np.abs(values).sum(axis=0) / 2**17
-    return 30 + reading + OVERFLOW * overflows + 5 * (len(values) + len(columns.masked))
+    # A sum overflows its low 16 bits about as often as its steps one way add up to 65,536.
+    up, down = (inputs @ np.maximum(sign * values.T, 0) for sign in (1.0, -1.0))
+    overflowing = np.maximum(up, down) / 2**16 @ overflow_cycles(plan.matrix, far)
+    return 30 + reading + overflowing + 5 * (len(values) + len(columns.masked))
 
 
 def _portable_matrix_cycles(op: Linear | Blend, far: bool) -> float:

@@ -50,13 +50,15 @@ def weighing_multiplies(op: Falloff) -> bool:
     return 0 < op.shift < 5
 
 
-def weighing_cycles(op: Falloff) -> int:
+def weighing_cycles(op: Falloff) -> float:
     """What a row with a weight takes."""
     if op.shift >= 8:
         scaling = (op.shift - 8) * (1 + op.interpolated)
+    elif weighing_multiplies(op):
+        scaling = 7 + op.interpolated
     else:
-        scaling = 7 + op.interpolated if weighing_multiplies(op) else 2 * (8 - op.shift)
-    return 20 + scaling + 9 * op.interpolated
+        scaling = 2 * (8 - op.shift) if op.shift else 2
+    return 18.5 + scaling + 9 * op.interpolated
 
 
 def pool_is_unrolled(op: Pool) -> bool:

@@ -12,8 +12,8 @@ from protoc.program.program import Program
 LOOP_CODE_BYTES = 700
 POLL_CODE_BYTES = 210
 BLEND_CODE_BYTES, SCALING_CODE_BYTES, FIELD_CODE_BYTES = 450, 100, 45
-# Below this many weights, unrolling saves too few cycles to be worth its flash.
-UNROLL_FROM_WEIGHTS = 500
+# Each copy of a loop needs this many weights to save enough cycles for its flash.
+WEIGHTS_PER_COPY = 250
 MAX_UNROLL = 8
 
 
@@ -35,12 +35,12 @@ class MatrixPlan:
     def unroll(self) -> int:
         """Columns in each round of the dense loop."""
         passes = self.passes
-        if self.matrix.values.size < UNROLL_FROM_WEIGHTS:
-            return 1
         lane_words = passes.rows_per_lane * (2 + self.sum_bytes)
         lanes = passes.last_lanes + (passes.lanes if passes.repeats else 0)
         column_bytes = 2 * (lanes * lane_words + 2 + passes.total_bytes)
-        return min(max(self.loop_code_bytes // column_bytes, 1), MAX_UNROLL, self.matrix.columns)
+        worthwhile = self.matrix.values.size // WEIGHTS_PER_COPY
+        copies = min(self.loop_code_bytes // column_bytes, worthwhile, self.matrix.columns)
+        return min(max(copies, 1), MAX_UNROLL)
 
     @property
     def columns_read(self) -> int:
