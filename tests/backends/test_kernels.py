@@ -82,7 +82,7 @@ def test_distances_to_more_than_64_kb_of_prototypes(tmp_path):
 
 
 @pytest.mark.parametrize("interpolated", [False, True])
-@pytest.mark.parametrize("shift", [0, 1, 4, 5, 8, 9, 13])
+@pytest.mark.parametrize("shift", [0, 1, 4, 5, 8, 9, 14])
 def test_weights_for_any_step_of_the_falloff(shift, interpolated, tmp_path):
     rng, count = np.random.default_rng(shift), min(256, 2 ** (15 - shift))
     falloff = Falloff(-np.sort(-rng.integers(1, 256, count)), shift, interpolated)

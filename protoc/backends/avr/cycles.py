@@ -159,9 +159,8 @@ def _sparse_columns(plan: MatrixPlan, inputs: np.ndarray, far: bool) -> np.ndarr
     # The kernel compares only an address's low byte with that of the last input.
     may_be_last = np.arange(plan.matrix.columns)[::-1] % 256 == 0
     reading = np.where((inputs > 0) | may_be_last, each, 11 + 3 * far).sum(axis=1)
-    # A sum overflows its low 16 bits about as often as its steps one way add up to 65,536.
-    up, down = (inputs @ np.maximum(sign * values.T, 0) for sign in (1.0, -1.0))
-    overflowing = np.maximum(up, down) / 2**16 @ overflow_cycles(plan.matrix, far)
+    # A sum overflows its low 16 bits about as often as its steps add up to 65,536.
+    overflowing = inputs @ (overflow_cycles(plan.matrix, far) @ np.abs(values)) / 2**16
     return 30 + reading + overflowing + 5 * (len(values) + len(columns.masked))
 
 

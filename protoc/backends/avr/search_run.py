@@ -1,5 +1,6 @@
 """Follows the search kernel for many queries at once, and counts its cycles."""
 
+import math
 from itertools import pairwise
 
 import numpy as np
@@ -30,7 +31,9 @@ def distances_cycles(op: Search, far: bool, low: int = -COORDINATE_TOP) -> float
     terms = fetch_cycles(op).sum() + 5 * op.width - 1 + 2 * (op.width - head)
     # A group takes 3 cycles, and one more if the sum saturates.
     groups = 4 * (len(distances_groups(op, low)) - 1) + 7 * rounds + 2 * bool(rounds)
-    return float(92 + 2 * head + op.rows * (terms + groups + 12))
+    # Some rows end at the same low byte of an address as the table does.
+    near_misses = 4 * (op.rows * math.gcd(op.row_bytes, 256) // 256)
+    return float(92 + 2 * head + near_misses + op.rows * (terms + groups + 12))
 
 
 class SearchRun:

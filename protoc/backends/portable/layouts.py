@@ -15,7 +15,7 @@ SUM_REGISTERS = 21
 MAX_RUN = 255
 # A mask is one byte, and a load reaches this far beyond its pointer.
 MASK_ROWS, MAX_DISPLACEMENT = 8, 63
-# The share of columns that may be padded. Each takes as long as the test does in eleven columns.
+# The share of columns that may be padded. Each takes two bytes, and as long as ten tests would.
 MOST_PADDING = 1 / 32
 
 
