@@ -8,6 +8,7 @@ import numpy as np
 
 from protoc.backends.avr.kernels import (
     has_kernel,
+    lowest_coordinate,
     passes_16_bits,
     shifts_left,
     weighing_cycles,
@@ -58,7 +59,7 @@ def stage_cycles(program: Program, raw: np.ndarray, far: bool = False) -> dict[s
         searching = search_cycles(program, vote, values, far)
         voting = tally_cycles(vote, (rows != simulator.NO_VOTER).sum(axis=1), far)
     else:
-        searching = np.full(len(raw), distances_cycles(search, far, program.layers[-1].low))
+        searching = np.full(len(raw), distances_cycles(search, far, lowest_coordinate(program)))
         voting = blend_cycles(program, vote, simulator.weigh(vote.falloff, distance), far)
     return {"embed": embed, "search": searching, "vote": voting + _judging_cycles(program)}
 

@@ -12,7 +12,9 @@ from protoc.program.ops import (
     Linear,
     Pool,
     Search,
+    UnitLength,
 )
+from protoc.program.program import Program
 
 # There is assembly for every op that works on bytes. The portable C takes any other.
 has_kernel = is_bytewise
@@ -80,6 +82,12 @@ def distances_head(op: Search) -> int:
 def distances_rounds(op: Search) -> int:
     """The rounds of four terms that end a full distance."""
     return (op.width - DISTANCES_HEAD) // 4 if op.width > WRITTEN_TERMS else 0
+
+
+def lowest_coordinate(program: Program) -> int:
+    last = program.layers[-1]
+    assert isinstance(last, Linear | UnitLength)
+    return last.low
 
 
 def distances_groups(op: Search, low: int) -> list[range]:
