@@ -18,8 +18,8 @@ from protoc.program.program import Program
 C_ALLOWANCE = 1.25
 # The slowest product in the portable C takes this many times the cycle model's.
 SLOWEST_PRODUCT = 1.4
-# A matrix kernel: its call, each of its rows, and a sum of `sparse_columns` that overflows.
-MATRIX_CALL, MATRIX_ROW, OVERFLOW = 30, 16, 11
+# A matrix kernel: its call, and each of its rows.
+MATRIX_CALL, MATRIX_ROW = 30, 16
 # A network: a pass of the filter kernel, an output of a pool, and one of the head.
 PASS, POOLED, HEAD_ROW = 32, 12, 20
 # The steps in C: each of them, and each byte that they move, fill or copy.
@@ -34,8 +34,9 @@ def matrix_bound(program: Program, op: Linear | Blend, far: bool) -> float:
     if not has_kernel(op):
         fixed = 200 + 60 * matrix.rows + 60 * matrix.columns * (matrix.layout != "sparse_rows")
         return C_ALLOWANCE * (SLOWEST_PRODUCT * float(busiest) + fixed)
-    overflows = np.count_nonzero(matrix.values) if matrix.layout == "sparse_columns" else 0
-    return float(busiest + MATRIX_CALL + MATRIX_ROW * matrix.rows + OVERFLOW * overflows)
+    if matrix.layout == "sparse_columns":  # Every product may overflow the low 16 bits of its sum.
+        busiest += cycles.overflow_cycles(matrix, far) @ np.count_nonzero(matrix.values, axis=1)
+    return float(busiest + MATRIX_CALL + MATRIX_ROW * matrix.rows)
 
 
 def network_bound(program: Program, far: bool) -> float:
