@@ -9,6 +9,7 @@ import numpy as np
 
 from protoc.backends.avr import cycles, footprint, kernels
 from protoc.backends.avr.bound import cycles_bound
+from protoc.backends.avr.contest import has_contest
 from protoc.backends.avr.matrices import MatrixPlan
 from protoc.backends.avr.planned_cycles import with_cycles
 from protoc.backends.avr.routes import ROUTES, route_of
@@ -138,6 +139,7 @@ class AvrBackend(Backend):
             ram_bound=footprint.ram_bound(program),
             plan_of=partial(MatrixPlan.of, program=program),
             kernels=kernels,
+            has_contest=has_contest(program),
             short_path=kernels.takes_short_path(program.encode.entries),
             sweeps=used_sweeps(program) if program.is_network else None,
             plus_tight=lambda number: f"+{number}" if number else "",

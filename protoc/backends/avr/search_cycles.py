@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from protoc.backends.avr.contest import ContestRun, class_sizes, has_contest
 from protoc.backends.avr.network_cycles import CALL, FilterCycles, busy_counts
 from protoc.backends.avr.routes import route_of
 from protoc.backends.avr.search_run import SearchRun
 from protoc.backends.portable.network import metric_banks, used_sweeps
 from protoc.model.calibration import RIVAL_ROWS
 from protoc.program import simulator
+from protoc.program.decision import Decision
 from protoc.program.ops import BYTE_TOP, Falloff, Metrics, Tally
 from protoc.program.program import Program
 from protoc.support.batches import in_batches
@@ -19,11 +21,14 @@ NEXT_CLASS, SEARCH_ROWS = 25, 220
 
 
 def search_cycles(program: Program, vote: Tally, queries: np.ndarray, far: bool) -> np.ndarray:
-    op, vote = program.search, _as_searched(program, vote)
+    op, (vote, slope) = program.search, _as_searched(program, vote)
 
     def follow(batch: np.ndarray) -> np.ndarray:
-        run = SearchRun(op, vote, batch, far)
-        if op.metrics:
+        kind = ContestRun if has_contest(program) else SearchRun
+        run = kind(op, vote, batch, far, slope)
+        if isinstance(run, ContestRun):
+            run.follow()
+        elif op.metrics:
             _scan_each_class(run, op.metrics, batch, FilterCycles(used_sweeps(program), far))
         else:
             route_of(op).follow(run)
@@ -32,13 +37,33 @@ def search_cycles(program: Program, vote: Tally, queries: np.ndarray, far: bool)
     return in_batches(follow, queries)
 
 
-def _as_searched(program: Program, vote: Tally) -> Tally:
-    """A vote whose search costs what the program's does. Doubt needs more rows, however far."""
+def rows_listed(program: Program, vote: Tally) -> int:
+    """How many of the nearest rows `model_predict` keeps: the voters, and any rivals."""
     if not program.decision.overrules:
-        return vote
-    listed = max(vote.neighbors, min(RIVAL_ROWS, program.search.rows))
+        return vote.neighbors
+    rivals = min(RIVAL_ROWS, program.search.rows, int(class_sizes(vote).max()) + 1)
+    return max(vote.neighbors, rivals)
+
+
+def glances(decision: Decision) -> bool:
+    """Whether a prediction looks only for rivals that are near enough to make it "unknown".
+
+    Learned means need the exact doubt, and a model that learns is timed with every slot in use.
+    """
+    return bool(decision.unknown and decision.unknown.doubt >= 128 and not decision.learning)
+
+
+def _as_searched(program: Program, vote: Tally) -> tuple[Tally, int | None]:
+    """A vote whose search costs what the program's does, and the slope if the kernel has one."""
+    decision = program.decision
+    if not decision.overrules:
+        return vote, None
+    vote = replace(vote, neighbors=rows_listed(program, vote))
+    if decision.unknown and glances(decision):
+        limit = decision.unknown.doubt
+        return vote, (255 - limit << 8) // (limit + 1) + 1
     endless = Falloff(np.full(2, BYTE_TOP), shift=8 * program.search.distance_bytes)
-    return replace(vote, falloff=endless, neighbors=listed)
+    return replace(vote, falloff=endless), 0
 
 
 def _scan_each_class(

@@ -19,6 +19,8 @@ from protoc.program.ops import Search, Tally
 PORTABLE_TERM, PORTABLE_ROW = 80, 70
 # Entering the search, and offering a row to the list: once, for each slot, less for each kept.
 SEARCH, OFFER, SLOT, KEPT = 150, 54, 29, 10
+# What an offer takes more in a kernel that has a slope.
+SLOPED = 14
 BLOCK_ROWS = 64
 
 
@@ -36,11 +38,14 @@ class SearchRun:
     """The state of each query's search, which a route drives.
 
     Methods take `who`, the indices of some queries. A row is "offered" to the list of the nearest
-    if it is within the query's `bound`, and abandoned as soon as its sum passes that.
+    if it is within the query's `bound`, and abandoned as soon as its sum passes that. A row may be
+    farther than the nearest by the vote's reach, or by `slope` 256ths of the nearest's distance.
     """
 
-    def __init__(self, op: Search, vote: Tally, queries: np.ndarray, far: bool) -> None:
-        self.op, self.vote, self.far = op, vote, far
+    def __init__(
+        self, op: Search, vote: Tally, queries: np.ndarray, far: bool, slope: int | None = None
+    ) -> None:
+        self.op, self.vote, self.far, self.slope = op, vote, far, slope or 0
         self.everyone = np.arange(len(queries))
         # Even 252 wide terms fit 32 unsigned bits, and a square is the same if it has wrapped.
         self.queries = np.ascontiguousarray(queries.T, np.uint32)
@@ -50,7 +55,7 @@ class SearchRun:
         self.listed = np.full((len(queries), vote.neighbors), op.farthest)
         self.bound = np.full(len(queries), op.farthest - 1)
         self.bound_is_new = np.ones(len(queries), bool)
-        self.offer_cycles = OFFER
+        self.offer_cycles = OFFER + SLOPED * (slope is not None)
         self.row_cycles = row_cycles(op, far)
 
     def scan(self, first: int, end: int, who: np.ndarray, repeats: bool = False) -> None:
@@ -75,6 +80,11 @@ class SearchRun:
         self._measure(slice(row, row + 1), who, bound[:, None])
         return self.distances[who, row] <= bound
 
+    def widened(self, nearest: np.ndarray) -> np.ndarray:
+        """The greatest distance that matters, given the least."""
+        margin = np.maximum(self.vote.falloff.reach, nearest * self.slope >> 8)
+        return np.minimum(nearest + margin, self.op.farthest - 1)
+
     def _measure(self, rows: slice, who: np.ndarray, bounds: np.ndarray) -> None:
         sums = self.queries[:, who, None] - self.points[:, None, rows]
         sums *= sums
@@ -92,8 +102,7 @@ class SearchRun:
         listed[is_new, -1] = np.minimum(listed[:, -1], distance)[is_new]
         listed.sort(axis=1)
         self.listed[who] = listed
-        reached = np.minimum(listed[:, 0] + self.vote.falloff.reach, self.op.farthest - 1)
-        self.bound[who] = np.minimum(listed[:, -1], reached)
+        self.bound[who] = np.minimum(listed[:, -1], self.widened(listed[:, 0]))
 
 
 @dataclass(frozen=True)
@@ -103,11 +112,14 @@ class SlowestSearch:
     op: Search
     count: int
     far: bool
+    has_slope: bool = False
 
     @property
     def frame(self) -> int:
         """The call, the prologue and the epilogue."""
-        return 120 + 2 * min(self.op.width, SEARCH_HEAD) + 2 * self.far
+        # A slope is used once before any offer, by a guess or by a class's metric.
+        sloping = (2 + 3 + SLOPED) * self.has_slope
+        return 120 + 2 * min(self.op.width, SEARCH_HEAD) + 2 * self.far + sloping
 
     @property
     def scan(self) -> int:
@@ -124,7 +136,8 @@ class SlowestSearch:
         # While the list fills, an offer stops at the second empty slot.
         filling = range(2, min(self.count, rows + 2))
         slots = rows * self.count - sum(self.count - reached for reached in filling)
-        return rows * (self.row + 46 + 2 * self.far) + SLOT * slots + 4 * (rows // 256)
+        offer = 46 + 2 * self.far + SLOPED * self.has_slope
+        return rows * (self.row + offer) + SLOT * slots + 4 * (rows // 256)
 
 
 def row_cycles(op: Search, far: bool) -> np.ndarray:

@@ -34,7 +34,7 @@ class Guesses(Route):
             inside = run.probe(guess, everyone, run.bound)
             run.bound[inside], starts[inside] = run.distances[inside, guess], start
             run.cycles[inside] += 5
-        run.bound = np.minimum(run.bound + run.vote.falloff.reach, op.farthest - 1)
+        run.bound = run.widened(run.bound)
         run.cycles += 130
         for takes_turn in (np.less_equal, np.greater):
             for start in range(0, op.rows, op.guess_spacing):
