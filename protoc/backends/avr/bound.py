@@ -10,10 +10,11 @@ makes of it at -Os, and they are raised by C_ALLOWANCE, since another release ma
 
 import math
 
-from protoc.backends.avr import cycles
+from protoc.backends.avr import contest, cycles
 from protoc.backends.avr.kernels import has_kernel
 from protoc.backends.avr.layer_bounds import C_ALLOWANCE, matrix_bound, metrics_bound, network_bound
 from protoc.backends.avr.routes import route_of
+from protoc.backends.avr.search_cycles import rows_listed
 from protoc.backends.avr.search_run import SlowestSearch, distances_cycles
 from protoc.model.calibration import RIVAL_ROWS
 from protoc.program.ops import Blend, Search, Tally
@@ -39,18 +40,21 @@ def embedding_bound(program: Program, far: bool) -> float:
 def search_bound(program: Program, far: bool) -> float:
     """Every row is read to its end, and a tally finds each one nearer than all before it."""
     search, vote = program.search, program.vote
-    if not has_kernel(search):
-        return C_ALLOWANCE * _portable_search(search, _listed(program), far)
     if isinstance(vote, Blend):
         # A row that is the nearest so far takes no longer than another.
-        return distances_cycles(search, far) + 8
-    slowest = SlowestSearch(search, _listed(program), far)
-    if not search.metrics:
-        return route_of(search).most_cycles(slowest)
-    classes = len(search.metrics.spans)
-    looking_up = C_ALLOWANCE * (100 + (30 + 16 * far) * vote.n_classes + 40 * classes)
-    scanning = classes * (slowest.frame + 73 + 9 * far) + slowest.listing(search.rows)
-    return looking_up + metrics_bound(program, far) + scanning
+        return distances_cycles(search, far) + 8 if has_kernel(search) else _portable(search, 0, far)
+    if contest.has_contest(program):
+        return contest.most_cycles(search, vote, far)
+    listed = rows_listed(program, vote)
+    if not has_kernel(search):
+        return _portable(search, listed, far)
+    slowest = SlowestSearch(search, listed, far, has_slope=program.decision.overrules)
+    if search.metrics:
+        classes = len(search.metrics.spans)
+        looking_up = C_ALLOWANCE * (100 + (30 + 16 * far) * vote.n_classes + 40 * classes)
+        scanning = classes * (slowest.frame + 73 + 9 * far) + slowest.listing(search.rows)
+        return looking_up + metrics_bound(program, far) + scanning
+    return route_of(search).most_cycles(slowest)
 
 
 def vote_bound(program: Program, far: bool) -> float:
@@ -64,18 +68,11 @@ def vote_bound(program: Program, far: bool) -> float:
     return C_ALLOWANCE * in_c + matrix_bound(program, vote, far)
 
 
-def _listed(program: Program) -> int:
-    """How many of the nearest rows the search keeps."""
-    if isinstance(program.vote, Blend):
-        return 0
-    rivals = min(RIVAL_ROWS, program.search.rows) * program.decision.overrules
-    return max(program.vote.neighbors, rivals)
-
-
-def _portable_search(op: Search, listed: int, far: bool) -> float:
+def _portable(op: Search, listed: int, far: bool) -> float:
+    """The search in C. Each row that is listed moves all the others, and sets the margin."""
     term = (105 if op.is_wide or op.sparse else 80) + 30 * far
-    inserting = (70 + 55 * listed) * bool(listed)
-    return 120 + op.rows * (90 + 20 * far + term * op.width + inserting)
+    inserting = (70 + 55 * listed) * bool(listed) + 100 * (listed > 1)
+    return C_ALLOWANCE * (120 + op.rows * (90 + 20 * far + term * op.width + inserting))
 
 
 def _tally(op: Tally, is_wide: bool, far: bool) -> float:

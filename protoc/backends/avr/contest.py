@@ -1,73 +1,102 @@
 """`model_contest`, which finds the nearest class and its rival by scanning a class at a time.
 
-With "unknown" or learning it takes the place of the search, where only the nearest row votes.
+With "unknown" or learning it takes the place of the search, whose list would have to be long.
 """
 
 import numpy as np
 
 from protoc.backends.avr.kernels import SEARCH_HEAD, has_kernel
-from protoc.backends.avr.search_run import SearchRun, SlowestSearch
+from protoc.backends.avr.search_run import SLOT, SearchRun, SlowestSearch
+from protoc.model.calibration import RIVAL_ROWS
+from protoc.program import simulator
 from protoc.program.ops import Search, Tally
 from protoc.program.program import Program
 
 MAX_CLASSES = 255
-# A row that is in bound, and ranking a class that has one.
-HIT, RANK = 8, 86
+# A row in bound that becomes the bound, and one that goes into the list of voters, less its slots.
+HIT, ENLISTED = 8, 42
+# Ranking a class that had a row in bound, and what voters add to that and to the frame.
+RANK, RANK_VOTERS, FRAME_VOTERS = 92, 9, 24
 
 
 def has_contest(program: Program) -> bool:
     search, vote = program.search, program.vote
+    if not program.decision.overrules or not isinstance(vote, Tally):
+        return False
     is_scan = has_kernel(search) and not search.tree and not search.metrics
-    is_nearest = isinstance(vote, Tally) and vote.neighbors == 1
-    return program.decision.overrules and is_scan and is_nearest and vote.n_classes <= MAX_CLASSES
+    # The contest bounds voters by their reach alone, so a wide vote is better off with its list.
+    is_narrow = vote.neighbors < RIVAL_ROWS and vote.falloff.reach <= search.farthest // 4
+    return is_scan and (vote.neighbors == 1 or is_narrow) and vote.n_classes <= MAX_CLASSES
+
+
+def is_tallied(program: Program, vote: Tally, distance: np.ndarray) -> np.ndarray:
+    """For each query's distances, whether `model_predict` has to count the votes."""
+    if not has_contest(program):
+        return np.ones(len(distance), bool)
+    rows, near = simulator.nearest(distance, RIVAL_ROWS)
+    classes = np.searchsorted(vote.class_ends, rows, side="right")
+    is_heard = (classes != classes[:, :1]) & (near - near[:, :1] <= vote.falloff.reach)
+    return (is_heard.any(axis=1) | (near[:, 0] == program.search.farthest)) & (vote.neighbors > 1)
 
 
 class ContestRun(SearchRun):
-    """Follows the kernel. It lists the two nearest classes, and offers a class when it ends."""
+    """Follows the kernel. `vote` has the reach that it is called with, which may be endless."""
 
-    def follow(self) -> None:
+    def follow(self, voters_reach: int) -> None:
         op, everyone, ends = self.op, self.everyone, self.vote.class_ends
+        self.room = voters_reach if self.vote.neighbors > 1 else 0
         self.cycles[:] = _fixed_cycles(op, self.vote, self.far)
-        self.listed = np.full((len(everyone), 2), op.farthest)
-        first_class = np.zeros_like(everyone)
-        for guess in np.arange(op.guesses) * op.guess_spacing + op.guess_offset:
-            inside = self.probe(guess, everyone, self.bound)
-            self._offer(everyone[inside], self.distances[inside, guess])
-            first_class[inside] = np.searchsorted(ends, guess, side="right")
-        spans = list(zip(ends - class_sizes(self.vote), ends, strict=True))
+        self.offer_cycles = ENLISTED
+        # The distances of the leader and of the rival.
+        self.ranked = np.full((len(everyone), 2), op.farthest)
+        first_class = self._guess()
+        spans = list(enumerate(zip(ends - class_sizes(self.vote), ends, strict=True)))
         for takes_turn in (np.less_equal, np.greater):
-            for index, (first, end) in enumerate(spans):
+            for index, (first, end) in spans:
                 self._scan_class(first, end, everyone[takes_turn(first_class, index)])
         leaders = np.searchsorted(ends, self.distances.argmin(axis=1), side="right")
-        for index, (first, end) in enumerate(spans):
-            self._count(first, end, everyone[(leaders == index) & (self.listed[:, 1] == self.bound)])
+        has_rival = self.ranked[:, 1] <= self.bound
+        for index, (first, end) in spans:  # The leader's rows that come before the rival.
+            who = everyone[has_rival & (leaders == index)]
+            self.cycles[who] += _counting_cycles(self.vote, self.far)
+            self._measure(slice(first, end), who, self.ranked[who, 1:])
+
+    def _guess(self) -> np.ndarray:
+        """Returns the class to start with."""
+        op, best = self.op, np.zeros_like(self.everyone)
+        for guess in np.arange(op.guesses) * op.guess_spacing + op.guess_offset:
+            inside = self.probe(guess, self.everyone, self.bound)
+            self.bound[inside], best[inside] = self.distances[inside, guess], guess
+            self.cycles[inside] += HIT
+        self.bound = np.minimum(self.bound + self.room, op.farthest - 1)
+        return np.searchsorted(self.vote.class_ends, best, side="right")
 
     def _scan_class(self, first: int, end: int, who: np.ndarray) -> None:
-        nearest = self.distances[who, first:end].min(axis=1, initial=self.op.farthest)
-        is_hit = nearest <= self.bound[who]
+        least = self.distances[who, first:end].min(axis=1, initial=self.op.farthest)
+        is_hit = least <= self.bound[who]
         self.scan(first, end, who)
         who = who[is_hit]
         self.cycles[who] += RANK
-        self.listed[who] = np.sort(np.column_stack([self.listed[who], nearest[is_hit]]))[:, :2]
-        self.bound[who] = np.minimum(self.listed[who, 1], self.widened(self.listed[who, 0]))
+        self.ranked[who] = np.sort(np.column_stack([self.ranked[who], least[is_hit]]))[:, :2]
+        leader, rival = self.ranked[who].T
+        self.bound[who] = np.minimum(self.widened(leader), rival + self.room)
 
-    def _count(self, first: int, end: int, who: np.ndarray) -> None:
-        """The leader's rows that come before the rival."""
-        self.cycles[who] += _counting_cycles(self.vote, self.far)
-        self._measure(slice(first, end), who, self.bound[who, None])
-
-    def _offer(self, who: np.ndarray, distance: np.ndarray, is_new: object = True) -> None:
-        self.cycles[who] += HIT
-        self.bound[who] = distance
+    def _offer(self, who: np.ndarray, distance: np.ndarray, is_new: np.ndarray) -> None:
+        if self.vote.neighbors > 1:
+            self._sink(who, distance, is_new)
+        else:
+            self.cycles[who] += HIT
+        self.bound[who] = np.minimum(self.bound[who], distance + self.room)
 
 
 def most_cycles(op: Search, vote: Tally, far: bool) -> int:
     """Every row is in bound, and the largest class leads and is read again."""
-    sizes = class_sizes(vote)
+    sizes, has_voters = class_sizes(vote), vote.neighbors > 1
     rows = op.guesses + op.rows + int(sizes.max())
     reading = rows * (SlowestSearch(op, 0, far).row + HIT) + 4 * (rows // 256)
-    ranking = (RANK + 2 * far) * np.count_nonzero(sizes)
-    return _fixed_cycles(op, vote, far) + reading + int(ranking) + _counting_cycles(vote, far)
+    listing = op.rows * (ENLISTED - HIT + 2 * far + SLOT * vote.neighbors) * has_voters
+    ranking = (RANK + 2 * far + RANK_VOTERS * has_voters) * int(np.count_nonzero(sizes))
+    return _fixed_cycles(op, vote, far) + reading + listing + ranking + _counting_cycles(vote, far)
 
 
 def class_sizes(vote: Tally) -> np.ndarray:
@@ -77,13 +106,14 @@ def class_sizes(vote: Tally) -> np.ndarray:
 def _fixed_cycles(op: Search, vote: Tally, far: bool) -> int:
     """The frame, and going from one guess or class to the next."""
     frame = 184 + 2 * min(op.width, SEARCH_HEAD) + 7 * far + _reading_an_end(vote, far)
-    guessing = 52 + 13 * far + op.guesses * (20 + 3 * far) + 5 * vote.n_classes
+    frame += FRAME_VOTERS * (vote.neighbors > 1)
+    guessing = 53 + 13 * far + op.guesses * (20 + 3 * far) + 5 * vote.n_classes
     each_class = 24 + 2 * far + _reading_an_end(vote, far)
     return frame + guessing * (op.guesses > 0) + vote.n_classes * each_class
 
 
 def _counting_cycles(vote: Tally, far: bool) -> int:
-    return 51 + 7 * far + 2 * _reading_an_end(vote, far)
+    return 56 + 7 * far + 2 * _reading_an_end(vote, far)
 
 
 def _reading_an_end(vote: Tally, far: bool) -> int:

@@ -6,6 +6,7 @@ it at -Os, and are rough. tests/backends/test_cycles.py holds both against simav
 
 import numpy as np
 
+from protoc.backends.avr.contest import has_contest, is_tallied
 from protoc.backends.avr.kernels import has_kernel, shifts_left
 from protoc.backends.avr.matrices import MatrixPlan
 from protoc.backends.avr.network_cycles import network_cycles
@@ -26,8 +27,8 @@ INVERSE_WEIGHT = 480
 # What the loop over a feature's ramps adds to each feature, and to each ramp's own encoding.
 RAMPED_FEATURE_CYCLES, RAMP_CYCLES = 90, 75
 SLOWEST_LEVEL = 150
-# Finding the rival's class, the ratios and the tests.
-JUDGING = 800
+# The doubt and the tests: after a contest, after a search, in a blend, and for each of its classes.
+CONTESTED, LISTED, BLENDED, EACH_SCORE = 500, 800, 320, 25
 # Reading and measuring the learned means: once, for each, and for each of their coordinates.
 CHALLENGE, MEAN, COORDINATE = 600, 210, 44
 
@@ -51,6 +52,7 @@ def stage_cycles(program: Program, raw: np.ndarray, far: bool = False) -> dict[s
         rows, _ = simulator.voters(vote, search, distance)
         searching = search_cycles(program, vote, values, far)
         voting = tally_cycles(vote, (rows != simulator.NO_VOTER).sum(axis=1), far)
+        voting *= is_tallied(program, vote, distance)
     else:
         searching = np.full(len(raw), distances_cycles(search, far))
         voting = blend_cycles(program, vote, simulator.weigh(vote.falloff, distance), far)
@@ -164,6 +166,10 @@ def tally_cycles(op: Tally, voters: np.ndarray, far: bool) -> np.ndarray:
 
 def _judging_cycles(program: Program) -> int:
     """What "unknown" and learning add, with every slot in use."""
-    decision = program.decision
+    decision, vote = program.decision, program.vote
+    if isinstance(vote, Blend):
+        doubting = BLENDED + EACH_SCORE * vote.n_classes
+    else:
+        doubting = CONTESTED if has_contest(program) else LISTED
     means = CHALLENGE + decision.slots * (MEAN + COORDINATE * program.width)
-    return JUDGING * decision.overrules + means * bool(decision.learning)
+    return doubting * decision.overrules + means * bool(decision.learning)

@@ -11,7 +11,6 @@ from protoc.backends.avr.search_run import SearchRun
 from protoc.backends.portable.network import metric_banks, used_sweeps
 from protoc.model.calibration import RIVAL_ROWS
 from protoc.program import simulator
-from protoc.program.decision import Decision
 from protoc.program.ops import BYTE_TOP, Falloff, Metrics, Tally
 from protoc.program.program import Program
 from protoc.support.batches import in_batches
@@ -21,46 +20,42 @@ NEXT_CLASS, SEARCH_ROWS = 25, 220
 
 
 def search_cycles(program: Program, vote: Tally, queries: np.ndarray, far: bool) -> np.ndarray:
-    op, (vote, slope) = program.search, _as_searched(program, vote)
+    op, (polled, slope) = program.search, _as_polled(program, vote)
 
-    def follow(batch: np.ndarray) -> np.ndarray:
-        kind = ContestRun if has_contest(program) else SearchRun
-        run = kind(op, vote, batch, far, slope)
-        if isinstance(run, ContestRun):
-            run.follow()
-        elif op.metrics:
+    def contest(batch: np.ndarray) -> np.ndarray:
+        run = ContestRun(op, polled, batch, far, slope)
+        run.follow(vote.falloff.reach)
+        return run.cycles
+
+    def search(batch: np.ndarray) -> np.ndarray:
+        run = SearchRun(op, polled, batch, far, slope)
+        if op.metrics:
             _scan_each_class(run, op.metrics, batch, FilterCycles(used_sweeps(program), far))
         else:
             route_of(op).follow(run)
         return run.cycles
 
-    return in_batches(follow, queries)
+    return in_batches(contest if has_contest(program) else search, queries)
 
 
 def rows_listed(program: Program, vote: Tally) -> int:
-    """How many of the nearest rows `model_predict` keeps: the voters, and any rivals."""
-    if not program.decision.overrules:
+    """How many of the nearest rows `model_predict` lists: the voters, and perhaps the rivals."""
+    if not program.decision.overrules or has_contest(program):
         return vote.neighbors
     rivals = min(RIVAL_ROWS, program.search.rows, int(class_sizes(vote).max()) + 1)
     return max(vote.neighbors, rivals)
 
 
-def glances(decision: Decision) -> bool:
-    """Whether a prediction looks only for rivals that are near enough to make it "unknown".
+def _as_polled(program: Program, vote: Tally) -> tuple[Tally, int | None]:
+    """A vote whose search costs what the program's does, and the slope if the kernel has one.
 
     Learned means need the exact doubt, and a model that learns is timed with every slot in use.
     """
-    return bool(decision.unknown and decision.unknown.doubt >= 128 and not decision.learning)
-
-
-def _as_searched(program: Program, vote: Tally) -> tuple[Tally, int | None]:
-    """A vote whose search costs what the program's does, and the slope if the kernel has one."""
     decision = program.decision
     if not decision.overrules:
         return vote, None
     vote = replace(vote, neighbors=rows_listed(program, vote))
-    if decision.unknown and glances(decision):
-        limit = decision.unknown.doubt
+    if decision.unknown and not decision.learning and (limit := decision.unknown.doubt) >= 128:
         return vote, (255 - limit << 8) // (limit + 1) + 1
     endless = Falloff(np.full(2, BYTE_TOP), shift=8 * program.search.distance_bytes)
     return replace(vote, falloff=endless), 0

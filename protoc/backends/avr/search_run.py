@@ -94,15 +94,20 @@ class SearchRun:
         self.cycles[who] += self.row_cycles[within].sum(axis=1)
 
     def _offer(self, who: np.ndarray, distance: np.ndarray, is_new: np.ndarray) -> None:
+        listed = self._sink(who, distance, is_new)
+        self.bound_is_new[who] = True
+        self.bound[who] = np.minimum(listed[:, -1], self.widened(listed[:, 0]))
+
+    def _sink(self, who: np.ndarray, distance: np.ndarray, is_new: np.ndarray) -> np.ndarray:
+        """Puts a row into each list, and returns the lists."""
         listed = self.listed[who]
         slots = np.minimum((listed < self.op.farthest).sum(axis=1) + 1, self.vote.neighbors)
         kept = (listed <= distance[:, None]).sum(axis=1)
         self.cycles[who] += self.offer_cycles + SLOT * slots - KEPT * kept
-        self.bound_is_new[who] = True
         listed[is_new, -1] = np.minimum(listed[:, -1], distance)[is_new]
         listed.sort(axis=1)
         self.listed[who] = listed
-        self.bound[who] = np.minimum(listed[:, -1], self.widened(listed[:, 0]))
+        return listed
 
 
 @dataclass(frozen=True)
