@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 from device.direct import compile_firmware
+from learning.test_glance import crowded_program
 from learning.test_parity import deciding_program
 from models import digits_model
 from random_programs import random_program
@@ -44,6 +45,11 @@ def test_no_input_passes_the_bound(seed, tmp_path):
 def test_no_input_passes_the_bound_with_unknown_and_every_slot_in_use(seed, tmp_path):
     program = deciding_program(seed)
     slowest_over_bound(program, board_for(program, seed // 4), tmp_path, seed)
+
+
+@programs(6, share=0.1)
+def test_no_input_passes_the_bound_among_crowded_classes(seed, tmp_path):
+    slowest_over_bound(crowded_program(seed), "uno" if seed % 3 else "mega", tmp_path, seed)
 
 
 @pytest.mark.parametrize("board", ["uno", "mega"])

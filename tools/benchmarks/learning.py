@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 import protoc
+from benchmarks.firmware import Firmware
+from protoc.backends import backend_for
 from protoc.boards import load_board
 from protoc.build import Build
 from protoc.data import Dataset
@@ -30,7 +32,7 @@ from protoc.training.settings import Settings
 from protoc.training.train import train
 
 UNO = load_board("uno")
-SHOTS, DRAWS, RANDOM_ROWS, BOARD_ROWS, BINS = 5, 20, 10_000, 30, 15
+SHOTS, DRAWS, RANDOM_ROWS, BOARD_ROWS, TIMED_ROWS, BINS = 5, 20, 10_000, 30, 300, 15
 VARIANTS = {
     "knn-cluster": Settings(condense="cluster"),
     "lmnn-cluster": Settings(condense="cluster"),
@@ -62,6 +64,8 @@ def main(argv: list[str] | None = None) -> None:
             figures |= learning(_model(letters, method, options), letters)
         if "unknown" in options.parts:
             figures |= unknown(_model(letters, method, options), letters)
+        if "time" in options.parts:
+            figures |= overhead(_model(letters, method, options), letters)
         for name in ("letter", "usps") * ("confidence" in options.parts):
             split = _split(options.data, name, options.develop)
             figures[f"{name}_ece"] = calibration_error(_model(split, method, options), split)
@@ -101,6 +105,25 @@ def unknown(model: Model, split: Split) -> dict[str, float]:
         f"{name}_rejected": round(np.mean(answers.predict(program, x) == UNKNOWN), 4)
         for name, x in groups.items()
     }
+
+
+def overhead(model: Model, split: Split) -> dict[str, int]:
+    """Mean cycles on rows of known classes: plain, with "unknown", and with empty slots too."""
+    rows = split.test_x[split.test_y < split.n_old][:TIMED_ROWS]
+    builds = {"plain": (None, None), "unknown": ("5%", None), "empty_slots": ("5%", 4)}
+    return {
+        f"{name}_cycles": round(mean_cycles(_program(model, *options), rows))
+        for name, options in builds.items()
+    }
+
+
+def mean_cycles(program: Program, rows: np.ndarray) -> float:
+    """Of `model_predict` on a simulated Uno with a blank EEPROM, once that has been loaded."""
+    files = {path: text.encode() for path, text in backend_for(UNO).emit(program, "model").items()}
+    rows = np.vstack([rows[:1], rows])
+    run = Firmware.link(files, UNO, np.float32).run(rows)
+    run.check(answers.predict(program, rows), "The library")
+    return float(run.cycles["predict"][1:].mean())
 
 
 def calibration_error(model: Model, split: Split) -> float:
@@ -144,9 +167,10 @@ def _on_the_board(
     }
 
 
-def _program(model: Model, unknown: str | None = None) -> Program:
+def _program(model: Model, unknown: str | None = None, learn: int | None = None) -> Program:
     with tempfile.TemporaryDirectory() as folder:
-        return protoc.compile(model, UNO.name, folder, unknown=unknown, build=False).program
+        build = protoc.compile(model, UNO.name, folder, unknown=unknown, learn=learn, build=False)
+        return build.program
 
 
 def _split(folder: Path, name: str, develop: bool, new_classes: int = 0) -> Split:
@@ -178,7 +202,7 @@ def _model(split: Split, method: str, options: argparse.Namespace) -> Model:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("tools/benchmark learning", description=__doc__)
-    parts = ["learning", "unknown", "confidence"]
+    parts = ["learning", "unknown", "time", "confidence"]
     methods = [*METHODS, *VARIANTS]
     add = parser.add_argument
     add("--data", type=Path, required=True, metavar="DIR", help="holds letter.npz and usps.npz")

@@ -17,6 +17,7 @@ from protoc.backends.avr.routes import route_of
 from protoc.backends.avr.search_cycles import rows_listed
 from protoc.backends.avr.search_run import SlowestSearch, distances_cycles
 from protoc.model.calibration import RIVAL_ROWS
+from protoc.program.means import coordinate_range
 from protoc.program.ops import Blend, Search, Tally
 from protoc.program.program import Program
 
@@ -42,12 +43,14 @@ def search_bound(program: Program, far: bool) -> float:
     search, vote = program.search, program.vote
     if isinstance(vote, Blend):
         # A row that is the nearest so far takes no longer than another.
-        return distances_cycles(search, far) + 8 if has_kernel(search) else _portable(search, 0, far)
+        return (
+            distances_cycles(search, far) + 8 if has_kernel(search) else _portable(search, 0, far)
+        )
     if contest.has_contest(program):
         return contest.most_cycles(search, vote, far)
     listed = rows_listed(program, vote)
     if not has_kernel(search):
-        return _portable(search, listed, far)
+        return _portable(search, listed, far, program.decision.overrules)
     slowest = SlowestSearch(search, listed, far, has_slope=program.decision.overrules)
     if search.metrics:
         classes = len(search.metrics.spans)
@@ -59,19 +62,19 @@ def search_bound(program: Program, far: bool) -> float:
 
 def vote_bound(program: Program, far: bool) -> float:
     """All that is left: the frame of `model_predict`, the vote, learned means and "unknown"."""
-    vote = program.vote
-    judging = _judging(program, far) if program.decision.overrules else 0
+    vote, is_wide = program.vote, program.search.is_wide
+    judging = _doubting(program, far) + _judging(program) if program.decision.overrules else 0
     if isinstance(vote, Tally):
-        return C_ALLOWANCE * (_tally(vote, program.search.is_wide, far) + judging)
-    weighing = _weighing(vote, program.search.is_wide, far) * vote.matrix.columns
+        return C_ALLOWANCE * (_tally(vote, is_wide, far) + judging)
+    weighing = _weighing(vote, is_wide, far) * vote.matrix.columns
     in_c = 190 + weighing + 40 * vote.n_classes + judging
     return C_ALLOWANCE * in_c + matrix_bound(program, vote, far)
 
 
-def _portable(op: Search, listed: int, far: bool) -> float:
-    """The search in C. Each row that is listed moves all the others, and sets the margin."""
+def _portable(op: Search, listed: int, far: bool, has_slope: bool = False) -> float:
+    """The search in C. Each row moves all that are listed, and any slope gives a new margin."""
     term = (105 if op.is_wide or op.sparse else 80) + 30 * far
-    inserting = (70 + 55 * listed) * bool(listed) + 100 * (listed > 1)
+    inserting = (70 + 55 * listed) * bool(listed) + 150 * has_slope
     return C_ALLOWANCE * (120 + op.rows * (90 + 20 * far + term * op.width + inserting))
 
 
@@ -102,17 +105,30 @@ def _weighing(op: Tally | Blend, is_wide: bool, far: bool) -> float:
     )
 
 
-def _judging(program: Program, far: bool) -> float:
-    """Finding the doubt, the challenge of the learned means, and the test for "unknown"."""
-    vote, decision, is_wide = program.vote, program.decision, program.search.is_wide
-    ratio = 260 if is_wide or isinstance(vote, Blend) else 150
-    if isinstance(vote, Tally):
-        total = 350 + ratio + min(RIVAL_ROWS, program.search.rows) * (60 + _class_of(vote, far))
-    else:
-        total = 200 + ratio + 40 * vote.n_classes
-    total += (80 + ratio) * bool(decision.unknown)
-    if decision.learning:
-        coordinate = (90 if is_wide else 70) + 2 * EEPROM_HALT
-        mean = (700 if is_wide else 280) + coordinate * program.width
-        total += 900 + 2 * ratio + decision.slots * mean
-    return total
+def _doubting(program: Program, far: bool) -> float:
+    """What `model_poll` adds to the vote. A tally also works out the slope of its search."""
+    vote, is_wide = program.vote, program.search.is_wide
+    if isinstance(vote, Blend):
+        return 140 + _ratio(program) + 30 * vote.n_classes
+    if contest.has_contest(program):
+        return 140 + 2 * _ratio(program)
+    # Even one voter is then counted as several are.
+    tallying = 160 + 50 * is_wide + _weighing(vote, is_wide, far) + _class_of(vote, far)
+    return 200 + 50 * far + 2 * _ratio(program) + 50 * RIVAL_ROWS + tallying
+
+
+def _judging(program: Program) -> float:
+    """What follows any poll: the challenge of the learned means, and the test for "unknown"."""
+    decision = program.decision
+    total = 40 + (50 + _ratio(program)) * bool(decision.unknown)
+    if not decision.learning:
+        return total
+    low, high = coordinate_range(program)
+    coordinate = (46 if high - low <= 128 else 110) + 2 * EEPROM_HALT
+    mean = (700 if program.search.is_wide else 250) + 4 * EEPROM_HALT + coordinate * program.width
+    return total + 850 + 2 * _ratio(program) + decision.slots * mean
+
+
+def _ratio(program: Program) -> int:
+    """`model_ratio`, which works in 32 bits unless all that it divides fits 16."""
+    return 260 if program.search.is_wide or isinstance(program.vote, Blend) else 140

@@ -1,5 +1,6 @@
 """Bounds on the flash and RAM that a program takes on an AVR, for use before it is built."""
 
+from protoc.backends.avr.contest import has_contest
 from protoc.backends.avr.kernels import has_kernel
 from protoc.backends.avr.matrices import optional_code_bytes
 from protoc.backends.avr.streams import pushing
@@ -22,6 +23,7 @@ LOOP_BYTES, WEIGHT_BYTES, SEPARATING_BYTES = 56, 10, {1: 0, 2: 100, 4: 200}
 UNIT_LENGTH_BYTES, METRICS_BYTES, INVERSE_BYTES = 300, 200, 150
 # What "unknown" or learning adds to a prediction, and the code that only learning needs.
 JUDGING_CODE_BYTES, JUDGING_FRAME_BYTES, LEARNING_CODE_BYTES = 900, 40, 3600
+CONTEST_CODE_BYTES = 800
 # Return addresses and saved registers along the deepest chain of calls, and those of a full vote.
 FRAME_BYTES, NETWORK_VOTE_BYTES = 100, 20
 # `model_classify`'s result, and the frames of its two functions.
@@ -39,6 +41,7 @@ def code_bound(program: Program) -> int:
         RAMPS_CODE_BYTES * bool(program.encode.ramps),
         INVERSE_BYTES * (isinstance(program.vote, Tally) and program.vote.inverse),
         JUDGING_CODE_BYTES * program.decision.overrules,
+        CONTEST_CODE_BYTES * has_contest(program),
         LEARNING_CODE_BYTES * bool(program.decision.learning),
     )
     return sum(parts)
@@ -64,7 +67,7 @@ def ram_bound(program: Program) -> int:
 
 def classifying_extra(program: Program) -> int:
     """How much deeper than `model_predict` the stack of `model_classify` may go."""
-    if program.decision.overrules:  # The one then calls the other.
+    if program.decision.overrules:  # The two then have the same buffers.
         return 0
     listed = min(RIVAL_ROWS, program.search.rows) if isinstance(program.vote, Tally) else 0
     rivals = max(listed - program.n_voters, 0)

@@ -55,7 +55,8 @@ def _as_polled(program: Program, vote: Tally) -> tuple[Tally, int | None]:
     if not decision.overrules:
         return vote, None
     vote = replace(vote, neighbors=rows_listed(program, vote))
-    if decision.unknown and not decision.learning and (limit := decision.unknown.doubt) >= 128:
+    glances = not decision.learning and program.background is None
+    if decision.unknown and glances and (limit := decision.unknown.doubt) >= 128:
         return vote, (255 - limit << 8) // (limit + 1) + 1
     endless = Falloff(np.full(2, BYTE_TOP), shift=8 * program.search.distance_bytes)
     return replace(vote, falloff=endless), 0
