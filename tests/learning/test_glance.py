@@ -9,6 +9,7 @@ import pytest
 import serial
 from backends.driver import write_library
 from backends.test_cycles import measure
+from backends.test_parity import assert_verifies, board_for
 from benchmarks.learning import mean_cycles
 from device.direct import compile_sources
 from device.support import PROBES, make_program
@@ -17,14 +18,15 @@ from random_programs import _tree
 from soak import programs
 
 from learning.support import Library
+from learning.test_parity import deciding_program
 from protoc import compile
 from protoc.backends import backend_for
 from protoc.backends.avr import cycles
 from protoc.boards import load_board
 from protoc.device.avr.virtual import VirtualBoard
-from protoc.program import answers
+from protoc.program import answers, simulator
 from protoc.program.decision import UNIT_SCALE, UNKNOWN, Decision, Learning, Thresholds
-from protoc.program.ops import Falloff, Search, Tally
+from protoc.program.ops import Falloff, Linear, Matrix, Metrics, Search, Tally
 from protoc.program.validate import validate
 
 PROBE = Path(__file__).with_name("thresholds.c")
@@ -39,8 +41,12 @@ def crowded_program(seed):
     points = points[np.argsort(points[:, 0] + rng.normal(0, rng.choice([1, 30]), rows))]
     ends = np.append(np.sort(rng.integers(0, rows + 1, n_classes - 1)), rows)
     falloff = Falloff(np.arange(255, 0, -32), shift=int(rng.choice([0, 4, 7])))
-    vote = Tally(falloff, ends, int(rng.choice([1, 1, 2, 3, 7, 9])))
+    vote = Tally(falloff, ends, (1, 3, 1, 7, 2, 1, 9)[seed % 7])
     search = Search(points, int(rng.choice([4, 8])), guesses=int(rng.choice([0, 3, 9])))
+    if seed % 5 == 3:
+        ones = np.ones(search.width, np.int64)
+        same = Linear(Matrix(np.diag(2 * ones), 8), 2 * ones, 65535 * ones, 1, 0, 127)
+        search = Search(points, 8, metrics=Metrics((same,) * n_classes, ends))
     if seed % 5 == 4:
         search = replace(search, guesses=0, tree=_tree(rng, points))
     learning = Learning(2, UNIT_SCALE, 128, 1024) if seed % 2 else None
@@ -91,7 +97,14 @@ def test_avr_keeps_to_any_thresholds(seed, tmp_path):
             port.write(
                 limits.distance.to_bytes(2, "little") + bytes([limits.doubt, *map(int, row)])
             )
-            assert np.frombuffer(port.read(20), "<i4").tolist() == [answer, answer, *result]
+            score = simulator.trace(program, row[None]).scores.max()
+            assert np.frombuffer(port.read(24), "<i4").tolist() == [answer, answer, *result, score]
+
+
+@programs(12, first=1, every=4, share=0.1)
+def test_avr_with_every_kind_of_search(seed, tmp_path):
+    program = deciding_program(seed)
+    assert_verifies(program, board_for(program, seed), tmp_path, seed=seed)
 
 
 @pytest.mark.parametrize("seed", range(6))

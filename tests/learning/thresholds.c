@@ -1,4 +1,4 @@
-/* Answers each request: new thresholds and a row of levels, with model_predict and model_classify. */
+/* Answers each request: new thresholds and a row of levels, with each call that judges. */
 #include "model.h"
 #include "serial.h"
 
@@ -17,6 +17,7 @@ static void send(int32_t number)
 int main(void)
 {
     static model_input_t x[MODEL_N_FEATURES];
+    static model_score_t scores[MODEL_MAX_CLASSES];
     open_serial();
     for (;;) {
         model_result_t result;
@@ -27,5 +28,7 @@ int main(void)
         send(result.index);
         send(result.distance);
         send(result.doubt);
+        model_scores(x, scores);
+        send(scores[result.index]);
     }
 }

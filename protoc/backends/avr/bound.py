@@ -114,7 +114,8 @@ def _doubting(program: Program, far: bool) -> float:
         return 140 + 2 * _ratio(program)
     # Even one voter is then counted as several are.
     tallying = 160 + 50 * is_wide + _weighing(vote, is_wide, far) + _class_of(vote, far)
-    return 200 + 50 * far + 2 * _ratio(program) + 50 * RIVAL_ROWS + tallying
+    rivals = min(rows_listed(program, vote), RIVAL_ROWS)
+    return 200 + 2 * _ratio(program) + tallying + rivals * (60 + _class_of(vote, far))
 
 
 def _judging(program: Program) -> float:

@@ -28,7 +28,7 @@ INVERSE_WEIGHT = 480
 RAMPED_FEATURE_CYCLES, RAMP_CYCLES = 90, 75
 SLOWEST_LEVEL = 150
 # The doubt and the tests: after a contest, after a search, in a blend, and for each of its classes.
-CONTESTED, LISTED, BLENDED, EACH_SCORE = 500, 800, 320, 25
+CONTESTED, LISTED, BLENDED, EACH_SCORE = 500, 950, 320, 25
 # Reading and measuring the learned means: once, for each, and for each of their coordinates.
 CHALLENGE, MEAN, COORDINATE = 600, 210, 44
 
