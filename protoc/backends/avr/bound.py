@@ -10,12 +10,14 @@ makes of it at -Os, and they are raised by C_ALLOWANCE, since another release ma
 
 import math
 
-from protoc.backends.avr import cycles, trees
-from protoc.backends.avr.kernels import has_kernel
+from protoc.backends.avr import contest, cycles, trees
+from protoc.backends.avr.kernels import has_kernel, lowest_coordinate
 from protoc.backends.avr.layer_bounds import C_ALLOWANCE, matrix_bound, metrics_bound, network_bound
 from protoc.backends.avr.routes import route_of
+from protoc.backends.avr.search_cycles import rows_listed
 from protoc.backends.avr.search_run import SlowestSearch, distances_cycles
 from protoc.model.calibration import RIVAL_ROWS
+from protoc.program.means import coordinate_range
 from protoc.program.ops import Blend, Search, Tally
 from protoc.program.program import Program
 
@@ -43,45 +45,42 @@ def search_bound(program: Program, far: bool) -> float:
     search, vote = program.search, program.vote
     if search.router:
         return trees.routing_cycles(program, far)
-    if not has_kernel(search):
-        return C_ALLOWANCE * _portable_search(search, _listed(program), far)
     if isinstance(vote, Blend):
+        measuring = distances_cycles(search, far, lowest_coordinate(program))
         # A row that is the nearest so far takes no longer than another.
-        return distances_cycles(search, far) + 8
-    slowest = SlowestSearch(search, _listed(program), far)
-    if not search.metrics:
-        return route_of(search).most_cycles(slowest)
-    classes = len(search.metrics.spans)
-    looking_up = C_ALLOWANCE * (100 + (30 + 16 * far) * vote.n_classes + 40 * classes)
-    scanning = classes * (slowest.frame + 73 + 9 * far) + slowest.listing(search.rows)
-    return looking_up + metrics_bound(program, far) + scanning
+        return measuring + 8 if has_kernel(search) else _portable(search, 0, far)
+    if contest.has_contest(program):
+        return contest.most_cycles(search, vote, far)
+    listed = rows_listed(program, vote)
+    if not has_kernel(search):
+        return _portable(search, listed, far, program.decision.overrules)
+    slowest = SlowestSearch(search, listed, far, has_slope=program.decision.overrules)
+    if search.metrics:
+        classes = len(search.metrics.spans)
+        looking_up = C_ALLOWANCE * (100 + (30 + 16 * far) * vote.n_classes + 40 * classes)
+        scanning = classes * (slowest.frame + 73 + 9 * far) + slowest.listing(search.rows)
+        return looking_up + metrics_bound(program, far) + scanning
+    return route_of(search).most_cycles(slowest)
 
 
 def vote_bound(program: Program, far: bool) -> float:
     """All that is left: the frame of `model_predict`, the vote, learned means and "unknown"."""
-    vote = program.vote
-    judging = _judging(program, far) if program.decision.overrules else 0
+    vote, is_wide = program.vote, program.search.is_wide
+    judging = _doubting(program, far) + _judging(program) if program.decision.overrules else 0
     if program.search.router:  # Its kernel has the class already.
         return C_ALLOWANCE * judging
     if isinstance(vote, Tally):
-        return C_ALLOWANCE * (_tally(vote, program.search.is_wide, far) + judging)
-    weighing = _weighing(vote, program.search.is_wide, far) * vote.matrix.columns
+        return C_ALLOWANCE * (_tally(vote, is_wide, far) + judging)
+    weighing = _weighing(vote, is_wide, far) * vote.matrix.columns
     in_c = 190 + weighing + 40 * vote.n_classes + judging
     return C_ALLOWANCE * in_c + matrix_bound(program, vote, far)
 
 
-def _listed(program: Program) -> int:
-    """How many of the nearest rows the search keeps."""
-    if isinstance(program.vote, Blend):
-        return 0
-    rivals = min(RIVAL_ROWS, program.search.rows) * program.decision.overrules
-    return max(program.vote.neighbors, rivals)
-
-
-def _portable_search(op: Search, listed: int, far: bool) -> float:
+def _portable(op: Search, listed: int, far: bool, has_slope: bool = False) -> float:
+    """The search in C. Each row moves all that are listed, and any slope gives a new margin."""
     term = (105 if op.is_wide or op.sparse else 80) + 30 * far
-    inserting = (70 + 55 * listed) * bool(listed)
-    return 120 + op.rows * (90 + 20 * far + term * op.width + inserting)
+    inserting = (70 + 55 * listed) * bool(listed) + 150 * has_slope
+    return C_ALLOWANCE * (120 + op.rows * (90 + 20 * far + term * op.width + inserting))
 
 
 def _tally(op: Tally, is_wide: bool, far: bool) -> float:
@@ -111,17 +110,33 @@ def _weighing(op: Tally | Blend, is_wide: bool, far: bool) -> float:
     )
 
 
-def _judging(program: Program, far: bool) -> float:
-    """Finding the doubt, the challenge of the learned means, and the test for "unknown"."""
-    vote, decision, is_wide = program.vote, program.decision, program.search.is_wide
-    ratio = 260 if is_wide or isinstance(vote, Blend) else 150
-    if isinstance(vote, Tally):
-        total = 350 + ratio + min(RIVAL_ROWS, program.search.rows) * (60 + _class_of(vote, far))
-    else:
-        total = 200 + ratio + 40 * vote.n_classes
-    total += (80 + ratio) * bool(decision.unknown)
-    if decision.learning:
-        coordinate = (90 if is_wide else 70) + 2 * EEPROM_HALT
-        mean = (700 if is_wide else 280) + coordinate * program.width
-        total += 900 + 2 * ratio + decision.slots * mean
-    return total
+def _doubting(program: Program, far: bool) -> float:
+    """What `model_poll` adds to the vote. A tally also works out the slope of its search."""
+    vote, is_wide = program.vote, program.search.is_wide
+    if isinstance(vote, Blend):
+        return 140 + _ratio(program) + 30 * vote.n_classes
+    if program.search.router:
+        return 80 + _ratio(program)
+    if contest.has_contest(program):
+        return 140 + 2 * _ratio(program)
+    # Even one voter is then counted as several are.
+    tallying = 160 + 50 * is_wide + _weighing(vote, is_wide, far) + _class_of(vote, far)
+    rivals = min(rows_listed(program, vote), RIVAL_ROWS)
+    return 200 + 2 * _ratio(program) + tallying + rivals * (60 + _class_of(vote, far))
+
+
+def _judging(program: Program) -> float:
+    """What follows any poll: the challenge of the learned means, and the test for "unknown"."""
+    decision = program.decision
+    total = 40 + (50 + _ratio(program)) * bool(decision.unknown)
+    if not decision.learning:
+        return total
+    low, high = coordinate_range(program)
+    coordinate = (46 if high - low <= 128 else 110) + 2 * EEPROM_HALT
+    mean = (700 if program.search.is_wide else 250) + 4 * EEPROM_HALT + coordinate * program.width
+    return total + 850 + 2 * _ratio(program) + decision.slots * mean
+
+
+def _ratio(program: Program) -> int:
+    """`model_ratio`, which works in 32 bits unless all that it divides fits 16."""
+    return 260 if program.search.is_wide or isinstance(program.vote, Blend) else 140

@@ -94,7 +94,7 @@ def distances_rounds(op: Search) -> int:
 
 def lowest_coordinate(program: Program) -> int:
     last = program.layers[-1]
-    assert isinstance(last, Linear | UnitLength)
+    assert isinstance(last, Linear | UnitLength | Direct)
     return last.low
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from protoc.backends.avr.contest import ContestRun, class_sizes, has_contest
 from protoc.backends.avr.network_cycles import CALL, FilterCycles, busy_counts
 from protoc.backends.avr.routes import route_of
 from protoc.backends.avr.search_run import SearchRun
@@ -19,26 +20,46 @@ NEXT_CLASS, SEARCH_ROWS = 25, 220
 
 
 def search_cycles(program: Program, vote: Tally, queries: np.ndarray, far: bool) -> np.ndarray:
-    op, vote = program.search, _as_searched(program, vote)
+    op, (polled, slope) = program.search, _as_polled(program, vote)
 
-    def follow(batch: np.ndarray) -> np.ndarray:
-        run = SearchRun(op, vote, batch, far)
+    def contest(batch: np.ndarray) -> np.ndarray:
+        run = ContestRun(op, polled, batch, far, slope)
+        run.follow(vote.falloff.reach)
+        return run.cycles
+
+    def search(batch: np.ndarray) -> np.ndarray:
+        run = SearchRun(op, polled, batch, far, slope)
         if op.metrics:
             _scan_each_class(run, op.metrics, batch, FilterCycles(used_sweeps(program), far))
         else:
             route_of(op).follow(run)
         return run.cycles
 
-    return in_batches(follow, queries)
+    return in_batches(contest if has_contest(program) else search, queries)
 
 
-def _as_searched(program: Program, vote: Tally) -> Tally:
-    """A vote whose search costs what the program's does. Doubt needs more rows, however far."""
-    if not program.decision.overrules:
-        return vote
-    listed = max(vote.neighbors, min(RIVAL_ROWS, program.search.rows))
+def rows_listed(program: Program, vote: Tally) -> int:
+    """How many of the nearest rows `model_predict` lists: the voters, and perhaps the rivals."""
+    if not program.decision.overrules or has_contest(program):
+        return vote.neighbors
+    rivals = min(RIVAL_ROWS, program.search.rows, int(class_sizes(vote).max()) + 1)
+    return max(vote.neighbors, rivals)
+
+
+def _as_polled(program: Program, vote: Tally) -> tuple[Tally, int | None]:
+    """A vote whose search costs what the program's does, and the slope if the kernel has one.
+
+    Learned means need the exact doubt, and a model that learns is timed with every slot in use.
+    """
+    decision = program.decision
+    if not decision.overrules:
+        return vote, None
+    vote = replace(vote, neighbors=rows_listed(program, vote))
+    glances = not decision.learning and program.background is None
+    if decision.unknown and glances and (limit := decision.unknown.doubt) >= 128:
+        return vote, (255 - limit << 8) // (limit + 1) + 1
     endless = Falloff(np.full(2, BYTE_TOP), shift=8 * program.search.distance_bytes)
-    return replace(vote, falloff=endless, neighbors=listed)
+    return replace(vote, falloff=endless), 0
 
 
 def _scan_each_class(
