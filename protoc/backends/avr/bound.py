@@ -11,7 +11,12 @@ makes of it at -Os, and they are raised by C_ALLOWANCE, since another release ma
 import math
 
 from protoc.backends.avr import contest, cycles, trees
-from protoc.backends.avr.kernels import has_kernel, lowest_coordinate
+from protoc.backends.avr.kernels import (
+    has_kernel,
+    lowest_coordinate,
+    weighing_cycles,
+    weighs_in_assembly,
+)
 from protoc.backends.avr.layer_bounds import C_ALLOWANCE, matrix_bound, metrics_bound, network_bound
 from protoc.backends.avr.routes import route_of
 from protoc.backends.avr.search_cycles import rows_listed
@@ -71,9 +76,12 @@ def vote_bound(program: Program, far: bool) -> float:
         return C_ALLOWANCE * judging
     if isinstance(vote, Tally):
         return C_ALLOWANCE * (_tally(vote, is_wide, far) + judging)
-    weighing = _weighing(vote, is_wide, far) * vote.matrix.columns
-    in_c = 190 + weighing + 40 * vote.n_classes + judging
-    return C_ALLOWANCE * in_c + matrix_bound(program, vote, far)
+    if weighs_in_assembly(vote, program.search):
+        weighing = weighing_cycles(vote.falloff) + 3 * far + 3
+    else:
+        weighing = C_ALLOWANCE * _weighing(vote, is_wide, far)
+    in_c = C_ALLOWANCE * (190 + 40 * vote.n_classes + judging)
+    return in_c + weighing * vote.matrix.columns + matrix_bound(program, vote, far)
 
 
 def _portable(op: Search, listed: int, far: bool, has_slope: bool = False) -> float:

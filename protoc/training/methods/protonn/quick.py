@@ -16,6 +16,7 @@ from protoc.support.words import counted
 from protoc.training.assembly.changes import Moves, Space, Span, in_order, plus, times, usual_space
 from protoc.training.assembly.method import MARGIN, Design, Effort, Method
 from protoc.training.methods.protonn.joint import fit_joint, joint_work
+from protoc.training.methods.protonn.method import VARIATION_MARGIN
 from protoc.training.parts.embeddings.forest import fit_forest, forest_work
 from protoc.training.parts.embeddings.gains import SPARE, fit_gains
 from protoc.training.parts.fit import Fit, Progress
@@ -125,7 +126,7 @@ class QuickProtoNN(Method):
         return in_order(moves, f"prototypes {distortions} width{features}")
 
     def margin(self, new: Recipe, old: Recipe) -> float:
-        return MARGIN / 2
+        return VARIATION_MARGIN if new.variation > old.variation else MARGIN / 2
 
     def space(self, start: Recipe) -> Space:
         sizes = {"none": "width prototypes", "linear": "width bits_w features prototypes"}
