@@ -186,7 +186,7 @@ def _describe(
         "window": program.window and program.window.fields(),
         "method": model.notes.get("method"),
         "validation_accuracy": model.notes.get("validation_accuracy"),
-        "trials": model.notes.get("trials") if backend_for(board).counts_cycles else None,
+        "trials": list(map(asdict, model.trials)) if backend_for(board).counts_cycles else None,
         "float_accuracy": quantized.float_accuracy,
         "integer_accuracy": quantized.integer_accuracy,
         "accuracy_rows": len(model.sample.x),

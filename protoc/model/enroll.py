@@ -22,8 +22,7 @@ MAX_STORED_ROWS = 65_000
 # An upper bound on what a class adds to the tables, beside its prototypes and its metric.
 CLASS_BYTES = 8
 # These were measured with the old prototypes.
-_OUTDATED_NOTES = ["validation_accuracy", "trials"]
-_OUTDATED_NOTES += ["agreement", "agreement_with", "largest_output_agreement"]
+_OUTDATED_NOTES = ("validation_accuracy", "agreement", "agreement_with", "largest_output_agreement")
 
 
 def examples_to_learn(x: Any, y: Any, schema: Schema) -> Dataset:
@@ -69,7 +68,7 @@ def enroll(
     limits = replace(model.limits, budget=model.limits.budget + growth)
     notes = {key: value for key, value in model.notes.items() if key not in _OUTDATED_NOTES}
     notes["enrolled_rows"] = len(data)
-    result = Enrollment(model, replace(enrolled, limits=limits, notes=notes), data)
+    result = Enrollment(model, replace(enrolled, limits=limits, notes=notes, trials=()), data)
     warn(result.warnings)
     return result
 

@@ -18,6 +18,15 @@ from protoc.support.limits import Limits
 from protoc.windows import AnyFrontend
 
 
+@dataclass(frozen=True)
+class Tradeoff:
+    """A recipe that training tried, in a few words, with its accuracy and its mean cycles."""
+
+    recipe: str
+    accuracy: float
+    cycles: int
+
+
 @dataclass(frozen=True, eq=False)
 class FloatModel:
     """A classifier in floating point: scale, embed, search the prototypes, vote.
@@ -46,6 +55,7 @@ class FloatModel:
     window: AnyFrontend | None = None
     calibration: Calibration | None = None
     label_type: str = TEXT
+    trials: tuple[Tradeoff, ...] = ()
 
     @property
     def n_features(self) -> int:

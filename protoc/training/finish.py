@@ -54,8 +54,8 @@ def finish(found: Found, on_progress: Progress) -> Trained:
 
     notes = {"method": method.design.name, "seed": task.options.seed, **method.applied(recipe)}
     notes[f"validation_{task.output.headline}"] = validation.fields()[task.output.headline]
-    notes["trials"] = tuple(one._asdict() for one in found.tradeoffs)
-    model, warnings = replace(model, notes=notes), [*task.warnings, *warnings]
+    model = replace(model, notes=notes, trials=tuple(found.tradeoffs))
+    warnings = [*task.warnings, *warnings]
     return Trained(model, task, method, recipe, validation, program, costs, tuple(warnings))
 
 

@@ -84,7 +84,7 @@ def describe_inspection(fields: dict[str, Any]) -> list[RenderableType]:
     if counts := fields.get("nonzeros"):
         lines.append(f"Non-zeros: W {counts['w']:,}, B {counts['b']:,}, Z {counts['z']:,}")
     facts = {key: fields.get(key) for key in (*_LIMITS, "model_hash")}
-    facts |= fields.get("notes", {}) | {"trials": None}  # The report shows those.
+    facts |= fields.get("notes", {})
     if "agreement" in facts:
         facts.pop("agreement_with", None)
         facts[f"agreement with {compared_with(facts)}"] = facts.pop("agreement")

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from protoc.model.float_model import Tradeoff
 from protoc.support.limits import KB
 from protoc.training.assembly.method import Method
 from protoc.training.parts.fit import Progress
 from protoc.training.parts.sizing.sizing import LARGE_BUDGET, Sizing
 from protoc.training.recipe import Recipe
-from protoc.training.search.trials import Folds, Found, Tradeoff, Trial
+from protoc.training.search.trials import Folds, Found, Trial
 
 # The search may take this share of a method's allowance of work. The final fit has the rest.
 SEARCH_SHARE = 0.72

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from protoc.backends import Costs
+from protoc.model.float_model import Tradeoff
 from protoc.model.model import Model
 from protoc.model.sample import Sample
 from protoc.outputs.output import HeldOut
@@ -116,14 +116,6 @@ class Folds:
 
     def _scores(self, fit: Fit, part: np.ndarray) -> np.ndarray:
         return fit.scores(self.task.rows.levels[part], self.task.rows.n_classes)
-
-
-class Tradeoff(NamedTuple):
-    """A recipe in a few words, with its validation accuracy and its mean cycles."""
-
-    recipe: str
-    accuracy: float
-    cycles: int
 
 
 @dataclass(frozen=True, eq=False)

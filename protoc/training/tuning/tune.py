@@ -17,6 +17,7 @@ import numpy as np
 import optuna
 
 from protoc.data.dataset import Dataset
+from protoc.model.float_model import Tradeoff
 from protoc.support import records
 from protoc.support.errors import InputError
 from protoc.support.limits import Limits
@@ -29,7 +30,7 @@ from protoc.training.plan import first_recipe, plan
 from protoc.training.prepare.task import Options, prepare
 from protoc.training.recipe import Recipe
 from protoc.training.search.climb import for_trials
-from protoc.training.search.trials import Folds, Found, Tradeoff
+from protoc.training.search.trials import Folds, Found
 from protoc.training.settings import Settings
 from protoc.training.tuning.front import Candidate, pareto_front
 from protoc.training.tuning.study import open_study, storing, study_name
@@ -93,7 +94,9 @@ def tune(
         method = competing[best.start]
         rivals = [candidate.right[: len(folds.held_out.numbers)] for candidate in finished]
         tradeoffs = [
-            Tradeoff(competing[one.start].describe(one.recipe), one.accuracy, one.cycles_mean)
+            Tradeoff(
+                competing[one.start].describe(one.recipe), min(one.accuracy, 1), one.cycles_mean
+            )
             for one in front
         ]
         # A study keeps no fits, so the best recipe is tried again.
