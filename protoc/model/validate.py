@@ -65,7 +65,7 @@ def validate(model: FloatModel) -> None:
         _require(min(counts) >= 0 and counts[0] <= shape[0], "number of calibration rows")
         _require(0 <= (calibration.mean_wins or 0) <= 1, "accuracy of learned means")
         _require(0 <= (calibration.mean_handicap or 0) <= 1, "handicap of learned means")
-    _require(all(0 <= one.accuracy <= 1 <= one.cycles for one in model.trials), "trials")
+    _require(all(0 <= round(one.accuracy, 9) <= 1 <= one.cycles for one in model.trials), "trials")
     limits = model.limits
     amounts = limits.budget, limits.max_ms, limits.max_cycles, limits.learn
     _require(all(amount is None or amount > 0 for amount in amounts), "limits")

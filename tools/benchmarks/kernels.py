@@ -1,15 +1,27 @@
-"""The projection and the encoding alone, in random programs that are built by hand."""
+"""The projection, the trees and the encoding alone, in random programs that are built by hand."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from benchmarks.firmware import run_program
 from protoc.program import Program
-from protoc.program.ops import BYTE_TOP, Encode, Falloff, Linear, Matrix, Search, Tally
+from protoc.program.ops import (
+    BYTE_TOP,
+    Encode,
+    Falloff,
+    Forest,
+    Linear,
+    Matrix,
+    Search,
+    Tally,
+    Trees,
+)
 from protoc.program.validate import validate
 
 WIDTH, FEATURES, PROTOTYPES, ROWS = 20, 256, 16, 50
+TREES, DEPTH, TREE_FEATURES = 8, 6, 784
 
 
 def measure_dense() -> list[dict[str, Any]]:
@@ -25,6 +37,26 @@ def measure_dense() -> list[dict[str, Any]]:
         figures.append(
             {"bits": bits, "call": full / products, "loops": (full - half) / (products // 2)}
         )
+    return figures
+
+
+def measure_trees() -> list[dict[str, Any]]:
+    """One sum of trees on many features, with more and more of its levels as code."""
+    rng, zeros = np.random.default_rng(0), np.zeros(TREE_FEATURES, int)
+    features, thresholds = (
+        rng.integers(top, size=(TREES, 2**DEPTH - 1)) for top in (TREE_FEATURES, 256)
+    )
+    leaves, x = (
+        rng.integers(16, size=(TREES, 2**DEPTH, 6)),
+        rng.integers(256, size=(ROWS, TREE_FEATURES)),
+    )
+    plain = _program(Encode(zeros, zeros, zeros.astype(bool)), 8)
+    figures = []
+    for levels in (0, 2, 4, DEPTH):
+        forest = Forest(Trees(features, thresholds, levels), leaves)
+        search = Search(plain.search.points[:, : forest.outputs], 8)
+        run = run_program(replace(plain, layers=(forest,), search=search), x)
+        figures.append({"levels": levels, "cycles": run.cycles["embed"].mean(), "flash": run.flash})
     return figures
 
 

@@ -69,6 +69,7 @@ class Suite:
         if "kernels" not in self.skip:
             _say("Kernels")
             results |= {"dense": kernels.measure_dense(), "encoding": kernels.measure_encoding()}
+            results["trees"] = kernels.measure_trees()
         if "host" not in self.skip:
             _say("Host")
             results["host"] = self._host(results["trained"], tests)

@@ -98,6 +98,11 @@ def tables(results: Row) -> dict[str, str]:
             {"Weights": lambda row: f"{row['bits']} bits"},
             {"Whole call": _hundredths("call"), "Loops alone": _hundredths("loops")},
         ),
+        "trees": _table(
+            results.get("trees", []),
+            {"Levels as code": _text("levels")},
+            {"Mean cycles": _whole("cycles"), "Flash": _whole("flash")},
+        ),
         "encoding": _table(
             results.get("encoding", []),
             {"Scaling": _text("case")},

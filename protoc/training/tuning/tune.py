@@ -94,9 +94,7 @@ def tune(
         method = competing[best.start]
         rivals = [candidate.right[: len(folds.held_out.numbers)] for candidate in finished]
         tradeoffs = [
-            Tradeoff(
-                competing[one.start].describe(one.recipe), min(one.accuracy, 1), one.cycles_mean
-            )
+            Tradeoff(competing[one.start].describe(one.recipe), one.accuracy, one.cycles_mean)
             for one in front
         ]
         # A study keeps no fits, so the best recipe is tried again.
