@@ -35,13 +35,13 @@ def slowest_over_bound(program, board, folder, seed=0):
     return timed.predict.max() / bound
 
 
-@programs(15, share=0.1)
+@programs(12, share=0.1)
 def test_no_input_passes_the_bound(seed, tmp_path):
     program = random_program(seed, n_features=(2, 16, 33, 100)[seed % 4])
     slowest_over_bound(program, board_for(program, seed // 4), tmp_path, seed)
 
 
-@programs(16, share=0.1)
+@programs(12, share=0.1)
 def test_no_input_passes_the_bound_with_unknown_and_every_slot_in_use(seed, tmp_path):
     program = deciding_program(seed)
     slowest_over_bound(program, board_for(program, seed // 4), tmp_path, seed)

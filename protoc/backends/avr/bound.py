@@ -4,8 +4,9 @@ The count runs from the call to the return, with interrupts off. It takes every 
 way, whether or not one input can do so. A model that learns has a class in every slot, keeps them
 in the EEPROM, and has loaded them already.
 
-Assembly is counted from its instructions. Figures for C are the slowest path in what avr-gcc 5.4
-makes of it at -Os, and they are raised by C_ALLOWANCE, since another release may make slower code.
+Assembly is counted from its instructions. C cannot be, since the user's compiler makes it. Its
+figures are estimates of the slow paths under avr-gcc 5.4 at -Os, raised by C_ALLOWANCE for other
+releases. tests/backends/test_bound.py holds the sum against simavr.
 """
 
 import math
@@ -23,6 +24,8 @@ from protoc.program.program import Program
 
 # A chip halts this long for each byte that it reads from the EEPROM, though simavr does not.
 EEPROM_HALT = 4
+# What the call of a kernel whose time never varies may take beyond the cycle model's figure.
+LONGER_CALL = 8
 
 
 def cycles_bound(program: Program, far: bool) -> int:
@@ -42,10 +45,9 @@ def search_bound(program: Program, far: bool) -> float:
     """Every row is read to its end, and a tally finds each one nearer than all before it."""
     search, vote = program.search, program.vote
     if isinstance(vote, Blend):
-        # A row that is the nearest so far takes no longer than another.
-        return (
-            distances_cycles(search, far) + 8 if has_kernel(search) else _portable(search, 0, far)
-        )
+        if not has_kernel(search):
+            return _portable(search, 0, far)
+        return distances_cycles(search, far) + LONGER_CALL
     if contest.has_contest(program):
         return contest.most_cycles(search, vote, far)
     listed = rows_listed(program, vote)
@@ -97,12 +99,8 @@ def _weighing(op: Tally | Blend, is_wide: bool, far: bool) -> float:
         return cycles.INVERSE_WEIGHT + 80 + 330 * is_wide
     shifting = 7 * op.falloff.shift if is_wide else 5 * min(op.falloff.shift, 7)
     looking_up = (12 + 14 * far) * op.falloff.weight_bytes + shifting
-    return (
-        22
-        + 24 * is_wide
-        + looking_up * (1 + op.falloff.interpolated)
-        + 14 * op.falloff.interpolated
-    )
+    interpolating = (looking_up + 14) * op.falloff.interpolated
+    return 22 + 24 * is_wide + looking_up + interpolating
 
 
 def _doubting(program: Program, far: bool) -> float:

@@ -64,7 +64,7 @@ class ContestRun(SearchRun):
     def _guess(self) -> np.ndarray:
         """Returns the class to start with."""
         op, best = self.op, np.zeros_like(self.everyone)
-        for guess in np.arange(op.guesses) * op.guess_spacing + op.guess_offset:
+        for guess in range(op.guess_offset, op.guesses * op.guess_spacing, op.guess_spacing):
             inside = self.probe(guess, self.everyone, self.bound)
             self.bound[inside], best[inside] = self.distances[inside, guess], guess
             self.cycles[inside] += HIT
