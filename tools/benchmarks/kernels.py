@@ -43,13 +43,9 @@ def measure_dense() -> list[dict[str, Any]]:
 def measure_trees() -> list[dict[str, Any]]:
     """One sum of trees on many features, with more and more of its levels as code."""
     rng, zeros = np.random.default_rng(0), np.zeros(TREE_FEATURES, int)
-    features, thresholds = (
-        rng.integers(top, size=(TREES, 2**DEPTH - 1)) for top in (TREE_FEATURES, 256)
-    )
-    leaves, x = (
-        rng.integers(16, size=(TREES, 2**DEPTH, 6)),
-        rng.integers(256, size=(ROWS, TREE_FEATURES)),
-    )
+    nodes, x = (TREES, 2**DEPTH - 1), rng.integers(256, size=(ROWS, TREE_FEATURES))
+    features, thresholds = rng.integers(TREE_FEATURES, size=nodes), rng.integers(256, size=nodes)
+    leaves = rng.integers(16, size=(TREES, 2**DEPTH, 6))
     plain = _program(Encode(zeros, zeros, zeros.astype(bool)), 8)
     figures = []
     for levels in (0, 2, 4, DEPTH):

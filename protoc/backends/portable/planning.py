@@ -198,7 +198,8 @@ def _vote(outline: Outline) -> Tally | Blend:
     neighbors = min(outline.neighbors or PLANNED_VOTERS, max(rows, 1), BYTE_TOP)
     # A fixed vote needs less, which leaves room for a projection whose sums take a fourth byte.
     falloff = Falloff(np.ones(PLANNED_FALLOFF_BYTES if neighbors > 1 else 1, np.int64), 0)
-    return Tally(falloff, np.full(outline.classes, rows), neighbors, kind == "inverse")
+    class_ends = np.arange(1, outline.classes + 1) * rows // outline.classes
+    return Tally(falloff, class_ends, neighbors, kind == "inverse")
 
 
 def _weights(rows: int, columns: int) -> np.ndarray:
