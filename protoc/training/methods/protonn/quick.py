@@ -117,6 +117,9 @@ class QuickProtoNN(Method):
             ],
             "tried": [{"tried": one} for one in (recipe.tried + 1, recipe.tried - 1) if one > 1],
         }
+        if self.embedding == "none" and not recipe.variation:
+            # Variation is noise too, and both at full strength blur the features.
+            moves["variation"] = [{"variation": 0.16, "noise": round(recipe.noise / 2, 3)}]
         distortions = "warp noise" if self.rows.side else "noise variation"
         if self._has_trees:
             # Where the classes part at sharp thresholds, any noise at all blurs them.

@@ -16,7 +16,7 @@ from protoc.training.parts.prototypes.learned import ROUNDS, LearnedPrototypes
 from protoc.training.parts.rows import Rows
 from protoc.training.recipe import Recipe
 
-START_NORM, RATE, GAIN_RATE = 3.5, 0.03, 0.005
+START_NORM, RATE, GAIN_RATE = 6.0, 0.03, 0.005
 # Training starts with this many times the features that it will keep, and drops them by this round.
 SPARE, DROPPED_BY = 2, 20
 
