@@ -23,6 +23,10 @@ class Span:
     step: float | None = None
     log: bool = False
 
+    def can_place(self, value: float) -> bool:
+        """Whether the value lies on this scale, though perhaps beyond its ends."""
+        return value > 0 or not self.log
+
 
 # For each field of a recipe, its span or its choices. A stored study needs the same choices.
 Space = dict[str, Span | tuple[Any, ...]]

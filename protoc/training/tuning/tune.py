@@ -192,8 +192,9 @@ class _Tuner:
                 method, start = self.starts[at]
                 # Small changes can lead beyond the choices, and Optuna refuses to be told of those.
                 for name, choices in method.space(start).items():
-                    if isinstance(choices, Span) or getattr(recipe, name) in choices:
-                        fixed[f"{at}.{name}"] = getattr(recipe, name)
+                    value = getattr(recipe, name)
+                    if choices.can_place(value) if isinstance(choices, Span) else value in choices:
+                        fixed[f"{at}.{name}"] = value
                 fixed[self.start_name] = at
             self.study.sampler = optuna.samplers.PartialFixedSampler(fixed, sampler)
             index = trial.suggest_categorical(self.start_name, range(len(self.starts)))

@@ -105,7 +105,7 @@ class QuickProtoNN(Method):
         wider, narrower = (
             times(recipe, "width", 1 + one / recipe.width, within=most) for one in (step, -step)
         )
-        moves = {
+        moves: Moves = {
             "width": wider + narrower,
             "noise": times(recipe, "noise", 0.6, 1.6) if recipe.noise else [{"noise": 0.1}],
             "warp": times(recipe, "warp", 1.7, 0) if recipe.warp else [{"warp": 0.02}],

@@ -87,7 +87,7 @@ class ForestSizing(Sizing):
     def _with_most_trees(self, recipe: Recipe) -> Recipe:
         counts = range(1, MOST_TREES + 1)
         most = most_that_fits(counts, lambda count: self.holds(replace(recipe, trees=count)))
-        return replace(recipe, trees=most)
+        return replace(recipe, trees=most or 0)
 
 
 def _worth(recipe: Recipe) -> float:

@@ -57,7 +57,7 @@ class NetworkSizing(Sizing):
         fine, coarse = self._guess(8), self._guess(4)
         if fine and coarse and self._weights(coarse) > COARSER_GAIN * self._weights(fine):
             return coarse
-        return fine or coarse or self._guess(2) or next(filter(self.holds, [self.smallest()]), None)
+        return fine or coarse or self._guess(2)
 
     def smallest(self) -> Recipe:
         recipe = self._narrowest(self._usual(WIDTHS[-1], 2, self._strides()[-1]))

@@ -35,10 +35,10 @@ MAX_CHOSEN_PROTOTYPES = 2000
 Change = dict[str, Any]
 
 
-def most_that_fits(counts: range, fits: Callable[[int], bool]) -> int:
-    """The greatest of the counts that fits, or 0."""
+def most_that_fits(counts: range, fits: Callable[[int], bool]) -> int | None:
+    """The greatest of the counts that fits, if any does."""
     fitting = bisect_left(counts, True, key=lambda count: not fits(count))
-    return counts[fitting - 1] if fitting else 0
+    return counts[fitting - 1] if fitting else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +92,8 @@ class Sizing(ABC):
     def with_prototypes_that_fit(self, recipe: Recipe, least: int) -> Recipe | None:
         counts = range(least, recipe.prototypes + 1)
         most = most_that_fits(counts, lambda count: self.holds(replace(recipe, prototypes=count)))
-        return replace(recipe, prototypes=most) if most else None
+        # A recipe for class means asks for no prototypes, so 0 is a count like any other.
+        return None if most is None else replace(recipe, prototypes=most)
 
     def changed(self, recipe: Recipe, change: Change) -> Recipe | None:
         """The changed recipe, if it is new and fits. Prototypes take up the difference in size."""
