@@ -1,3 +1,5 @@
+import weakref
+
 import numpy as np
 import pytest
 import torch
@@ -203,3 +205,11 @@ def test_focus_favours_doubtful_rows_but_not_hopeless_ones():
     batches.record(torch.arange(256), torch.tensor([1.0, 30.0, *[0.001] * 254]))
     counts = torch.cat([batches.draw()[1] for _ in range(20)]).bincount()
     assert counts[0] > 100 * counts[1] > 0
+
+
+def test_batches_free_their_rows_as_soon_as_a_fit_drops_them():
+    batches = Batches(random_rows(256, (1, 1, 3)), Recipe(), np.random.default_rng(0))
+    batches.draw()
+    levels = weakref.ref(batches.levels)
+    del batches
+    assert levels() is None

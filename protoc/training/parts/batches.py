@@ -1,5 +1,6 @@
 """Draws batches of training rows, the difficult ones more often, and distorts them."""
 
+import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -41,7 +42,8 @@ class Batches:
             self.levels, self._warper = _with_warped_copies(rows, self._warper, recipe.warp), None
         self._one_hot = rows.tensor(np.eye(rows.n_classes))
         self._difficulty = rows.tensor(np.ones(len(rows)))
-        self._drawn = self._endless()
+        # A generator that owned `self` would keep the rows in memory long after their fit.
+        self._drawn = Batches._endless(weakref.proxy(self))
 
     @property
     def per_epoch(self) -> int:
