@@ -1,5 +1,6 @@
 """Gains, sums of trees and routers: the same integers everywhere, within a tight bound."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from backends.slow_inputs import slow_rows
 from backends.test_parity import assert_verifies, board_for, inputs
 from protoc.backends import backend_for
 from protoc.backends.avr.kernels import has_kernel
+from protoc.backends.portable.size import model_ram
 from protoc.boards import load_board
 from protoc.device.avr.elf import read_sizes
 from protoc.device.avr.profile import profile
@@ -109,6 +111,10 @@ def test_code_that_grows_with_the_trees_is_counted_to_the_byte(board, tmp_path):
     # The one routine that walks the tables loses a level for each that becomes code.
     level_bytes = 20 + 14 * (board == "mega")
     assert (np.diff(counted) - np.diff(linked) == 3 * level_bytes).all()
+    # The header owns up to all of the model's flash, and not only to its tables.
+    header = backend_for(board).emit(coded, "model")["model.h"]
+    stated = re.findall(r"([\d,]+) bytes of (?:flash|the model)", header)
+    assert sum(int(one.replace(",", "")) for one in stated) == counted[-1] - model_ram(coded)
 
 
 def test_a_feature_that_is_not_read_changes_no_result(tmp_path):

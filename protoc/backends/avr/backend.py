@@ -150,6 +150,7 @@ class AvrBackend(Backend):
             own_tables,
             ["_avr.S", *["_large.S"] * is_large],
             has_assembly=True,
+            growing_code_bytes=self.growing_code_bytes(program),
             is_large=is_large,
             ram_bound=footprint.ram_bound(program),
             plan_of=partial(MatrixPlan.of, program=program),
