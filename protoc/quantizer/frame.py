@@ -50,7 +50,7 @@ def split_layers(model: Model) -> tuple[tuple[Layer, ...], Linear, tuple[Layer, 
 
 def reorient(model: Model) -> Model:
     """The same classifier, with its rows in order of class and its axes in order of variance."""
-    if is_direct(model) or model.prototypes.router:  # Their axes are fixed.
+    if has_fixed_axes(model):
         return _by_class(model)
     (hidden, head, ending), prototypes, vote = split_layers(model), model.prototypes, model.vote
     points = prototypes.points.astype(np.float64)
@@ -80,8 +80,9 @@ def reorient(model: Model) -> Model:
     )
 
 
-def is_direct(model: Model) -> bool:
-    return isinstance(model.layers[0], Direct)
+def has_fixed_axes(model: Model) -> bool:
+    """Gains, trees and routers are trained on the chip's own coordinates, which must stay."""
+    return isinstance(model.layers[0], Direct) or model.prototypes.router is not None
 
 
 def _by_class(model: Model) -> Model:

@@ -12,7 +12,7 @@ from protoc.model.scaling import FLOAT_OFFSET, Scaling
 from protoc.program import Program, simulator
 from protoc.program.ops import WIDE_TOP, Encode, Layer, Search, UnitLength
 from protoc.program.validate import WIDE_BITS
-from protoc.quantizer.frame import Frame, choose_frame, is_direct, reorient, split_layers
+from protoc.quantizer.frame import Frame, choose_frame, has_fixed_axes, reorient, split_layers
 from protoc.quantizer.hidden import Signal, lower_hidden
 from protoc.quantizer.linear import finest_unit, lower_filters, lower_linear
 from protoc.quantizer.metrics import lower_metrics
@@ -64,7 +64,7 @@ def is_network(model: Model) -> bool:
 
 def widenable(model: Model) -> tuple[str, ...]:
     """The filter kernel takes only bytes. So do routers, and class metrics give only bytes."""
-    if is_direct(model) or model.prototypes.router:
+    if has_fixed_axes(model):
         return ("vote",)
     if is_network(model):
         return ("vote", "prototypes") if model.metrics is None else ("vote",)

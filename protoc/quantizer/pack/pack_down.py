@@ -7,7 +7,7 @@ import numpy as np
 from protoc.backends import backend_for
 from protoc.model.calibrate import carry_over
 from protoc.model.model import Model
-from protoc.quantizer.frame import is_direct, reorient
+from protoc.quantizer.frame import has_fixed_axes, reorient
 from protoc.quantizer.hidden import weights_of
 from protoc.quantizer.lower import PROBE_ROWS, lower, probe_rows
 from protoc.quantizer.pack.cuts import CUTS
@@ -40,7 +40,7 @@ def pack_down(model: Model, limits: Limits) -> Quantized:
     if original_size <= limits.budget:
         return quantize(model, limits)
 
-    if is_direct(model) or model.prototypes.router:
+    if has_fixed_axes(model):
         raise CheckFailed(
             f"The model takes {original_size:,} B, and its parts were trained to fit each other, "
             f"so it cannot be packed down. Train again with --budget {limits.budget}.",

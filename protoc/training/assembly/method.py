@@ -4,7 +4,6 @@ The search, the folds and the limits are the same for all methods, and see one o
 """
 
 from abc import ABC, abstractmethod
-from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -16,7 +15,7 @@ from protoc.training.assembly.changes import Moves, Space
 from protoc.training.gauge import Gauge
 from protoc.training.parts.fit import Fit, Progress
 from protoc.training.parts.rows import Rows
-from protoc.training.parts.sizing.sizing import Sizing
+from protoc.training.parts.sizing.sizing import Sizing, most_that_fits
 from protoc.training.recipe import Recipe
 from protoc.training.settings import Settings
 
@@ -135,7 +134,5 @@ class Method(ABC):
         self, recipe: Recipe, steps: range, is_affordable: Callable[[Recipe], bool]
     ) -> Recipe:
         """`recipe` with the most of these `steps` that are affordable, or with the fixed ones."""
-        count = bisect_left(steps, True, key=lambda n: not is_affordable(replace(recipe, steps=n)))
-        return replace(
-            recipe, steps=self.settings.steps or (steps[count - 1] if count else steps.start)
-        )
+        most = most_that_fits(steps, lambda count: is_affordable(replace(recipe, steps=count)))
+        return replace(recipe, steps=self.settings.steps or most or steps.start)

@@ -1,6 +1,5 @@
 """Sizes the largest network that the limits allow, with the prototypes that follow it."""
 
-from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -8,7 +7,7 @@ from protoc.backends import Outline
 from protoc.training.parts.batches import batch_size
 from protoc.training.parts.embeddings import architecture
 from protoc.training.parts.embeddings.descent import Objective
-from protoc.training.parts.sizing.sizing import MAX_CHOSEN_PROTOTYPES, Sizing
+from protoc.training.parts.sizing.sizing import MAX_CHOSEN_PROTOTYPES, Sizing, most_that_fits
 from protoc.training.recipe import FEW_VOTERS, Recipe
 
 # With no --max-ms, a network grows only while it answers in about a tenth of a second at 16 MHz.
@@ -173,15 +172,14 @@ class NetworkSizing(Sizing):
         return recipe
 
     def _largest(self, fallback: Recipe, of_size: Callable[[int], Recipe], most: int) -> Recipe:
-        def is_too_large(size: int) -> bool:
+        def fits(size: int) -> bool:
             costs = self.plan(of_size(size))
             # A long search is the user's choice, and no reason to starve the network.
             is_slow = (
                 costs.encode_cycles + costs.cycles_max - costs.search_cycles_max > USUAL_CYCLES
             )
-            return (is_slow and not self.gauge.limits.is_timed) or not self.holds(of_size(size))
+            return (self.gauge.limits.is_timed or not is_slow) and self.holds(of_size(size))
 
-        sizes = range(LEAST_SIZE, most + 1, 2)
-        fitting = bisect_left(sizes, True, key=is_too_large)
-        largest = of_size(sizes[fitting - 1]) if fitting else fallback
+        size = most_that_fits(range(LEAST_SIZE, most + 1, 2), fits)
+        largest = of_size(size) if size else fallback
         return max(fallback, largest, key=lambda recipe: sum(recipe.layers))
